@@ -1,0 +1,34 @@
+"""Work over recordings: ordered, with a progress bar, on whatever joblib is set to use."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+from spoken_lid.arrays import current_device, use_device
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def map_jobs(
+    function: Callable[[Item], Result], items: Sequence[Item], description: str | None = None
+) -> Iterator[Result]:
+    """Yield ``function(item)`` for each item, in order.
+
+    The workers are those of the enclosing ``joblib.parallel_config``: one by default, the
+    ``workers`` or ``scheduler`` parameter in a pipeline. Cut work into items without regard to
+    the number of workers, and results will not depend on it.
+    """
+    from joblib import Parallel, delayed
+    from tqdm import tqdm
+
+    if len(items) <= 1:
+        return map(function, items)
+    jobs = (delayed(_on_device)(current_device(), function, item) for item in items)
+    results = Parallel(return_as="generator")(jobs)
+    hidden = None if description else True  # None: shown on a terminal only
+    return iter(tqdm(results, description, total=len(items), disable=hidden, leave=False))
+
+
+def _on_device(device: str, function: Callable[[Item], Result], item: Item) -> Result:
+    with use_device(device):
+        return function(item)

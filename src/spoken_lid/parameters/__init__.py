@@ -1,0 +1,1 @@
+"""Typed settings, one model per block of ``conf/``."""

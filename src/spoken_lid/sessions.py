@@ -1,0 +1,117 @@
+"""The training examples as the estimators see them, and which of them each stage may use."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from spoken_lid.arrays import Array
+from spoken_lid.audio import Speech, augment
+from spoken_lid.cache import read_record
+
+
+class Fold(NamedTuple):
+    """Boolean masks over sessions: fit a model on some, and score others with it."""
+
+    fit: Array
+    score: Array
+
+
+@dataclass(frozen=True)
+class Sessions:
+    """Stretches of speech with their labels. Every array has one entry per session."""
+
+    classes: list[str]
+    """Class names: a dialect where there is one, else the language."""
+    class_targets: list[str]
+    """What each class is scored as, usually its language."""
+    keys: Array
+    """Digests that identify each session's samples."""
+    files: Array
+    """Cached speech; a copy shares the file of its original."""
+    copies: Array
+    """The kind of augmented copy, or "" for an original."""
+    labels: Array
+    """Index into ``classes``; -1 if the class is not among them."""
+    targets: Array
+    """Index into ``target_names``; -1 if out of set."""
+    speakers: Array
+    genders: Array
+    """Either "female", "male" or ""."""
+    splits: Array
+    """Either "train", "dev", "calibration" or "test"."""
+    folds: Array
+    """Speaker-disjoint cross-fitting folds, from 0; -1 in the test split."""
+    seconds: Array
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, rows: slice | Array) -> "Sessions":
+        columns = {field.name: getattr(self, field.name) for field in fields(self)}
+        return replace(
+            self, **{k: v[rows] for k, v in columns.items() if isinstance(v, np.ndarray)}
+        )
+
+    @property
+    def target_names(self) -> list[str]:
+        return sorted(set(self.class_targets))
+
+    def speech(self) -> Iterator[Speech]:
+        """Each session's audio, read as it is needed."""
+        for key, file, copy in zip(self.keys, self.files, self.copies, strict=True):
+            original = Speech.from_record(read_record(file))
+            yield augment(original, copy, seed=int(key[:8], 16)) if copy else original
+
+    def batches(self, seconds: float = 300.0) -> list["Sessions"]:
+        """Consecutive parts of about this much speech each, to hand to `map_jobs`."""
+        part = (np.cumsum(self.seconds) - self.seconds) // seconds
+        parts = np.split(np.arange(len(self)), np.flatnonzero(np.diff(part)) + 1)
+        return [self[rows] for rows in parts if len(rows)]
+
+    def sample(self, seconds: float, seed: int) -> "Sessions":
+        """A seeded choice of sessions with at most about this much speech, in their order."""
+        order = np.random.default_rng(seed).permutation(len(self))
+        before = np.cumsum(self.seconds[order]) - self.seconds[order]
+        return self[np.sort(order[before < seconds])]
+
+    def identity(self) -> list[object]:
+        """Everything about these sessions that a fitted model can depend on, for cache keys."""
+        text = (self.keys, self.speakers, self.genders, self.splits)
+        numbers = [self.labels, self.targets, self.folds]
+        return [self.classes, self.class_targets, *numbers, *("\n".join(x) for x in text)]
+
+    @property
+    def train_rows(self) -> Array:
+        """Mask of the sessions that fit front ends, vectorizers and output codes."""
+        return (self.splits == "train") & (self.labels >= 0)
+
+    @property
+    def detector_rows(self) -> Array:
+        """Mask of the sessions that fit the detectors: the development set, if there is one."""
+        dev = (self.splits == "dev") & (self.labels >= 0)
+        return dev if dev.any() else self.train_rows
+
+    @property
+    def calibration_rows(self) -> Array:
+        """Mask of the sessions that fit the fusion: the last training split that there is."""
+        calibration = (self.splits == "calibration") & (self.targets >= 0)
+        return calibration if calibration.any() else self.detector_rows
+
+    @property
+    def scorer_rows(self) -> Array:
+        """Mask for a back end that has no detectors, and so may train on the development set."""
+        return self.train_rows | (self.detector_rows & ~self.calibration_rows)
+
+    def cross_folds(self, rows: Array) -> list[Fold]:
+        """Each fold of the masked rows held out in turn."""
+        held_out = (rows & (self.folds == fold) for fold in np.unique(self.folds[rows]))
+        return [Fold(rows & ~score, score) for score in held_out]
+
+    def held_out_folds(self, rows: Array, later_rows: Array) -> list[Fold]:
+        """The cross-fitting that a stage fitted on ``rows`` owes to one fitted on ``later_rows``.
+
+        Empty if the two share no session: the stage's final model then scores them all.
+        """
+        return self.cross_folds(rows) if (rows & later_rows).any() else []
