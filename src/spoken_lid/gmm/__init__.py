@@ -1,0 +1,7 @@
+"""The one diagonal Gaussian mixture: scoring, EM, MAP, multi-language models, eigenchannels."""
+
+from spoken_lid.gmm.accumulator import Accumulator
+from spoken_lid.gmm.em import fit_mixture
+from spoken_lid.gmm.mixture import Mixture
+
+__all__ = ["Accumulator", "Mixture", "fit_mixture"]

@@ -1,0 +1,121 @@
+"""The diagonal Gaussian mixture, and its exact scoring as one matrix product."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from spoken_lid.arrays import Array, DeviceArray, chunks, namespace, to_device, to_numpy
+from spoken_lid.storage import Stored
+
+# Likelihoods further than this below a frame's best would be denormal, which is very slow.
+_LOG_FLOOR = -60.0
+_MIN_WEIGHT = 1e-30
+
+
+@dataclass(eq=False)
+class Mixture(Stored):
+    """C Gaussians with diagonal covariance in D dimensions. Treat it as immutable.
+
+    The weights need not sum to one, so the components of several models can be stacked.
+    """
+
+    weights: Array
+    """(C,)"""
+    means: Array
+    """(C, D)"""
+    variances: Array
+    """(C, D)"""
+
+    def __post_init__(self) -> None:
+        self.weights = np.ascontiguousarray(self.weights, np.float32)
+        self.means = np.ascontiguousarray(self.means, np.float32)
+        self.variances = np.ascontiguousarray(self.variances, np.float32)
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def __getitem__(self, components: slice | Array) -> "Mixture":
+        return Mixture(self.weights[components], self.means[components], self.variances[components])
+
+    @staticmethod
+    def stack(mixtures: Sequence["Mixture"]) -> "Mixture":
+        """All the components in order, with their weights unchanged."""
+        return Mixture(
+            np.concatenate([mixture.weights for mixture in mixtures]),
+            np.concatenate([mixture.means for mixture in mixtures]),
+            np.concatenate([mixture.variances for mixture in mixtures]),
+        )
+
+    def normalised(self) -> "Mixture":
+        """The same components with weights that sum to one."""
+        return Mixture(self.weights / self.weights.sum(), self.means, self.variances)
+
+    @property
+    def dimensions(self) -> int:
+        return int(self.means.shape[1])
+
+    @property
+    def centre(self) -> Array:
+        """(D,) origin of the float32 arithmetic, which loses precision far from zero."""
+        return self._centre
+
+    @property
+    def coefficients(self) -> Array:
+        """(C, 2D + 1): a row times `expand` of a frame is that component's log-likelihood."""
+        return self._coefficients
+
+    @cached_property
+    def _centre(self) -> Array:
+        return self.means.mean(axis=0)
+
+    @cached_property
+    def _coefficients(self) -> Array:
+        means, variances = self.means - self.centre, self.variances.astype(np.float64)
+        constants = np.log(np.maximum(self.weights, _MIN_WEIGHT)) - 0.5 * np.sum(
+            np.log(2 * np.pi * variances) + means**2 / variances, axis=1
+        )
+        return np.column_stack([means / variances, -0.5 / variances, constants]).astype(np.float32)
+
+    def expand(self, frames: Array) -> Array:
+        """(T, 2D + 1) float32 rows [x, x², 1], where x is a frame less `centre`."""
+        centred = np.asarray(frames - self.centre, np.float32)
+        return np.concatenate([centred, centred**2, np.ones((len(frames), 1), np.float32)], axis=1)
+
+    def scored_chunks(self, frames: Array) -> Iterator[tuple[slice, DeviceArray, DeviceArray]]:
+        """Runs of frames with their expansions and (t, C) log-likelihoods, on the device."""
+        coefficients = to_device(self.coefficients).T
+        for rows in chunks(len(frames), _chunk_frames(len(self))):
+            expanded = to_device(self.expand(frames[rows]))
+            yield rows, expanded, expanded @ coefficients
+
+    def component_log_likelihoods(self, frames: Array) -> Array:
+        """(T, C) float32 log weight plus log density, for (T, D) frames."""
+        return to_numpy(to_device(self.expand(frames)) @ to_device(self.coefficients).T)
+
+    def log_likelihood(self, frames: Array) -> Array:
+        """(T,) float32 log density of each of the (T, D) frames."""
+        result = np.empty(len(frames), np.float32)
+        for rows, _, scores in self.scored_chunks(frames):
+            result[rows] = exponentiate(scores)[2]
+        return result
+
+
+def exponentiate(scores: DeviceArray) -> tuple[DeviceArray, DeviceArray, Array]:
+    """From (T, C) log-likelihoods, which it overwrites: posteriors as a numerator (T, C) and a
+    denominator (T, 1) on the device, and the frames' (T,) log-likelihoods."""
+    xp = namespace()
+    best = xp.max(scores, axis=1, keepdims=True)
+    scores -= best
+    xp.maximum(scores, xp.full_like(scores[:1], _LOG_FLOOR), out=scores)
+    xp.exp(scores, out=scores)
+    totals = scores @ xp.ones_like(scores[:1]).T
+    return scores, totals, to_numpy(best + xp.log(totals))[:, 0]
+
+
+def _chunk_frames(n_components: int) -> int:
+    """Enough frames to keep the product efficient, and few enough to stay in a CPU's cache."""
+    if namespace() is not np:
+        return max(256, 2**25 // n_components)
+    return max(256, 2**17 // n_components)
