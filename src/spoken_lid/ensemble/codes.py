@@ -1,0 +1,96 @@
+"""Linear maps from vectors to output codes, cross-fitted so that later stages can trust them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spoken_lid.arrays import Array, Matrix, chunks, log_softmax
+from spoken_lid.ensemble.partitions import one_versus_rest
+from spoken_lid.ensemble.projections import align, fit_projection
+from spoken_lid.ensemble.space import VectorSpace
+from spoken_lid.ensemble.svm import solve_hinge
+from spoken_lid.sessions import Fold, Sessions
+from spoken_lid.storage import Stored
+
+_COSTS = (0.1, 0.3, 1.0, 3.0)
+_ENOUGH_HELD_OUT = 1500
+
+
+@dataclass
+class LinearCoder(Stored):
+    weights: Array
+    """(dimensions, Q)"""
+    biases: Array
+    """(Q,)"""
+
+    def transform(self, vectors: Matrix) -> Array:
+        """(sessions, Q) codes."""
+        parts = [vectors[rows] @ self.weights for rows in chunks(vectors.shape[0], 2048)]
+        return np.concatenate(parts) + self.biases
+
+
+def fit_svm_coder(
+    space: VectorSpace, sessions: Sessions, partitions: Array, *, c: float, folds: list[Fold]
+) -> tuple[LinearCoder, Array]:
+    """SVMs on the space's rows, and the (sessions, Q) codes of all sessions.
+
+    With ``folds``, the coder is the mean of the folds' SVMs, and a session's code comes from those
+    that left it out.
+    """
+    signs = partitions.T[sessions.labels[space.rows]]
+    masks = [fold.fit[space.rows, None] for fold in folds] or [True]
+    duals = [solve_hinge(space, signs * mask, c=c) for mask in masks]
+    coder = LinearCoder(*space.weights(np.mean(duals, axis=0)))
+    codes = coder.transform(space.vectors)
+    for fold, fold_duals in zip(folds, duals, strict=False):
+        codes[fold.score] = space.outputs(fold_duals)[fold.score[space.rows]]
+    return coder, codes
+
+
+def fit_projection_coder(
+    space: VectorSpace, sessions: Sessions, *, kind: str, size: int, folds: list[Fold], seed: int
+) -> tuple[LinearCoder, Array]:
+    """As `fit_svm_coder`, with a projection in place of the SVMs."""
+    row_sets = [np.flatnonzero(fold.fit) for fold in folds] or [space.rows]
+    size = max(1, min(size, space.vectors.shape[1] - 1, *(len(rows) - 1 for rows in row_sets)))
+    coders: list[LinearCoder] = []
+    for rows in row_sets:
+        weights, biases = fit_projection(
+            space.vectors[rows], sessions.labels[rows], kind=kind, size=size, seed=seed
+        )
+        coders.append(
+            LinearCoder(*align(weights, biases, coders[0].weights if coders else weights))
+        )
+    coder = LinearCoder(
+        np.mean([each.weights for each in coders], axis=0),
+        np.mean([each.biases for each in coders], axis=0),
+    )
+    codes = coder.transform(space.vectors)
+    for fold, fold_coder in zip(folds, coders, strict=False):
+        codes[fold.score] = fold_coder.transform(space.vectors[np.flatnonzero(fold.score)])
+    return coder, codes
+
+
+def choose_cost(space: VectorSpace, sessions: Sessions) -> float:
+    """The SVM cost whose one-versus-rest outputs best predict held-out speakers' classes."""
+    own = sessions[space.rows]
+    signs = one_versus_rest(len(own.classes))[own.labels]
+    scores, labels = [], []
+    for fold in own.cross_folds(np.ones(len(own), bool)):
+        tiled = np.tile(signs * fold.fit[:, None], len(_COSTS))
+        duals = solve_hinge(space, tiled, c=np.repeat(_COSTS, signs.shape[1]), tolerance=0.1)
+        scores.append(space.outputs(duals)[fold.score])
+        labels.append(own.labels[fold.score])
+        if sum(map(len, labels)) >= _ENOUGH_HELD_OUT:
+            break
+    by_cost = np.split(np.concatenate(scores), len(_COSTS), axis=1)
+    return _COSTS[np.argmin([scaled_loss(each, np.concatenate(labels)) for each in by_cost])]
+
+
+def scaled_loss(scores: Array, labels: Array) -> float:
+    """Cross-entropy in nats of (sessions, classes) scores at their best scale."""
+    centred = scores - scores.mean(axis=1, keepdims=True)
+    centred = (centred - centred.mean(axis=0)) / (centred.std() + 1e-12)
+    rows = np.arange(len(labels))
+    scales = np.geomspace(0.2, 20, 40)
+    return float(min(-log_softmax(scale * centred)[rows, labels].mean() for scale in scales))

@@ -1,0 +1,129 @@
+"""Discriminative ability ranking: partitions ordered by training accuracy / ‖w‖.
+
+A least-squares SVM is linear in its labels, so one solve against the class indicators gives the
+accuracy and norm of every partition. That screen picks a shortlist for true hinge-loss fits.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spoken_lid.arrays import Array, chunks
+from spoken_lid.ensemble.partitions import (
+    all_partitions,
+    canonical,
+    count_partitions,
+    one_versus_rest,
+)
+from spoken_lid.ensemble.space import VectorSpace
+from spoken_lid.ensemble.svm import TOLERANCE, solve_hinge, solve_least_squares
+from spoken_lid.errors import ParameterError
+
+MAX_ENUMERATED_CLASSES = 16
+_MAX_SHORTLIST_FACTOR = 8
+_COLUMNS_AT_ONCE = 512
+
+
+class Ranking(NamedTuple):
+    partitions: Array
+    """(Q, classes), best first."""
+    abilities: Array
+    """(Q,) DA; NaN where it was not measured."""
+
+
+def rank_partitions(
+    space: VectorSpace,
+    labels: Array,
+    *,
+    size: int,
+    c: float,
+    method: str = "screen",
+    tolerance: float = TOLERANCE,
+) -> Ranking:
+    """The ``size`` best partitions of the classes in ``labels``, (rows,) counted from 0.
+
+    ``method`` is "exhaustive", "search", or "screen", which searches only where there are too many
+    partitions to enumerate.
+    """
+    classes = int(labels.max()) + 1
+    if method == "exhaustive":
+        if classes > MAX_ENUMERATED_CLASSES:
+            raise ParameterError(
+                f"ensemble.ranking=exhaustive takes at most {MAX_ENUMERATED_CLASSES} classes, "
+                f"not {classes}; use screen"
+            )
+        candidates, fitted = all_partitions(classes), count_partitions(classes)
+    else:
+        screen = _Screen(space, labels, c)
+        longest = _MAX_SHORTLIST_FACTOR * size
+        if method == "search" or classes > MAX_ENUMERATED_CLASSES:
+            candidates = screen.search(longest)
+        else:
+            candidates = screen.best_of(all_partitions(classes), longest)
+        fitted = size + max(size // 2, 16)
+    abilities = np.empty(0)
+    while True:
+        more = candidates[len(abilities) : fitted]
+        abilities = np.append(abilities, hinge_abilities(space, labels, more, c, tolerance))
+        best = np.argsort(-abilities, kind="stable")[:size]
+        # The screen is trusted once the last fifth of the shortlist adds nothing.
+        if fitted >= len(candidates) or best.max() < 0.8 * fitted:
+            return Ranking(candidates[best], abilities[best])
+        fitted += fitted // 2
+
+
+def hinge_abilities(
+    space: VectorSpace, labels: Array, partitions: Array, c: float, tolerance: float = TOLERANCE
+) -> Array:
+    """(Q,) DA of hinge-loss SVMs trained on these partitions."""
+    abilities = np.empty(len(partitions))
+    for part in chunks(len(partitions), _COLUMNS_AT_ONCE):
+        signs = partitions[part].T[labels]
+        duals = solve_hinge(space, signs, c=c, tolerance=tolerance)
+        outputs = space.outputs(duals)
+        squared_norms = np.einsum("nq,nq->q", duals, outputs - duals.sum(axis=0), dtype=float)
+        accuracy = (signs * outputs > 0).sum(axis=0) / (signs != 0).sum(axis=0)
+        abilities[part] = accuracy / np.sqrt(np.maximum(squared_norms, 1e-12))
+    return abilities
+
+
+class _Screen:
+    """DA of least-squares SVMs, for any partition at the cost of a small product."""
+
+    def __init__(self, space: VectorSpace, labels: Array, c: float) -> None:
+        self.indicators = np.eye(labels.max() + 1, dtype=np.float32)[labels]
+        self.labels = labels
+        duals = solve_least_squares(space, self.indicators, ridge=1 / (2 * c))
+        self.outputs = space.outputs(duals)
+        self.products = duals.T.astype(float) @ (self.outputs - duals.sum(axis=0))
+
+    def best_of(self, partitions: Array, count: int) -> Array:
+        """The ``count`` best of these partitions, in order."""
+        squared_norms = np.einsum("ql,ql->q", partitions @ self.products, partitions)
+        bounds = 1 / np.sqrt(np.maximum(squared_norms, 1e-12))
+        order = np.argsort(-bounds, kind="stable")
+        abilities = np.zeros(len(order))
+        # Accuracy is at most 1, so it is needed only while 1/‖w‖ could still make the list.
+        for part in chunks(len(order), _COLUMNS_AT_ONCE):
+            if np.count_nonzero(abilities > bounds[order[part.start]]) >= count:
+                break
+            sides = np.ascontiguousarray(partitions[order[part]].T, np.float32)
+            accuracy = ((self.outputs @ sides) * sides[self.labels] > 0).mean(axis=0)
+            abilities[part] = accuracy * bounds[order[part]]
+        return partitions[order[np.argsort(-abilities, kind="stable")[:count]]]
+
+    def search(self, count: int) -> Array:
+        """Move one class at a time across the best partitions so far, until none improves them."""
+        moves = -one_versus_rest(len(self.products))
+        # The eigenvectors split whole families of classes, which single moves might not reach.
+        families = np.where(np.linalg.eigh(self.products)[1].T > 0, 1, -1).astype(np.int8)
+        best, fresh = moves[:0], np.concatenate([moves, families])
+        seen: set[bytes] = set()
+        while len(fresh):
+            fresh = canonical(fresh[np.abs(fresh.sum(axis=1)) < fresh.shape[1]])
+            unseen = {key: row for row in fresh if (key := row.tobytes()) not in seen}
+            seen.update(unseen)
+            best = self.best_of(np.vstack([best, *unseen.values()]), count)
+            entered = best[[row.tobytes() in unseen for row in best]]
+            fresh = (entered[:, None, :] * moves).reshape(-1, len(moves))
+        return best

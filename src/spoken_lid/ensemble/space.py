@@ -1,0 +1,79 @@
+"""Training vectors, with their inner products in whichever form is cheaper."""
+
+from functools import cached_property
+
+import numpy as np
+
+from spoken_lid.arrays import Array, Matrix, chunks, to_device, to_numpy
+
+BLOCK_ROWS = 128
+MAX_GRAM_ROWS = 12_000  # 576 MB
+_MAX_SPARSE_GRAM_ROWS = 30_000  # sparse vectors can be too wide for anything else
+
+
+class VectorSpace:
+    """Rows of a (sessions, dimensions) matrix, cut into fixed random blocks for the solver.
+
+    Every vector has a constant 1 appended in effect, which carries the bias. With few rows the
+    solver works on their Gram matrix. Otherwise it streams the vectors, which may be
+    memory-mapped, and its time and memory grow in proportion to the rows.
+    """
+
+    def __init__(self, vectors: Matrix, rows: Array | None = None, *, gram: bool | None = None):
+        self.vectors = vectors
+        self.rows = np.arange(vectors.shape[0])[slice(None) if rows is None else rows]
+        limit = MAX_GRAM_ROWS if isinstance(vectors, np.ndarray) else _MAX_SPARSE_GRAM_ROWS
+        self.uses_gram = len(self) <= min(limit, 2 * vectors.shape[1]) if gram is None else gram
+        # Coordinate descent converges slowly on rows sorted by class.
+        order = np.random.default_rng(0).permutation(len(self))
+        self.blocks = [np.sort(order[part]) for part in chunks(len(self), BLOCK_ROWS)]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, rows: Array | slice) -> Matrix:
+        """These of the space's vectors, as a view where they are consecutive."""
+        chosen = self.rows[rows]
+        if chosen[-1] - chosen[0] == len(chosen) - 1:
+            return self.vectors[chosen[0] : chosen[-1] + 1]
+        return self.vectors[chosen]
+
+    @cached_property
+    def gram(self) -> Array:
+        """(rows, rows) inner products."""
+        return _inner_products(self.take(slice(None)))
+
+    @cached_property
+    def block_grams(self) -> list[Array]:
+        """The inner products within each block."""
+        if self.uses_gram:
+            return [self.gram[np.ix_(block, block)] for block in self.blocks]
+        return [_inner_products(self.take(block)) for block in self.blocks]
+
+    def weights(self, duals: Array) -> tuple[Array, Array]:
+        """(dimensions, Q) weights and (Q,) biases from (rows, Q) signed dual coefficients."""
+        weights = np.zeros((self.vectors.shape[1], duals.shape[1]), np.float32)
+        for rows in chunks(len(self), 2048):
+            weights += self.take(rows).T @ duals[rows]
+        return weights, duals.sum(axis=0)
+
+    def outputs(self, duals: Array) -> Array:
+        """(rows, Q) values of w·x + b on the space's own vectors."""
+        if self.uses_gram:
+            return self.gram @ duals
+        weights, biases = self.weights(duals)
+        parts = [self.take(rows) @ weights for rows in chunks(len(self), 2048)]
+        return np.concatenate(parts) + biases
+
+
+def _inner_products(vectors: Matrix) -> Array:
+    if isinstance(vectors, np.ndarray):
+        on_device = to_device(vectors)
+        products = to_numpy(on_device @ on_device.T).astype(np.float32, copy=False)
+    else:
+        products = np.empty((vectors.shape[0],) * 2, np.float32)
+        transposed = vectors.T.tocsr()
+        for rows in chunks(len(products), 1024):
+            products[rows] = (vectors[rows] @ transposed).toarray()
+    products += 1
+    return products

@@ -1,0 +1,1 @@
+"""Frame-level features: plain functions on arrays, 100 frames a second."""

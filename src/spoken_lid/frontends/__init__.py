@@ -1,0 +1,1 @@
+"""Front ends: speech to the records that vectorizers and scorers read."""

@@ -1,0 +1,1 @@
+"""From vectors and codes to calibrated scores."""

@@ -1,0 +1,142 @@
+"""Detectors: one score a class from an output code."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from spoken_lid.arrays import Array
+from spoken_lid.ensemble.codes import scaled_loss
+from spoken_lid.errors import CorpusError, ParameterError
+from spoken_lid.gmm import Mixture, fit_mixture
+from spoken_lid.parameters.back_end import DetectorSettings
+from spoken_lid.sessions import Fold, Sessions
+from spoken_lid.storage import Stored
+
+_SHRINKAGES = (0.01, 0.1, 0.5, 0.9)
+_CODES_PER_COMPONENT = 5
+_CODES_PER_COMPONENT_TO_TRY = 100
+
+
+@dataclass
+class GaussianDetectors(Stored):
+    """One Gaussian a class, with a shared covariance shrunk towards a sphere.
+
+    The shrinkage matters because Q codes of L classes are close to rank L − 1.
+    """
+
+    shrinkage: float
+
+    def fit(self, codes: Array, labels: Array) -> Self:
+        means = np.array([codes[labels == c].mean(axis=0) for c in range(labels.max() + 1)])
+        residuals = (codes - means[labels]).astype(float)
+        covariance = residuals.T @ residuals / len(codes)
+        sphere = (np.trace(covariance) + 1e-6 * means.var()) / len(covariance) + 1e-20
+        covariance *= 1 - self.shrinkage
+        covariance += self.shrinkage * sphere * np.eye(len(covariance))
+        centre = means.mean(axis=0)
+        self.weights_ = np.linalg.solve(covariance, (means - centre).T)
+        self.biases_ = -np.einsum("lq,ql->l", means + centre, self.weights_) / 2
+        return self
+
+    def score(self, codes: Array) -> Array:
+        return codes @ self.weights_ + self.biases_
+
+
+@dataclass
+class MixtureDetectors(Stored):
+    """The paper's log p(y | m⁺) − log p(y | m⁻), with no more components than the codes can feed."""
+
+    target_components: int
+    competitor_components: int
+    seed: int
+
+    def fit(self, codes: Array, labels: Array) -> Self:
+        self.centre_, self.scale_ = codes.mean(axis=0), codes.std(axis=0) + 1e-12
+        standard = self._standardise(codes)
+
+        def fit_one(rows: Array, components: int) -> Mixture:
+            size = max(1, min(components, int(rows.sum()) // _CODES_PER_COMPONENT))
+            return fit_mixture(
+                standard[rows], size, iterations=10, seed=self.seed, variance_floor=0.05
+            )
+
+        classes = range(labels.max() + 1)
+        self.targets_ = [fit_one(labels == c, self.target_components) for c in classes]
+        self.competitors_ = [fit_one(labels != c, self.competitor_components) for c in classes]
+        return self
+
+    def score(self, codes: Array) -> Array:
+        standard = self._standardise(codes)
+        pairs = zip(self.targets_, self.competitors_, strict=True)
+        return np.column_stack(
+            [own.log_likelihood(standard) - rest.log_likelihood(standard) for own, rest in pairs]
+        )
+
+    def _standardise(self, codes: Array) -> Array:
+        return ((codes - self.centre_) / self.scale_).astype(np.float32)
+
+
+@dataclass
+class HammingDetectors(Stored):
+    """Minus the Hamming distance from a code's signs to each class's side in each partition."""
+
+    partitions: Array
+
+    def fit(self, codes: Array, labels: Array) -> Self:
+        return self
+
+    def score(self, codes: Array) -> Array:
+        # A class that a partition leaves out is half a bit from either sign.
+        return (np.where(codes > 0, 1.0, -1.0) @ self.partitions - len(self.partitions)) / 2
+
+
+Detectors = GaussianDetectors | MixtureDetectors | HammingDetectors
+
+
+def fit_detectors(
+    codes: Array, sessions: Sessions, partitions: Array, settings: DetectorSettings, seed: int
+) -> tuple[Detectors, Array]:
+    """Detectors, and (sessions, classes) scores that are held out wherever fusion needs it."""
+    rows, labels = sessions.detector_rows, sessions.labels
+    if missing := [name for c, name in enumerate(sessions.classes) if c not in labels[rows]]:
+        raise CorpusError(
+            f"the dev split has no speech of {', '.join(missing)}; "
+            "add some, or set corpus.merge_dev=true"
+        )
+
+    def held_out(make: Callable[[], Detectors], scores: Array, folds: list[Fold]) -> Array:
+        for fold in folds:
+            scores[fold.score] = (
+                make().fit(codes[fold.fit], labels[fold.fit]).score(codes[fold.score])
+            )
+        return scores
+
+    def loss(make: Callable[[], Detectors]) -> float:
+        blank = np.zeros((len(sessions), len(sessions.classes)))
+        return scaled_loss(held_out(make, blank, sessions.cross_folds(rows))[rows], labels[rows])
+
+    candidates = _candidates(settings, partitions, np.bincount(labels[rows]).min(), seed)
+    make = min(candidates, key=loss) if len(candidates) > 1 else candidates[0]
+    detectors = make().fit(codes[rows], labels[rows])
+    folds = sessions.held_out_folds(rows, sessions.calibration_rows)
+    return detectors, held_out(make, detectors.score(codes), folds)
+
+
+def _candidates(
+    settings: DetectorSettings, partitions: Array, smallest_class: int, seed: int
+) -> list[Callable[[], Detectors]]:
+    if settings.kind == "hamming":
+        if not len(partitions):
+            raise ParameterError("detectors.kind=hamming needs ensemble.strategy dar, ovr or ovo")
+        return [partial(HammingDetectors, partitions)]
+    sizes = settings.target_components, settings.competitor_components
+    mixtures = partial(MixtureDetectors, *sizes, seed)
+    if settings.kind == "mixture":
+        return [mixtures]
+    candidates: list[Callable[[], Detectors]] = [partial(GaussianDetectors, s) for s in _SHRINKAGES]
+    if settings.kind == "auto" and smallest_class >= _CODES_PER_COMPONENT_TO_TRY * sizes[0]:
+        candidates.append(mixtures)
+    return candidates

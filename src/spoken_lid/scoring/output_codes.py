@@ -1,0 +1,117 @@
+"""The scorers that work on any vector: output codes with detectors, and one-versus-rest SVMs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from spoken_lid.arrays import Array, Matrix
+from spoken_lid.cache import Record, Records
+from spoken_lid.ensemble.codes import (
+    LinearCoder,
+    choose_cost,
+    fit_projection_coder,
+    fit_svm_coder,
+)
+from spoken_lid.ensemble.dar import Ranking, rank_partitions
+from spoken_lid.ensemble.partitions import one_versus_one, one_versus_rest
+from spoken_lid.ensemble.space import VectorSpace
+from spoken_lid.parameters.back_end import DetectorSettings, EnsembleSettings
+from spoken_lid.scoring.detectors import fit_detectors
+from spoken_lid.sessions import Sessions
+from spoken_lid.stages import Scorer
+
+_PROJECTIONS = ("svd", "pca", "lda")
+_PAPER_SIZE = 105
+
+
+class Coding(NamedTuple):
+    coder: LinearCoder
+    codes: Array
+    """(sessions, Q), held out wherever the detectors need it."""
+
+
+@dataclass
+class OutputCodes(Scorer):
+    """Paper A's back end. The pipeline runs the steps of `fit_score` as separate nodes."""
+
+    ensemble: EnsembleSettings
+    detectors: DetectorSettings
+    seed: int = 0
+
+    def fit_score(self, records: Records, vectors: Matrix | None, sessions: Sessions) -> Array:
+        space = VectorSpace(vectors, sessions.train_rows)
+        cost = self.choose_cost(space, sessions)
+        partitions = self.select(space, sessions, cost).partitions
+        return self.fit_detectors(
+            self.encode(space, sessions, partitions, cost), sessions, partitions
+        )
+
+    def choose_cost(self, space: VectorSpace, sessions: Sessions) -> float:
+        if self.ensemble.strategy in _PROJECTIONS:
+            return 0.0
+        return self.ensemble.c or choose_cost(space, sessions)
+
+    def select(self, space: VectorSpace, sessions: Sessions, cost: float) -> Ranking:
+        """The partitions of the strategy: none for a projection."""
+        classes, labels = len(sessions.classes), sessions.labels[space.rows]
+        if self.ensemble.strategy == "dar":
+            size, method = self.size(classes), self.ensemble.ranking
+            return rank_partitions(space, labels, size=size, c=cost, method=method)
+        if self.ensemble.strategy in _PROJECTIONS:
+            return Ranking(np.empty((0, classes), np.int8), np.empty(0))
+        partitions = (one_versus_rest if self.ensemble.strategy == "ovr" else one_versus_one)(
+            classes
+        )
+        return Ranking(partitions, np.full(len(partitions), np.nan))
+
+    def encode(
+        self, space: VectorSpace, sessions: Sessions, partitions: Array, cost: float
+    ) -> Coding:
+        """Train an SVM on each partition, or the projection."""
+        folds = sessions.held_out_folds(sessions.train_rows, sessions.detector_rows)
+        kind, size = self.ensemble.strategy, self.size(len(sessions.classes))
+        if kind in _PROJECTIONS:
+            return Coding(
+                *fit_projection_coder(
+                    space, sessions, kind=kind, size=size, folds=folds, seed=self.seed
+                )
+            )
+        return Coding(*fit_svm_coder(space, sessions, partitions, c=cost, folds=folds))
+
+    def fit_detectors(self, coding: Coding, sessions: Sessions, partitions: Array) -> Array:
+        """Finish the fit, and return the sessions' held-out scores."""
+        self.coder_ = coding.coder
+        self.detectors_, scores = fit_detectors(
+            coding.codes, sessions, partitions, self.detectors, self.seed
+        )
+        return scores
+
+    def score(self, records: Sequence[Record], vectors: Matrix) -> Array:
+        return self.detectors_.score(self.coder_.transform(vectors))
+
+    def size(self, classes: int) -> int:
+        return self.ensemble.size or max(_PAPER_SIZE, 2 * classes)
+
+
+@dataclass
+class OneVersusRest(Scorer):
+    """The output of each class's SVM. With no cost ``c``, cross-validation chooses one."""
+
+    c: float | None = None
+
+    def fit_score(self, records: Records, vectors: Matrix | None, sessions: Sessions) -> Array:
+        rows = sessions.scorer_rows
+        space = VectorSpace(vectors, rows)
+        self.coder_, scores = fit_svm_coder(
+            space,
+            sessions,
+            one_versus_rest(len(sessions.classes)),
+            c=self.c or choose_cost(space, sessions),
+            folds=sessions.held_out_folds(rows, sessions.calibration_rows),
+        )
+        return scores
+
+    def score(self, records: Sequence[Record], vectors: Matrix) -> Array:
+        return self.coder_.transform(vectors)

@@ -1,0 +1,1 @@
+"""Speech to strings of phones."""

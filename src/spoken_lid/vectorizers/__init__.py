@@ -1,0 +1,1 @@
+"""Records to fixed-length vectors."""
