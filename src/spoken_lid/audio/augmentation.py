@@ -1,0 +1,72 @@
+"""Copies of speech as another speaker or channel might have given it."""
+
+import numpy as np
+
+from spoken_lid.arrays import Array
+from spoken_lid.audio.speech import Speech, resample, rms
+from spoken_lid.errors import ParameterError
+
+AUGMENTATIONS = ("crop", "speed", "noise", "telephone")
+TELEPHONE_RATE = 8000
+_MU = 255
+
+
+def augment(speech: Speech, kind: str, *, seed: int) -> Speech:
+    """A seeded copy of one of the kinds in `AUGMENTATIONS`, at the standard level."""
+    if kind not in AUGMENTATIONS:
+        raise ParameterError(
+            f"augmentation must be one of {', '.join(AUGMENTATIONS)}, not {kind!r}"
+        )
+    rng = np.random.default_rng([seed, AUGMENTATIONS.index(kind)])
+    samples, rate, spans = speech.samples, speech.sample_rate, speech.spans
+    if kind == "crop":
+        longest = max(min(10.0, 0.6 * speech.seconds), min(0.5, speech.seconds))
+        seconds = longest * min(1.0, 1 / longest) ** rng.random()  # log-uniform from 1 s
+        start = rng.random() * (speech.seconds - seconds)
+        crop = speech.cut(start, start + seconds)
+        samples, spans = crop.samples, crop.spans
+    elif kind == "speed":
+        samples = resample(samples, from_rate=rate * rng.choice([0.9, 1.1]), to_rate=rate)
+    elif kind == "noise":
+        samples = add_noise(samples, snr_db=rng.uniform(5, 20), slope=rng.uniform(0, 2), seed=rng)
+    else:
+        samples, rate = telephone(samples, rate), TELEPHONE_RATE
+    return Speech.normalised(samples, rate, spans)
+
+
+def add_noise(
+    samples: Array, *, snr_db: float, seed: int | np.random.Generator, slope: float = 0.0
+) -> Array:
+    """(samples,) plus Gaussian noise whose power is ``snr_db`` under their mean power.
+
+    The noise's spectrum falls as 1/f^slope: 0 is white, 1 pink and 2 brown. It is flat below a
+    hundredth of the sample rate, so that its power is not spent on inaudible rumble.
+    """
+    rng = np.random.default_rng(seed)
+    if slope:
+        size = _fast_length(len(samples))
+        shape = np.fft.rfftfreq(size).astype(np.float32).clip(0.01) ** float(-slope / 2)
+        spectrum = rng.standard_normal(2 * len(shape), np.float32).view(np.complex64)
+        noise = np.fft.irfft(spectrum * shape, size)[: len(samples)]
+    else:
+        noise = rng.standard_normal(len(samples), np.float32)
+    return samples + noise * float(rms(samples) / (rms(noise) or 1) * 10 ** (-snr_db / 20))
+
+
+def telephone(samples: Array, sample_rate: int) -> Array:
+    """(samples,) as float32 at 8 kHz, limited to 300-3,400 Hz and through 8-bit mu-law."""
+    narrow = resample(samples.astype(np.float32), from_rate=sample_rate, to_rate=TELEPHONE_RATE)
+    size = _fast_length(len(narrow) + 400)  # room for the filter to ring without wrapping round
+    hertz = np.fft.rfftfreq(size, 1 / TELEPHONE_RATE)
+    gain = np.interp(hertz, [200, 300, 3400, 3600], [0, 1, 1, 0]).astype(np.float32)
+    band = np.fft.irfft(np.fft.rfft(narrow, size) * gain, size)[: len(narrow)]
+    # A line is set to the speaker's level: peaks just fill the codec's range.
+    peak = np.abs(band).max(initial=0) or np.float32(1)
+    codes = np.rint(np.log1p(_MU / peak * np.abs(band)) * float(127 / np.log1p(_MU)))
+    return np.copysign(np.expm1(codes * float(np.log1p(_MU) / 127)) * (peak / _MU), band)
+
+
+def _fast_length(count: int) -> int:
+    """A length of at least ``count`` that has only small prime factors."""
+    unit = 1 << max(count.bit_length() - 3, 1)
+    return max(-(-count // unit), 1) * unit

@@ -1,0 +1,193 @@
+"""Samples, as they arrive, to sessions of speech."""
+
+import copy
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from spoken_lid.arrays import Array, chunks
+from spoken_lid.audio.detection import CONTEXT_SECONDS, FRAME_RATE, detect_speech, runs
+from spoken_lid.audio.reading import Source, read_blocks
+from spoken_lid.audio.samples import ChannelMixer, as_frames, checked_rate
+from spoken_lid.audio.speech import Speech, resample
+from spoken_lid.parameters.audio import AudioSettings
+
+_STEP_SECONDS = 30
+_SHORTEST_SECONDS = 0.1
+_FADE_SECONDS = 0.005
+
+
+class _Piece(NamedTuple):
+    """Unbroken speech, and the index of its first sample in the resampled recording."""
+
+    start: int
+    samples: Array
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.samples)
+
+
+class SessionCutter:
+    """Finds the speech in a stream and joins it into sessions, in constant memory.
+
+    The stream is judged in fixed steps with context on both sides, so the result does not depend
+    on the sizes of the chunks pushed.
+    """
+
+    def __init__(self, settings: AudioSettings, sample_rate: int) -> None:
+        self.settings = settings
+        self.sample_rate = checked_rate(sample_rate)
+        self._rate = 8000 if sample_rate <= 8000 else 16000
+        self._session = round(settings.session_seconds * self._rate)
+        self._reset()
+
+    def push(self, samples: Array) -> list[Speech]:
+        """Take (samples,) or (samples, channels), and return the sessions that they complete."""
+        frames = as_frames(samples)
+        sessions = []
+        for part in chunks(len(frames), _STEP_SECONDS * self.sample_rate):
+            self._waiting.append(self._mixer.mix(frames[part]))
+            self._count += len(self._waiting[-1])
+            while self._count >= self._window_length():
+                self._advance()
+                sessions += self._full_sessions()
+        return sessions
+
+    def pending(self) -> list[Speech]:
+        """What `finish` would return now. The stream can go on."""
+        return copy.copy(self).finish()
+
+    def finish(self) -> list[Speech]:
+        """The remaining sessions. The next `push` starts a new recording."""
+        if self._count:
+            self._collect(np.concatenate(self._waiting), seconds=None)
+        sessions = self._full_sessions()
+        if self._held() > 1.5 * self._session:
+            sessions.append(self._take(self._pause_near(self._held() // 2)))
+        if self._held() >= _SHORTEST_SECONDS * self._rate:
+            sessions.append(self._take(self._held()))
+        self._reset()
+        return sessions
+
+    def _reset(self) -> None:
+        self._mixer = ChannelMixer()
+        self._waiting: list[Array] = []
+        self._count = 0
+        self._judged_seconds = 0
+        self._pieces: tuple[_Piece, ...] = ()  # never changed in place, as `pending` shares it
+
+    def _context_before(self) -> int:
+        return min(self._judged_seconds, CONTEXT_SECONDS)
+
+    def _window_length(self) -> int:
+        return (self._context_before() + _STEP_SECONDS + CONTEXT_SECONDS) * self.sample_rate
+
+    def _held(self) -> int:
+        return sum(len(piece.samples) for piece in self._pieces)
+
+    def _advance(self) -> None:
+        samples, length = np.concatenate(self._waiting), self._window_length()
+        self._collect(samples[:length], seconds=_STEP_SECONDS)
+        self._waiting = [samples[length - 2 * CONTEXT_SECONDS * self.sample_rate :]]
+        self._count = len(self._waiting[0])
+        self._judged_seconds += _STEP_SECONDS
+
+    def _collect(self, window: Array, seconds: int | None) -> None:
+        """Hold the speech of this many seconds (None: all) that follow the window's context."""
+        # Resampling would turn an offset into a step at each end.
+        offset = np.float32(window.mean(dtype=np.float64))
+        samples = resample(window - offset, from_rate=self.sample_rate, to_rate=self._rate)
+        first = self._context_before() * self._rate
+        last = len(samples) if seconds is None else first + seconds * self._rate
+        origin = self._judged_seconds * self._rate - first
+        for start, end in self._detect(samples).clip(first, last).tolist():
+            if start == end:
+                continue
+            earlier, piece = self._pieces, _Piece(origin + start, samples[start:end] + offset)
+            if earlier and earlier[-1].end == piece.start:
+                joined = np.concatenate([earlier[-1].samples, piece.samples])
+                earlier, piece = earlier[:-1], _Piece(earlier[-1].start, joined)
+            self._pieces = (*earlier, piece)
+
+    def _detect(self, samples: Array) -> Array:
+        """(k, 2) first and last sample of each stretch to keep."""
+        if not self.settings.detect_speech or len(samples) < _SHORTEST_SECONDS * self._rate:
+            return np.array([[0, len(samples)]])
+        mask = detect_speech(
+            samples,
+            sample_rate=self._rate,
+            margin_seconds=self.settings.margin_seconds,
+            pause_seconds=self.settings.pause_seconds,
+        )
+        return runs(mask) * (self._rate // FRAME_RATE)
+
+    def _full_sessions(self) -> list[Speech]:
+        # Holding a second session back means that the last one is never a scrap.
+        sessions = []
+        while self._held() >= 2 * self._session:
+            sessions.append(self._take(self._pause_near(self._session)))
+        return sessions
+
+    def _pause_near(self, aim: int) -> int:
+        """The nearest join of two pieces within a fifth of ``aim``, else the quietest 100 ms."""
+        slack, width = aim // 5, self._rate // 10
+        joins = np.cumsum([len(piece.samples) for piece in self._pieces])
+        nearest = int(joins[np.abs(joins - aim).argmin()])
+        if abs(nearest - aim) <= slack:
+            return nearest
+        held = np.concatenate([piece.samples for piece in self._pieces])
+        candidates = held[aim - slack :][: 2 * slack // width * width].reshape(-1, width)
+        return aim - slack + int(candidates.var(axis=1).argmin()) * width + width // 2
+
+    def _take(self, count: int) -> Speech:
+        """Remove the first ``count`` held samples, as a session."""
+        taken, left = [], []
+        for start, samples in self._pieces:
+            split = min(count, len(samples))
+            count -= split
+            if split:
+                taken.append(_Piece(start, samples[:split]))
+            if split < len(samples):
+                left.append(_Piece(start + split, samples[split:]))
+        self._pieces = tuple(left)
+        samples = np.concatenate([self._faded(piece.samples) for piece in taken])
+        spans = np.array([(piece.start, piece.end) for piece in taken]) / self._rate
+        return Speech.normalised(samples, self._rate, spans)
+
+    def _faded(self, samples: Array) -> Array:
+        """A piece without DC, and tapered so that joining it makes no click."""
+        faded = samples - np.float32(samples.mean(dtype=np.float64))
+        ramp = np.linspace(0, 1, min(round(_FADE_SECONDS * self._rate), len(samples) // 2))
+        faded[: len(ramp)] *= ramp
+        faded[len(faded) - len(ramp) :] *= ramp[::-1]
+        return faded
+
+
+def read_sessions(
+    source: Source,
+    settings: AudioSettings,
+    *,
+    sample_rate: int | None = None,
+    channel: int | None = None,
+    start: float | None = None,
+    end: float | None = None,
+) -> Iterator[Speech]:
+    """Stream a recording's sessions: none if it has no speech.
+
+    The arguments are those of `read_blocks`. Spans count from the beginning of the recording,
+    not from ``start``.
+    """
+
+    def sessions() -> Iterator[Speech]:
+        cutter = None
+        blocks = read_blocks(source, sample_rate=sample_rate, channel=channel, start=start, end=end)
+        for samples, rate in blocks:
+            cutter = cutter or SessionCutter(settings, rate)
+            yield from cutter.push(samples)
+        if cutter:
+            yield from cutter.finish()
+
+    for speech in sessions():
+        yield Speech(speech.samples, speech.sample_rate, speech.spans + (start or 0.0))

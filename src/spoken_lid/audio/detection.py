@@ -1,0 +1,128 @@
+"""Which frames of a recording are speech.
+
+Speech rises above the local noise floor, spreads over more than two spectral peaks, and keeps
+changing. Steady noise fails the first test, signalling tones the second, and buzzers and bursts
+of noise the third. Every measure is a ratio, so the gain does not matter, and a local one, so a
+recording can be judged in overlapping windows.
+"""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from spoken_lid.arrays import Array
+
+FRAME_RATE = 50
+CONTEXT_SECONDS = 5
+"""A decision depends on the audio no further away than this."""
+
+# Frames are 40 ms long, so bins are 25 Hz apart at any rate. The bands span 200 to 3,800 Hz.
+_BINS = slice(8, 152)
+_BAND_BINS = 16
+_PEAK_BINS = np.arange(-2, 3)  # the main lobe of a Hann window
+
+# Reaches are in frames to either side.
+_FLOOR_REACH = 37
+_STEADY_REACH = 6
+_LEVEL_REACH = 75
+_EVIDENCE_REACH = 25
+_EVIDENCE_FRAMES = 4
+_LONG_TONE_REACH = 5
+
+_RISE_DB = 6.0  # in one band; steady noise stays under it
+_MEAN_RISE_DB = 3.0
+_STEADY_DB = 2.5
+_RANGE_DB = 35.0
+_TONE_RESIDUE = 0.02
+
+
+def detect_speech(
+    samples: Array, *, sample_rate: int, margin_seconds: float, pause_seconds: float
+) -> Array:
+    """(frames,) mask of the speech in (samples,) at 8 or 16 kHz, `FRAME_RATE` frames a second."""
+    spectra = _power_spectra(samples, sample_rate)
+    bands = spectra.reshape(len(spectra), -1, _BAND_BINS).sum(axis=2)
+    power = bands.sum(axis=1)
+    # What lies 40 dB under the rest of its frame may be leakage, which flickers.
+    bands += 1e-4 * power[:, None] + 1e-14
+    levels = 10 * np.log10(_slide(np.add, bands, 2) / 5)
+
+    # A morphological opening: the floor follows anything that lasts 1.5 s, steps included.
+    floor = _slide(np.maximum, _slide(np.minimum, levels, _FLOOR_REACH), _FLOOR_REACH)
+    rise = levels - floor
+    active = (rise.max(axis=1) > _RISE_DB) | (rise.mean(axis=1) > _MEAN_RISE_DB)
+    noise = 1.5 * 10 ** (floor / 10)  # the floor is a minimum, about 1.7 dB under the mean
+
+    tones, pitch = _tones(spectra, noise)
+    tones &= active
+    swing = _slide(np.maximum, levels, _STEADY_REACH) - _slide(np.minimum, levels, _STEADY_REACH)
+    steady = _grow(active & (swing.mean(axis=1) < _STEADY_DB), _STEADY_REACH + 4)
+    evidence = active & (bands > 2.5 * noise).any(axis=1) & ~_grow(tones, 2) & ~steady
+    evidence &= _slide(np.add, evidence.astype(np.int16), 5) >= _EVIDENCE_FRAMES
+
+    loudest = _slide(np.maximum, power * evidence, _LEVEL_REACH)
+    audible = power > loudest * 10 ** (-_RANGE_DB / 10)
+    held = _shrink(tones & (np.diff(pitch, prepend=pitch[0]) == 0), _LONG_TONE_REACH)
+    speech = active & audible & _grow(evidence & audible, _EVIDENCE_REACH)
+    speech &= ~_grow(held, _LONG_TONE_REACH + 2)
+    speech = _grow(_shrink(speech, 1), 1)
+
+    bridged = _bridge(speech, round(pause_seconds * FRAME_RATE))
+    return _grow(bridged, round(margin_seconds * FRAME_RATE))
+
+
+def runs(mask: Array) -> Array:
+    """(k, 2) start and end index of each run of true values."""
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+
+
+def _power_spectra(samples: Array, sample_rate: int) -> Array:
+    """(frames, bins), each frame centred on its 20 ms and the last one padded."""
+    hop = sample_rate // FRAME_RATE
+    padded = np.pad(samples, (hop // 2, hop // 2 + -len(samples) % hop), mode="reflect")
+    window = (np.hanning(2 * hop + 1)[:-1] / hop).astype(np.float32)
+    spectra = np.fft.rfft(sliding_window_view(padded, 2 * hop)[::hop] * window)[:, _BINS]
+    return spectra.real**2 + spectra.imag**2
+
+
+def _tones(spectra: Array, noise: Array) -> tuple[Array, Array]:
+    """Frames with nothing above the noise but two spectral peaks, and the highest peak's bin."""
+    rest, frames = spectra.copy(), np.arange(len(spectra))[:, None]
+    for _ in range(2):
+        peak = rest.argmax(axis=1)[:, None] + _PEAK_BINS
+        rest[frames, peak.clip(0, spectra.shape[1] - 1)] = 0
+    bands = rest.reshape(len(rest), -1, _BAND_BINS).sum(axis=2)
+    residue = (bands - 2 * noise).clip(0).sum(axis=1)
+    peaks = spectra.sum(axis=1) - bands.sum(axis=1)
+    prominent = peaks > noise.sum(axis=1)
+    return prominent & (residue < _TONE_RESIDUE * peaks), spectra.argmax(axis=1)
+
+
+def _bridge(mask: Array, frames: int) -> Array:
+    """The mask with its inner gaps of up to this many frames filled."""
+    bridged = mask.copy()
+    for start, end in runs(mask).ravel()[1:-1].reshape(-1, 2):
+        bridged[start:end] = end - start <= frames
+    return bridged
+
+
+def _slide(operation: np.ufunc, values: Array, reach: int) -> Array:
+    """Reduce each frame's neighbourhood, mirrored at the ends."""
+    count, width = len(values), 2 * reach + 1
+    mirrored = np.arange(-reach, count + reach) % (2 * count)
+    values = values[np.minimum(mirrored, 2 * count - 1 - mirrored)]
+    if operation is np.add:
+        return np.add.reduce([values[shift : shift + count] for shift in range(width)])
+    covered = 1
+    while covered < width:  # overlaps do not change a minimum or maximum, so double each time
+        shift = min(covered, width - covered)
+        values = operation(values[:-shift], values[shift:])
+        covered += shift
+    return values
+
+
+def _grow(mask: Array, reach: int) -> Array:
+    return _slide(np.logical_or, mask, reach)
+
+
+def _shrink(mask: Array, reach: int) -> Array:
+    return _slide(np.logical_and, mask, reach)
