@@ -1,0 +1,101 @@
+"""The one table that every layout is read into."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+TEXT_COLUMNS = (
+    "path",
+    "language",
+    "dialect",
+    "speaker",
+    "gender",
+    "split",
+    "test_set",
+    "duration",
+    "targets",
+    "phones",
+    "recording",
+)
+COLUMNS = (*TEXT_COLUMNS, "channel", "start", "end")
+SPLITS = ("train", "dev", "calibration", "test")
+NOMINAL_DURATIONS = ("30", "10", "3")
+
+SPLIT_NAMES = {
+    **dict.fromkeys(("train", "training", "trn", "tr"), "train"),
+    **dict.fromkeys(("dev", "devel", "development", "devtest"), "dev"),
+    **dict.fromkeys(("val", "valid", "validation"), "dev"),
+    **dict.fromkeys(("calibration", "calib", "cal"), "calibration"),
+    **dict.fromkeys(("test", "testing", "tst", "eval", "evaluation", "evltest"), "test"),
+}
+GENDER_NAMES = {
+    **dict.fromkeys(("female", "f", "w", "woman", "women", "female_feminine"), "female"),
+    **dict.fromkeys(("male", "m", "man", "men", "male_masculine"), "male"),
+}
+
+
+def build_manifest(rows: pd.DataFrame | Iterable[dict[str, object]]) -> pd.DataFrame:
+    """Give a reader's rows every column of a manifest, and one spelling for each label."""
+    table = pd.DataFrame(rows).reset_index(drop=True)
+    table.attrs = {}
+    extras = [name for name in table.columns if name not in COLUMNS]
+    table = table.reindex(columns=[*COLUMNS, *extras])
+    for name in (*TEXT_COLUMNS, *extras):
+        table[name] = table[name].astype(str).fillna("")
+    for name in ("language", "dialect", "speaker", "test_set"):
+        table[name] = _one_spelling(table[name])
+    table["gender"] = table["gender"].str.lower().map(GENDER_NAMES).astype(str).fillna("")
+    table["split"] = table["split"].replace("", "train")
+    table["recording"] = table["recording"].mask(table["recording"] == "", table["path"])
+    table["channel"] = table["channel"].astype(float).fillna(-1).astype(np.int64)
+    return table.astype({"start": float, "end": float})
+
+
+def label_key(label: str) -> str:
+    """What is left of a label without its case, spacing and Unicode form."""
+    return _tidy(label).casefold()
+
+
+def class_labels(manifest: pd.DataFrame) -> pd.Series:
+    """Each row's training class: its dialect where it has one, else its language.
+
+    A dialect name that another language has too, or is, becomes "language (dialect)".
+    """
+    language, dialect = manifest["language"], manifest["dialect"]
+    pairs = manifest[["language", "dialect"]].drop_duplicates().to_numpy().tolist()
+    owners = {(label_key(name), pair[0]) for pair in pairs for name in pair if name}
+    uses = Counter(name for name, _ in owners)
+    shared = dialect.isin([name for _, name in pairs if uses[label_key(name)] > 1])
+    labels = dialect.mask(shared, language + " (" + dialect + ")")
+    return labels.mask(dialect == "", language).rename("label")
+
+
+def target_labels(manifest: pd.DataFrame, target: str) -> pd.Series:
+    """What each row is scored as, for a ``target`` of "language" or "dialect"."""
+    labels = class_labels(manifest) if target == "dialect" else manifest["language"]
+    return labels.rename("truth")
+
+
+def some_of(names: Iterable[object], limit: int = 5) -> str:
+    """The first few names and the number of the rest, for a message."""
+    listed = [str(name) for name in names]
+    rest = f" and {len(listed) - limit} more" if len(listed) > limit else ""
+    return ", ".join(listed[:limit]) + rest
+
+
+def _tidy(label: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", label).split())
+
+
+def _one_spelling(labels: pd.Series) -> pd.Series:
+    """Write labels that differ only in case or spacing as the commonest of them."""
+    counts = Counter(labels.tolist())
+    commonest: dict[str, str] = {}
+    spellings = {
+        label: commonest.setdefault(label_key(label), _tidy(label))
+        for label, _ in counts.most_common()
+    }
+    return labels.map(spellings).astype(str)

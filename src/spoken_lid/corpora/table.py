@@ -1,0 +1,106 @@
+"""A manifest in CSV, TSV or Parquet."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from spoken_lid.corpora.manifest import NOMINAL_DURATIONS, SPLIT_NAMES, build_manifest
+from spoken_lid.corpora.paths import locate
+from spoken_lid.labels import is_label_file
+from spoken_lid.parameters.corpus import CorpusSettings
+from spoken_lid.tables import (
+    PARQUET_SUFFIXES,
+    WORKBOOK_SUFFIXES,
+    cell_error,
+    parse_numbers,
+    read_table,
+)
+
+_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", *PARQUET_SUFFIXES, *WORKBOOK_SUFFIXES)
+_OTHER_NAMES = {
+    "path": "file_path filepath audio_path audio_filepath audio_file file filename file_name "
+    "audio wav",
+    "language": "lang language_code locale label",
+    "speaker": "speaker_id speakerid speaker-id speaker_name spk spk_id client_id",
+    "gender": "sex",
+    "split": "set subset partition",
+    "start": "start_time start_s start_(s) start_seconds begin offset",
+    "end": "end_time end_s end_(s) end_seconds stop",
+}
+_ALIASES = {alias: name for name, aliases in _OTHER_NAMES.items() for alias in aliases.split()}
+_CHANNEL_NAMES = {"a": "0", "b": "1", "l": "0", "r": "1", "left": "0", "right": "1", "mix": ""}
+_CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,4}):([0-5]\d(?:[.,]\d+)?)")
+
+
+def matches(path: Path) -> bool:
+    return path.is_file() and path.suffix.lower() in _SUFFIXES
+
+
+def read(path: Path, settings: CorpusSettings) -> pd.DataFrame:
+    table = read_table(path, required=("path", "language"), aliases=_ALIASES)
+    for name in ("path", "language"):
+        _refuse(table[name], table[name] == "", "is empty; fill it in or delete the row")
+    _refuse(table["path"], table["path"].str.contains(r"\|$|\x00"), "is a command, not a file")
+    _refuse(table["path"], table["path"].str.contains("://"), "is an address; download the file")
+    files = {typed: locate(typed, [path.parent]) for typed in table["path"].unique()}
+    table["path"] = table["path"].map(files)
+    if "phones" in table:
+        table["phones"] = [
+            locate(cell, [path.parent]) if is_label_file(cell) else cell for cell in table["phones"]
+        ]
+    if "split" in table:
+        table["split"] = parse_splits(table["split"])
+    if "channel" in table:
+        table["channel"] = _parse_channels(table["channel"])
+    return build_manifest(_with_times(table))
+
+
+def parse_splits(column: pd.Series) -> pd.Series:
+    splits = column.str.lower().map({"": "train", **SPLIT_NAMES})
+    _refuse(column, splits.isna(), "is unknown; write train, dev, calibration or test")
+    return splits
+
+
+def _refuse(column: pd.Series, wrong: pd.Series, complaint: str) -> None:
+    if wrong.any():
+        raise cell_error(column, wrong.idxmax(), complaint)
+
+
+def _parse_channels(column: pd.Series) -> pd.Series:
+    channels = parse_numbers(column.str.lower().replace(_CHANNEL_NAMES)).fillna(-1)
+    _refuse(column, ~channels.isin(range(-1, 1024)), "is not a channel; write 0, 1, ... or A, B")
+    return channels
+
+
+def _parse_seconds(column: pd.Series) -> pd.Series:
+    """Seconds, typed as a number or as [hours:]minutes:seconds."""
+
+    def from_clock(cell: str) -> str:
+        if not (clock := _CLOCK.fullmatch(cell)):
+            return cell
+        minutes = 60 * int(clock[1] or 0) + int(clock[2])
+        return f"{60 * minutes + float(clock[3].replace(',', '.')):.6f}"
+
+    seconds = parse_numbers(column.map(from_clock))
+    _refuse(column, (seconds < 0) | np.isinf(seconds), "is not a time in the recording")
+    return seconds
+
+
+def _with_times(table: pd.DataFrame) -> pd.DataFrame:
+    """Parse ``start`` and ``end``, and tell a nominal ``duration`` from a measured one."""
+    times = {name: _parse_seconds(table[name]) for name in ("start", "end") if name in table}
+    if "duration" in table and "start" in times and "end" not in times:
+        times["end"] = times["start"] + _parse_seconds(table["duration"])
+    if "end" in times:
+        start = times["start"].fillna(0) if "start" in times else 0
+        typed = table["end" if "end" in table else "duration"]
+        _refuse(typed, times["end"] <= start, "does not come after the start")
+    if "duration" in table:
+        nominal = table["duration"].str.replace(r"([.,]0+)? ?s?$", "", regex=True)
+        if nominal.isin(["", *NOMINAL_DURATIONS]).all():
+            table = table.assign(duration=nominal)
+        else:
+            table = table.assign(stated_duration=table["duration"], duration="")
+    return table.assign(**times)
