@@ -59,7 +59,9 @@ def telephone(samples: Array, sample_rate: int) -> Array:
     size = _fast_length(len(narrow) + 400)  # room for the filter to ring without wrapping round
     hertz = np.fft.rfftfreq(size, 1 / TELEPHONE_RATE)
     gain = np.interp(hertz, [200, 300, 3400, 3600], [0, 1, 1, 0]).astype(np.float32)
-    band = np.fft.irfft(np.fft.rfft(narrow, size) * gain, size)[: len(narrow)]
+    band = np.fft.irfft(np.fft.rfft(narrow, size, norm="ortho") * gain, size, norm="ortho")[
+        : len(narrow)
+    ]
     # A line is set to the speaker's level: peaks just fill the codec's range.
     peak = np.abs(band).max(initial=0) or np.float32(1)
     codes = np.rint(np.log1p(_MU / peak * np.abs(band)) * float(127 / np.log1p(_MU)))

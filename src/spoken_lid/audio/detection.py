@@ -25,14 +25,19 @@ _FLOOR_REACH = 37
 _STEADY_REACH = 6
 _LEVEL_REACH = 75
 _EVIDENCE_REACH = 25
-_EVIDENCE_FRAMES = 4
+_SYLLABLE_REACH = 2
 _LONG_TONE_REACH = 5
+_ECHO_REACH = 7  # how far a codec smears the edges of a tone
 
 _RISE_DB = 6.0  # in one band; steady noise stays under it
 _MEAN_RISE_DB = 3.0
 _STEADY_DB = 2.5
 _RANGE_DB = 35.0
-_TONE_RESIDUE = 0.02
+_CLICK_SHARE = 0.35
+_TONE_RESIDUE = 0.05
+_TONE_CHANGE = {1: 0.04, 5: 0.2}  # by lag in frames
+_LOWEST_TONE = 325
+_DTMF = np.array([[697, 770, 852, 941], [1209, 1336, 1477, 1633]])
 
 
 def detect_speech(
@@ -40,7 +45,7 @@ def detect_speech(
 ) -> Array:
     """(frames,) mask of the speech in (samples,) at 8 or 16 kHz, `FRAME_RATE` frames a second."""
     spectra = _power_spectra(samples, sample_rate)
-    bands = spectra.reshape(len(spectra), -1, _BAND_BINS).sum(axis=2)
+    bands = _bands(spectra)
     power = bands.sum(axis=1)
     # What lies 40 dB under the rest of its frame may be leakage, which flickers.
     bands += 1e-4 * power[:, None] + 1e-14
@@ -52,16 +57,17 @@ def detect_speech(
     active = (rise.max(axis=1) > _RISE_DB) | (rise.mean(axis=1) > _MEAN_RISE_DB)
     noise = 1.5 * 10 ** (floor / 10)  # the floor is a minimum, about 1.7 dB under the mean
 
-    tones, pitch = _tones(spectra, noise)
-    tones &= active
+    tones = active & _tones(spectra, noise)
     swing = _slide(np.maximum, levels, _STEADY_REACH) - _slide(np.minimum, levels, _STEADY_REACH)
-    steady = _grow(active & (swing.mean(axis=1) < _STEADY_DB), _STEADY_REACH + 4)
-    evidence = active & (bands > 2.5 * noise).any(axis=1) & ~_grow(tones, 2) & ~steady
-    evidence &= _slide(np.add, evidence.astype(np.int16), 5) >= _EVIDENCE_FRAMES
+    steady = _grow(active & (swing.mean(axis=1) < _STEADY_DB), _STEADY_REACH + _ECHO_REACH)
+    evidence = active & (bands > 2.5 * noise).any(axis=1) & ~steady
+    evidence &= ~_grow(tones, _ECHO_REACH) & ~_grow(_clicks(samples, sample_rate), 1)
+    evidence[:2] = evidence[-2:] = False  # a sound cut off by the edge cannot be judged
+    evidence = _grow(_shrink(evidence, _SYLLABLE_REACH), _SYLLABLE_REACH)
 
     loudest = _slide(np.maximum, power * evidence, _LEVEL_REACH)
     audible = power > loudest * 10 ** (-_RANGE_DB / 10)
-    held = _shrink(tones & (np.diff(pitch, prepend=pitch[0]) == 0), _LONG_TONE_REACH)
+    held = _shrink(tones, _LONG_TONE_REACH)
     speech = active & audible & _grow(evidence & audible, _EVIDENCE_REACH)
     speech &= ~_grow(held, _LONG_TONE_REACH + 2)
     speech = _grow(_shrink(speech, 1), 1)
@@ -79,22 +85,48 @@ def _power_spectra(samples: Array, sample_rate: int) -> Array:
     """(frames, bins), each frame centred on its 20 ms and the last one padded."""
     hop = sample_rate // FRAME_RATE
     padded = np.pad(samples, (hop // 2, hop // 2 + -len(samples) % hop), mode="reflect")
-    window = (np.hanning(2 * hop + 1)[:-1] / hop).astype(np.float32)
-    spectra = np.fft.rfft(sliding_window_view(padded, 2 * hop)[::hop] * window)[:, _BINS]
+    frames = sliding_window_view(padded, 2 * hop)[::hop] * np.hanning(2 * hop + 1)[:-1].astype("f4")
+    # Only a normalised transform stays in float32 inside NumPy, which is several times faster.
+    spectra = np.fft.rfft(frames, norm="forward")[:, _BINS]
     return spectra.real**2 + spectra.imag**2
 
 
-def _tones(spectra: Array, noise: Array) -> tuple[Array, Array]:
-    """Frames with nothing above the noise but two spectral peaks, and the highest peak's bin."""
+def _tones(spectra: Array, noise: Array) -> Array:
+    """Frames with nothing above the noise but two peaks, which hold still or are a DTMF key."""
     rest, frames = spectra.copy(), np.arange(len(spectra))[:, None]
-    for _ in range(2):
-        peak = rest.argmax(axis=1)[:, None] + _PEAK_BINS
-        rest[frames, peak.clip(0, spectra.shape[1] - 1)] = 0
-    bands = rest.reshape(len(rest), -1, _BAND_BINS).sum(axis=2)
-    residue = (bands - 2 * noise).clip(0).sum(axis=1)
-    peaks = spectra.sum(axis=1) - bands.sum(axis=1)
-    prominent = peaks > noise.sum(axis=1)
-    return prominent & (residue < _TONE_RESIDUE * peaks), spectra.argmax(axis=1)
+    hertz = np.empty((len(spectra), 2))
+    for index in range(2):
+        peak = rest.argmax(axis=1)
+        hertz[:, index] = 25 * (peak + _BINS.start)
+        rest[frames, (peak[:, None] + _PEAK_BINS).clip(0, spectra.shape[1] - 1)] = 0
+    residue = (_bands(rest) - 2 * noise).clip(0).sum(axis=1)
+    peaks = spectra - rest
+    power = peaks.sum(axis=1)
+    narrow = (residue < _TONE_RESIDUE * power) & (hertz[:, 0] >= _LOWEST_TONE)
+
+    near = np.abs(np.sort(hertz)[:, :, None] - _DTMF).min(axis=2) < 20
+    tones = narrow & near.all(axis=1) & (peaks.max(axis=1) < 0.6 * power)
+    # Tones that beat against each other look the same again after 100 ms.
+    for lag, tolerance in _TONE_CHANGE.items():
+        change = np.abs(peaks[lag:] - peaks[:-lag]).sum(axis=1) / (power[lag:] + 1e-20)
+        still = np.flatnonzero(narrow[lag:] & narrow[:-lag] & (change < tolerance))
+        tones[still[:, None] + np.arange(lag + 1)] = True
+    return tones
+
+
+def _clicks(samples: Array, sample_rate: int) -> Array:
+    """Frames in which one instant has much of the energy of 60 ms. A voice has several pulses."""
+    hop = sample_rate // FRAME_RATE
+    slopes = np.diff(np.pad(samples, (1, -len(samples) % hop), mode="edge")).reshape(
+        -1, 8, hop // 8
+    )
+    energy = np.einsum("fik,fik->fi", slopes, slopes)
+    return energy.max(axis=1) > _CLICK_SHARE * _slide(np.add, energy.sum(axis=1), 1)
+
+
+def _bands(spectra: Array) -> Array:
+    """(frames, bins) summed to (frames, bands)."""
+    return np.einsum("fbk->fb", spectra.reshape(len(spectra), -1, _BAND_BINS))
 
 
 def _bridge(mask: Array, frames: int) -> Array:

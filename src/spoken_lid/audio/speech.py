@@ -21,7 +21,7 @@ def resample(samples: Array, *, from_rate: float, to_rate: float) -> Array:
 
 def rms(samples: Array) -> float:
     """Root mean square; 0 for no samples."""
-    return float(np.sqrt(np.square(samples, dtype=np.float64).sum() / max(len(samples), 1)))
+    return float(np.sqrt(float(np.square(samples).sum()) / max(len(samples), 1)))
 
 
 def to_int16(samples: Array) -> Array:
