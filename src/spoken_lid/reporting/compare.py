@@ -1,0 +1,115 @@
+"""Experiments side by side: their ranks, what was changed, and whether it mattered."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spoken_lid.errors import CorpusError, ParameterError
+from spoken_lid.reporting.bootstrap import Difference, paired_bootstrap
+from spoken_lid.reporting.results import format_grid, results_table
+from spoken_lid.reporting.trials import METRICS
+
+_MEASURES = ("cavg", "pooled_eer", "accuracy")
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """A finished run: its nested parameters, and the trials of its headline system."""
+
+    name: str
+    parameters: Mapping[str, Any]
+    trials: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Experiments from best to worst. Print it."""
+
+    metric: str
+    results: pd.DataFrame  # by experiment: trials, conditions, and the measures
+    parameters: pd.DataFrame  # by experiment: the parameters that differ, as text
+    differences: dict[str, Difference | None]  # from the best; None without shared trials
+
+    def __str__(self) -> str:
+        measures = [name for name in self.results if name in METRICS]
+        best = self.results.index[0]
+        against = f"{METRICS[self.metric].heading} against {best} (95% interval)"
+        headings = [METRICS[name].heading for name in measures]
+        lines = [["Experiment", *self.parameters, "Trials", *headings, against]]
+        for name, row in self.results.iterrows():
+            figures = [METRICS[measure].show(row[measure]) for measure in measures]
+            counted = f"{row['trials']:.0f}"
+            lines.append([name, *self.parameters.loc[name], counted, *figures, self._test(name)])
+        left = [*range(1 + len(self.parameters.columns)), len(lines[0]) - 1]
+        return "\n".join([format_grid(lines, left=left), *self._notes()])
+
+    def _test(self, name: str) -> str:
+        if name not in self.differences:
+            return "best"
+        difference = self.differences[name]
+        if difference is None:
+            return "not tested: no trials in common"
+        return str(difference) if np.isnan(difference.p) else f"{difference.verdict}: {difference}"
+
+    def _notes(self) -> list[str]:
+        notes = [
+            f"{name} and {self.results.index[0]} were not scored on the same trials and targets, "
+            "so their figures do not compare"
+            + (f"; the test uses the {difference.trials} that they share." if difference else ".")
+            for name, difference in self.differences.items()
+            if difference is None or not difference.same_trials
+        ]
+        if (self.results["conditions"] > 1).any():
+            notes.append("Figures are means over the test sets and durations.")
+        if len(self.results) > 1 and self.parameters.columns.empty:
+            notes.append("The parameters are the same.")
+        if len(self.differences) > 1:
+            notes.append("Each p stands alone: it is not corrected for the number of experiments.")
+        return notes
+
+
+def compare_experiments(
+    experiments: Sequence[Experiment], *, metric: str = "cavg", resamples: int = 1000, seed: int = 0
+) -> Comparison:
+    """Rank by ``metric``, and test each experiment against the best with a paired bootstrap."""
+    trials = {experiment.name: experiment.trials for experiment in experiments}
+    if not experiments or len(trials) < len(experiments):
+        raise ParameterError("name one or more experiments to compare, each of them once")
+    measures = list(dict.fromkeys([metric, *_MEASURES]))
+    by_name = results_table(trials, metrics=measures).groupby("system", sort=False)
+    results = by_name[measures].mean()
+    results = results.assign(trials=by_name["trials"].sum(), conditions=by_name.size())
+    results = results.sort_values(
+        metric, ascending=not METRICS[metric].higher_is_better, kind="stable"
+    ).rename_axis("experiment")
+
+    best, *others = results.index
+    differences: dict[str, Difference | None] = {}
+    for name in others:
+        try:
+            differences[name] = paired_bootstrap(
+                trials[name], trials[best], metric, resamples=resamples, seed=seed
+            )
+        except CorpusError:
+            differences[name] = None
+
+    settings = [flat_parameters(experiment.parameters) for experiment in experiments]
+    parameters = pd.DataFrame(settings, index=list(trials)).fillna("-").loc[results.index]
+    parameters = parameters.drop(columns="experiment", errors="ignore")  # the name, shown already
+    return Comparison(metric, results, parameters.loc[:, parameters.nunique() > 1], differences)
+
+
+def flat_parameters(parameters: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
+    """Nested parameters by dotted key, with values as one would type them."""
+    flat = {}
+    for key, value in parameters.items():
+        if isinstance(value, Mapping) and value:
+            flat |= flat_parameters(value, f"{prefix}{key}.")
+        else:
+            typed = json.dumps(value, default=str, ensure_ascii=False)
+            flat[f"{prefix}{key}"] = str(value) if typed.startswith('"') else typed
+    return flat

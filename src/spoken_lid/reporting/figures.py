@@ -1,0 +1,209 @@
+"""Figures, made without pyplot so that they need no display and are freed like any object."""
+
+import io
+import math
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy.special import ndtri
+
+from spoken_lid import metrics
+from spoken_lid.arrays import Array
+from spoken_lid.reporting.breakdowns import confusion_matrix
+from spoken_lid.reporting.trials import conditions
+
+_INK, _FAINT = "#1f2933", "#9aa5b1"
+_COLOURS = ["#1f5fa8", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a5195", "#6b7280"]
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # a label such as $x$ is the user's text
+    "text.usetex": False,
+    "font.size": 9,
+    "text.color": _INK,
+    "axes.titlesize": 10,
+    "axes.edgecolor": _FAINT,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e8ebef",
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
+    "legend.frameon": False,
+    "svg.fonttype": "none",  # the browser then draws every script, and can search the labels
+    "svg.hashsalt": "spoken-lid",
+}
+_DET_TICKS = np.array([0.1, 0.5, 2, 5, 10, 20, 40, 60])
+_MOST_NUMBERED_LANGUAGES = 30
+
+
+@mpl.rc_context(_STYLE)
+def det_figure(trials_by_system: Mapping[str, pd.DataFrame]) -> Figure:
+    """Pooled DET curves on probit axes: a panel for each test set and duration.
+
+    The last system is drawn boldest, and a dot marks each system's actual decisions.
+    """
+    found = [
+        (number, condition)
+        for number, trials in enumerate(trials_by_system.values())
+        for condition in conditions(trials)
+        if condition.in_set.any()
+    ]
+    names = list(dict.fromkeys(condition.name for _, condition in found)) or [""]
+    columns = min(3, len(names))
+    rows, side = math.ceil(len(names) / columns), 4.4 if columns == 1 else 3.5
+    figure = Figure(figsize=(side * columns, side * rows + 0.3), layout="constrained")
+    panels = {name: figure.add_subplot(rows, columns, at) for at, name in enumerate(names, 1)}
+    lines = {}
+    for number, condition in found:
+        rank = len(trials_by_system) - 1 - number
+        pen, axes = _pen(rank), panels[condition.name]
+        curve = metrics.det_points(*metrics.split_trials(condition.llrs, condition.truth))
+        width = 1.2 if rank else 2
+        (lines[number],) = axes.plot(*map(_probit, curve), lw=width, **pen)
+        hits, alarms = metrics.split_trials(condition.accepted, condition.truth)
+        axes.plot(_probit(alarms.mean()), _probit(1 - hits.mean()), "o", ms=5, **pen)
+    limits = tuple(_probit(np.array([0.0005, 0.7])))
+    for name, axes in panels.items():
+        axes.plot(limits, limits, color=_FAINT, lw=0.7, ls=":")
+        axes.set(xlim=limits, ylim=limits, xlabel="False alarms %", ylabel="Misses %", title=name)
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_ticks(_probit(_DET_TICKS / 100), [f"{tick:g}" for tick in _DET_TICKS])
+    systems = list(trials_by_system)
+    _legend(figure, {systems[number]: line for number, line in lines.items()})
+    return figure
+
+
+@mpl.rc_context(_STYLE)
+def confusion_figure(trials: pd.DataFrame) -> Figure:
+    """What each language was taken for, shaded by its share of that language's trials."""
+    table = confusion_matrix(trials)
+    counts = table.to_numpy(np.float64)
+    numbered = len(table.columns) <= _MOST_NUMBERED_LANGUAGES
+    cell, size = (0.36, 8) if numbered else (0.125, 6.5)
+    rows, columns = (
+        [name if len(name) <= 24 else f"{name[:11]}…{name[-12:]}" for name in names]
+        for names in (table.index, table.columns)
+    )
+    margin = 0.7 + 0.08 * max(map(len, columns), default=0)
+    inches = [max(2, cell * len(names)) + margin for names in (columns, rows)]
+    # Fixed margins: a layout engine takes seconds to measure a hundred languages' labels.
+    figure = Figure(figsize=(inches[0] + 0.1, inches[1] + 0.1))
+    corner = margin / figure.get_size_inches()
+    axes = figure.add_axes((*corner, *(1 - corner - 0.1 / figure.get_size_inches())))
+    if counts.size:
+        shares = counts / counts.sum(axis=1, keepdims=True)
+        # The root keeps rare confusions visible beside the diagonal.
+        shades = np.sqrt(shares)
+        axes.imshow(shades, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
+        for row, column in np.argwhere(counts) if numbered else []:
+            axes.text(
+                column,
+                row,
+                f"{counts[row, column]:.0f}",
+                color="white" if shades[row, column] > 0.6 else _INK,
+                size=size,
+                ha="center",
+                va="center",
+            )
+    slant = 90 if not numbered or any(len(name) > 3 for name in columns) else 0
+    axes.set_xticks(range(len(columns)), columns, rotation=slant, size=size)
+    axes.set_yticks(range(len(rows)), rows, size=size)
+    axes.set(xlabel="Answer", ylabel="Spoken")
+    axes.grid(False)
+    axes.spines[:].set_visible(False)
+    return figure
+
+
+@mpl.rc_context(_STYLE)
+def reliability_figure(trials: pd.DataFrame) -> Figure:
+    """How often the best language is right against its probability; a dot's area is its trials."""
+    figure, axes = _single_panel(4.4, 4.7)
+    axes.plot([0, 100], [0, 100], color=_FAINT, lw=0.7, ls=":")
+    lines = {}
+    for number, condition in enumerate(one for one in conditions(trials) if one.in_set.any()):
+        confidence, right, counts = metrics.reliability(condition.scores, condition.truth)
+        x, y, counts = (values[counts > 0] for values in (100 * confidence, 100 * right, counts))
+        pen = _pen(number)
+        (lines[condition.name],) = axes.plot(x, y, lw=1, alpha=0.6, **pen)
+        axes.scatter(x, y, 8 + 260 * counts / counts.sum(), pen["color"], lw=0, clip_on=False)
+    axes.set(xlim=(0, 103), ylim=(0, 103), xlabel="Stated probability %", ylabel="Right %")
+    _legend(figure, lines)
+    return figure
+
+
+@mpl.rc_context(_STYLE)
+def line_figure(
+    points: pd.DataFrame,
+    *,
+    xlabel: str,
+    ylabel: str,
+    title: str = "",
+    marks: Sequence[float] = (),
+    log_x: bool = False,
+) -> Figure:
+    """Lines from the columns curve, x and y, with bands where there are also low and high.
+
+    ``marks`` are values of x to draw a vertical line at.
+    """
+    figure, axes = _single_panel(5.2, 3.7)
+    lines = {}
+    for number, (name, curve) in enumerate(points.groupby("curve", sort=False)):
+        curve, pen = curve.sort_values("x"), _pen(number)
+        marker = "o" if len(curve) <= 30 else ""
+        (lines[str(name)],) = axes.plot(curve["x"], curve["y"], marker=marker, ms=4, **pen)
+        if "low" in curve:
+            band = curve["x"], curve["low"], curve["high"]
+            axes.fill_between(*band, color=pen["color"], alpha=0.13, lw=0)
+    for mark in marks:
+        axes.axvline(mark, color=_FAINT, lw=0.9, ls="--")
+    if log_x:
+        axes.set_xscale("log")
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.minorticks_off()
+    axes.set(xlabel=xlabel, ylabel=ylabel, title=title)
+    _legend(figure, lines)
+    return figure
+
+
+@mpl.rc_context(_STYLE)
+def to_svg(figure: Figure) -> str:
+    """The figure as an ``<svg>`` element to put in a page."""
+    text = io.StringIO()
+    with warnings.catch_warnings():
+        # Only the layout uses Matplotlib's font; the browser finds its own glyphs.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        blank = dict.fromkeys(["Date", "Creator", "Format", "Type"])
+        figure.savefig(text, format="svg", metadata=blank)
+    return "<svg" + text.getvalue().partition("<svg")[2]
+
+
+def _single_panel(width: float, height: float) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(width, height), layout="constrained")
+    return figure, figure.add_subplot()
+
+
+def _pen(number: int) -> dict[str, Any]:
+    round_, colour = divmod(number, len(_COLOURS))
+    return {"color": _COLOURS[colour], "ls": ("-", "--", "-.")[round_ % 3]}
+
+
+def _probit(rates: Array) -> Array:
+    return ndtri(np.clip(rates, 1e-6, 1 - 1e-6))
+
+
+def _legend(figure: Figure, lines: Mapping[str, Any]) -> None:
+    if not lines:
+        return
+    columns = max(1, int(figure.get_figwidth() / (0.7 + 0.075 * max(map(len, lines)))))
+    legend = figure.legend(
+        lines.values(), ["-"] * len(lines), loc="outside lower center", ncols=columns
+    )
+    # Named afterwards, because Matplotlib may hide a label that starts with an underscore.
+    for text, name in zip(legend.get_texts(), lines, strict=True):
+        text.set_text(name)

@@ -1,0 +1,119 @@
+"""What the pages of both papers share: claims with verdicts, and our figures beside theirs."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+
+import numpy as np
+import pandas as pd
+
+from spoken_lid.errors import ParameterError
+from spoken_lid.reporting.bootstrap import BETTER, NOISE, WORSE, paired_bootstrap
+from spoken_lid.reporting.pages import Cell, measured
+from spoken_lid.reporting.results import results_table
+from spoken_lid.reporting.trials import METRICS, condition_name
+
+HELD, FAILED, NOT_TESTED = "held", "failed", "not tested"
+EER = "pooled_eer"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One test of a finding. A difference is in pooled EER, as a fraction."""
+
+    test: str
+    verdict: str = NOT_TESTED
+    evidence: str = "not run on this corpus"
+    difference: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+    p: float = np.nan
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Bootstrap tests and tables under one number of resamples and one seed."""
+
+    resamples: int = 1000
+    seed: int = 0
+
+    def beats(self, test: str, winner: pd.DataFrame | None, loser: pd.DataFrame | None) -> Outcome:
+        """Test the claim that ``winner`` has the lower pooled EER."""
+        if winner is None or loser is None:
+            return Outcome(test)
+        gap = paired_bootstrap(winner, loser, EER, resamples=self.resamples, seed=self.seed)
+        verdict = {BETTER: HELD, WORSE: FAILED, NOISE: NOISE}[gap.verdict]
+        shared = "" if gap.same_trials else f", on the {gap.trials} trials that they share"
+        verdict = NOT_TESTED if np.isnan(gap.p) else verdict
+        return Outcome(test, verdict, f"{gap}{shared}", gap.estimate, gap.low, gap.high, gap.p)
+
+    def table(
+        self,
+        ours: Mapping[str, pd.DataFrame | None],
+        published: Mapping[str, Mapping[tuple[str, str], float]],
+        metrics: Sequence[str] = (EER,),
+    ) -> pd.DataFrame:
+        """Our rows of `results_table`, then the paper's, told apart by ``source``.
+
+        ``published`` gives per cent by system, then by (test set, metric).
+        """
+        run = {name: trials for name, trials in ours.items() if trials is not None}
+        table = results_table(run, resamples=self.resamples, seed=self.seed, metrics=metrics)
+        theirs: dict[tuple[str, str], dict[str, float]] = {}
+        for system, values in published.items():
+            for (test_set, metric), percent in values.items():
+                theirs.setdefault((system, test_set), {})[metric] = round(percent / 100, 6)
+        records = [{"source": "ours", **row} for row in table.to_dict("records") if row["trials"]]
+        records += [
+            {"source": "published", "system": system, "test_set": name, "duration": "30", **values}
+            for (system, name), values in theirs.items()
+        ]
+        order = {name: place for place, name in enumerate({**ours, **published})}
+        records.sort(key=lambda record: order[record["system"]])
+        return pd.DataFrame(records, columns=["source", *table.columns])
+
+
+def findings_table(outcomes: Mapping[str, Sequence[Outcome]]) -> pd.DataFrame:
+    """A row for each test, with its finding and that finding's overall verdict."""
+    return pd.DataFrame(
+        {"finding": finding, "finding_verdict": _overall(tests), **asdict(test)}
+        for finding, tests in outcomes.items()
+        for test in tests
+    )
+
+
+def side_by_side(table: pd.DataFrame) -> tuple[list[Cell], list[list[Cell]]]:
+    """`Bench.table` as headings and cells: a row a system, our columns and then the paper's."""
+    rows = {
+        (row["source"], condition_name(row["test_set"], row["duration"]), row["system"]): row
+        for row in table.to_dict("records")
+    }
+    sets = sorted(dict.fromkeys(key[:2] for key in rows), key=lambda key: key[0] != "ours")
+    columns = [(*key, metric) for key in sets for metric in METRICS if metric in table]
+    styles = {"ours": "number", "published": "published"}
+
+    def cell(system: str, source: str, condition: str, metric: str) -> Cell:
+        row = rows.get((source, condition, system))
+        shown = measured(row, metric) if row else Cell("–")
+        return Cell(shown.text, shown.below, styles[source])
+
+    headings = [
+        Cell(METRICS[metric].heading, f"{source}: {condition}", styles[source])
+        for source, condition, metric in columns
+    ]
+    return [Cell("System"), *headings], [
+        [Cell(system), *(cell(system, *column) for column in columns)]
+        for system in table["system"].unique()
+    ]
+
+
+def check_names(what: str, names: Iterable[object], known: Collection[object]) -> None:
+    """Refuse a misspelt key, which would otherwise pass as a system that was not run."""
+    for name in names:
+        if name not in known:
+            choices = ", ".join(map(str, known))
+            raise ParameterError(f"{what} has the unknown key {name!r}; use one of {choices}")
+
+
+def _overall(tests: Sequence[Outcome]) -> str:
+    verdicts = {test.verdict for test in tests}
+    return next((verdict for verdict in (FAILED, NOISE, HELD) if verdict in verdicts), NOT_TESTED)
