@@ -37,6 +37,10 @@ _INVISIBLE = str.maketrans("", "", "\ufeff\u200b\x1a")
 _NUMBER_SIGNS = str.maketrans("−–\xa0\u202f\u2009", "--   ")
 
 
+class MissingColumnError(CorpusError):
+    """A table has no header row that names the required columns."""
+
+
 def read_text(path: AnyPath) -> str:
     """The text of a UTF-8 or UTF-16 file, with its line ends as ``\\n``."""
     try:
@@ -63,13 +67,18 @@ def read_fields(path: AnyPath, *, comment: str = "#") -> Iterator[tuple[int, lis
 
 
 def read_table(
-    path: AnyPath, *, required: Collection[str] = (), aliases: Mapping[str, str] | None = None
+    path: AnyPath,
+    *,
+    required: Collection[str] = (),
+    aliases: Mapping[str, str] | None = None,
+    quoted: bool = True,
 ) -> pd.DataFrame:
     """Read CSV, TSV or Parquet as text, with "" for an empty cell and no outer spaces.
 
     The header is the first row that names the ``required`` columns. Its names are put in lower
     case with underscores, up to any colon; ``aliases`` maps other names to those that it lacks.
     The index holds line numbers, and ``attrs["headers"]`` maps each name to its spelling as typed.
+    Without ``quoted``, a quotation mark is a character like any other.
     """
     import pandas as pd
 
@@ -81,14 +90,14 @@ def read_table(
     else:
         text = read_text(path)
         delimiter, title_lines = _find_header(text, required, aliases)
-        rows = _text_rows(path, text, delimiter, title_lines)
+        rows = _text_rows(path, text, delimiter, title_lines, quoted)
     _, header = next(rows, (0, []))
     names = _column_names(header, aliases)
     if not any(names):
-        raise CorpusError(f"{path} is empty")
+        raise MissingColumnError(f"{path} is empty")
     if missing := [name for name in required if name not in names]:
         found = ", ".join(filter(None, header))[:200]
-        raise CorpusError(
+        raise MissingColumnError(
             f"{path} has no column named {' or '.join(map(repr, missing))} (found: {found!r}); "
             f"it needs a header row that names {', '.join(required)}"
         )
@@ -213,11 +222,17 @@ def _find_header(
 
 
 def _text_rows(
-    path: Path, text: str, delimiter: str, title_lines: int
+    path: Path, text: str, delimiter: str, title_lines: int, quoted: bool
 ) -> Iterator[tuple[int, list[str]]]:
     """Each row that holds anything, with the number of its first line."""
     lines = islice(io.StringIO(text), title_lines, None)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(
+        lines,
+        delimiter=delimiter,
+        quotechar='"' if quoted else None,
+        skipinitialspace=True,
+        strict=True,
+    )
     line = first_line = title_lines + 1
     try:
         for row in reader:

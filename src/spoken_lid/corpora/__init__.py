@@ -1,7 +1,17 @@
 """Each corpus layout to the one manifest; its checks, splits and folds."""
 
+from spoken_lid.corpora.callfriend import read_callfriend
+from spoken_lid.corpora.checks import CorpusReport, Problem, check_corpus
 from spoken_lid.corpora.folds import assign_folds
 from spoken_lid.corpora.layouts import read_corpus
+from spoken_lid.corpora.ldc import LDC_READERS, join_ldc, read_ldc
+from spoken_lid.corpora.lre import (
+    format_nist_results,
+    read_lre03,
+    read_lre05,
+    read_lre96,
+    write_nist_results,
+)
 from spoken_lid.corpora.manifest import (
     COLUMNS,
     SPLITS,
@@ -14,14 +24,26 @@ from spoken_lid.corpora.splits import carve_dev, check_speakers, merge_dev
 
 __all__ = [
     "COLUMNS",
+    "LDC_READERS",
     "SPLITS",
+    "CorpusReport",
+    "Problem",
     "assign_folds",
     "build_manifest",
     "carve_dev",
+    "check_corpus",
     "check_speakers",
     "class_labels",
+    "format_nist_results",
+    "join_ldc",
     "label_key",
     "merge_dev",
+    "read_callfriend",
     "read_corpus",
+    "read_ldc",
+    "read_lre03",
+    "read_lre05",
+    "read_lre96",
     "target_labels",
+    "write_nist_results",
 ]

@@ -1,37 +1,62 @@
 """The table of corpus layouts, and the choice among them."""
 
-from collections.abc import Callable
-from pathlib import Path
-from typing import NamedTuple
+import logging
+from typing import Protocol
 
 import pandas as pd
 
-from spoken_lid.corpora import folders, table
-from spoken_lid.corpora.paths import absolute
+from spoken_lid.corpora import (
+    common_voice,
+    elan,
+    fleurs,
+    folders,
+    kaldi,
+    ldc,
+    lhotse,
+    table,
+    textgrid,
+    voxlingua,
+)
+from spoken_lid.corpora.paths import Tree
+from spoken_lid.corpora.tiers import TierLayout
 from spoken_lid.errors import CorpusError
 from spoken_lid.files import AnyPath
 from spoken_lid.parameters.corpus import CorpusSettings
 
-
-class Layout(NamedTuple):
-    matches: Callable[[Path], bool]
-    read: Callable[[Path, CorpusSettings], pd.DataFrame]
+logger = logging.getLogger(__name__)
 
 
-LAYOUTS = {
-    "manifest": Layout(Path.is_file, table.read),
-    "folder per language": Layout(Path.is_dir, folders.read),
+class Layout(Protocol):
+    """Usually a module with these two functions."""
+
+    def matches(self, tree: Tree, settings: CorpusSettings) -> bool: ...
+
+    def read(self, tree: Tree, settings: CorpusSettings) -> pd.DataFrame: ...
+
+
+LAYOUTS: dict[str, Layout] = {
+    "Common Voice": common_voice,
+    "FLEURS": fleurs,
+    "LDC discs": ldc,
+    "Kaldi data": kaldi,
+    "Lhotse manifests": lhotse,
+    "ELAN or TextGrid tiers": TierLayout({".eaf": elan.parse, ".textgrid": textgrid.parse}),
+    "a manifest": table,
+    "VoxLingua107": voxlingua,
+    "a folder per language": folders,
 }
-"""Tried in order; the last two take any file and any folder."""
+"""Tried in order. A manifest takes any file, and the last takes any folder."""
 
 
 def read_corpus(path: AnyPath, settings: CorpusSettings | None = None) -> pd.DataFrame:
-    """Read a corpus in any known layout into a manifest, without opening its audio."""
-    location = absolute(path)
-    for name, layout in LAYOUTS.items():
-        if layout.matches(location):
-            manifest = layout.read(location, settings or CorpusSettings())
-            if manifest.empty:
-                raise CorpusError(f"{path}, read as a {name}, lists no labelled recordings")
-            return manifest
-    raise CorpusError(f"there is no corpus at {location}; name a manifest or a folder")
+    """Read a corpus in any known layout into a manifest, without decoding its audio."""
+    tree, settings = Tree.at(path), settings or CorpusSettings()
+    try:
+        name = next(name for name, layout in LAYOUTS.items() if layout.matches(tree, settings))
+        manifest = LAYOUTS[name].read(tree, settings)
+    except OSError as error:
+        raise CorpusError(f"cannot read {error.filename or path}: {error.strerror}") from error
+    if manifest.empty:
+        raise CorpusError(f"{tree.root}, read as {name}, lists no labelled recordings")
+    logger.info("Read %s as %s: %d rows", tree.root, name, len(manifest))
+    return manifest

@@ -7,6 +7,9 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+Row = dict[str, object]
+"""Some of the columns of one recording."""
+
 TEXT_COLUMNS = (
     "path",
     "language",
@@ -37,7 +40,7 @@ GENDER_NAMES = {
 }
 
 
-def build_manifest(rows: pd.DataFrame | Iterable[dict[str, object]]) -> pd.DataFrame:
+def build_manifest(rows: pd.DataFrame | Iterable[Row]) -> pd.DataFrame:
     """Give a reader's rows every column of a manifest, and one spelling for each label."""
     table = pd.DataFrame(rows).reset_index(drop=True)
     table.attrs = {}

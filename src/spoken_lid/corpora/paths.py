@@ -1,36 +1,82 @@
 """Finding the files of a corpus."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+from spoken_lid.audio import AUDIO_SUFFIXES
+from spoken_lid.corpora.manifest import SPLIT_NAMES
 from spoken_lid.errors import CorpusError
+from spoken_lid.files import AnyPath
 
 
-def entries(folder: Path) -> list[Path]:
-    """What a folder holds, in order, without hidden files, caches and archivers' litter."""
+@dataclass(frozen=True)
+class Tree:
+    """What a user named as a corpus: one file, or a folder with every file under it."""
+
+    root: Path
+    files: list[Path]
+
+    @classmethod
+    def at(cls, path: AnyPath) -> "Tree":
+        root = absolute(path)
+        if not os.path.exists(root):  # noqa: PTH110 (pathlib raises on a name that is too long)
+            raise CorpusError(f"there is no corpus at {root}; name a manifest or a folder")
+        return cls(root, list(_walk(root, frozenset())) if root.is_dir() else [root])
+
+    @property
+    def is_file(self) -> bool:
+        return self.files == [self.root]
+
+    @cached_property
+    def audio(self) -> list[Path]:
+        return [file for file in self.files if file.suffix.lower() in AUDIO_SUFFIXES]
+
+    def named(self, pattern: str) -> list[Path]:
+        """The files whose whole name fits a regular expression, in any letter case."""
+        fits = re.compile(pattern, re.IGNORECASE).fullmatch
+        return [file for file in self.files if fits(file.name)]
+
+    def split_of(self, path: Path) -> str:
+        """The split that a word in the names below the root stands for, as in lre07_test."""
+        words = re.findall("[a-z]{3,}", str(path.relative_to(self.root)).lower())
+        splits = (SPLIT_NAMES[word] for word in reversed(words) if word in SPLIT_WORDS)
+        return next(splits, "train")
+
+
+SPLIT_WORDS = SPLIT_NAMES.keys() - {"tr", "cal", "tst", "trn", "val"}
+"""The names of splits that are not also language codes."""
+
+
+def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+    """Files in order, without hidden ones and caches. Links are followed, except in a circle."""
     try:
-        names = sorted(path.name for path in folder.iterdir())
+        with os.scandir(folder) as listing:
+            is_folder = {entry.name: entry.is_dir() for entry in listing}
     except OSError as error:
         raise CorpusError(f"cannot list {folder}: {error.strerror}") from error
-    if "CACHEDIR.TAG" in names:
-        return []
-    return [folder / name for name in names if name[0] != "." and name != "__MACOSX"]
+    real = folder.resolve()
+    if real in above or (above and "CACHEDIR.TAG" in is_folder):
+        return
+    skipped = {"__MACOSX", "lost+found", "$RECYCLE.BIN", "System Volume Information"}
+    if "validated.tsv" in is_folder:
+        skipped.add("clips")  # Common Voice's tables list these millions of files
+    for name in sorted(is_folder.keys() - skipped):
+        if not name.startswith("."):
+            yield from _walk(folder / name, above | {real}) if is_folder[name] else [folder / name]
 
 
-def walk(folder: Path) -> list[Path]:
-    """Every file under a folder, in order. Links are followed, except back up the tree."""
-
-    def files(here: Path, above: frozenset[Path]) -> Iterator[Path]:
-        if (real := here.resolve()) not in above:
-            for path in entries(here):
-                yield from files(path, above | {real}) if path.is_dir() else [path]
-
-    return list(files(folder, frozenset()))
+def first_line(path: Path) -> bytes:
+    """How a file starts, to tell one layout from another."""
+    with path.open("rb") as file:
+        return file.readline(2**16)
 
 
-def absolute(path: str | Path) -> Path:
+def absolute(path: AnyPath) -> Path:
     """An absolute path that keeps its links, whose names may be the labels."""
     return Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111
 

@@ -1,24 +1,21 @@
 """A manifest in CSV, TSV or Parquet."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from spoken_lid.corpora.manifest import NOMINAL_DURATIONS, SPLIT_NAMES, build_manifest
-from spoken_lid.corpora.paths import locate
+from spoken_lid.corpora.paths import Tree, locate
+from spoken_lid.errors import CorpusError
 from spoken_lid.labels import is_label_file
 from spoken_lid.parameters.corpus import CorpusSettings
-from spoken_lid.tables import (
-    PARQUET_SUFFIXES,
-    WORKBOOK_SUFFIXES,
-    cell_error,
-    parse_numbers,
-    read_table,
-)
+from spoken_lid.tables import MissingColumnError, cell_error, parse_numbers, read_table
 
-_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", *PARQUET_SUFFIXES, *WORKBOOK_SUFFIXES)
+_USUAL_NAMES = r"(manifest|metadata|corpus|labels|train|dev|calibration|test)\.(csv|tsv|parquet)"
+_REQUIRED = ("path", "language")
 _OTHER_NAMES = {
     "path": "file_path filepath audio_path audio_filepath audio_file file filename file_name "
     "audio wav",
@@ -31,16 +28,39 @@ _OTHER_NAMES = {
 }
 _ALIASES = {alias: name for name, aliases in _OTHER_NAMES.items() for alias in aliases.split()}
 _CHANNEL_NAMES = {"a": "0", "b": "1", "l": "0", "r": "1", "left": "0", "right": "1", "mix": ""}
+# Columns that later steps add to a manifest, and that a user's own must not be taken for.
+_OURS = re.compile(r"label|truth|fold|speech_seconds|out_of_set|score:.*")
 _CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,4}):([0-5]\d(?:[.,]\d+)?)")
 
 
-def matches(path: Path) -> bool:
-    return path.is_file() and path.suffix.lower() in _SUFFIXES
+def matches(tree: Tree, settings: CorpusSettings) -> bool:
+    return tree.is_file or bool(_manifests_in(tree))
 
 
-def read(path: Path, settings: CorpusSettings) -> pd.DataFrame:
-    table = read_table(path, required=("path", "language"), aliases=_ALIASES)
-    for name in ("path", "language"):
+def read(tree: Tree, settings: CorpusSettings) -> pd.DataFrame:
+    if tree.is_file and tree.audio:
+        raise CorpusError(f"{tree.root} is one recording; name a manifest or a folder of languages")
+    if tree.is_file:
+        return build_manifest(_read_rows(tree.root, "train"))
+    parts = [_read_rows(path, tree.split_of(path)) for path in _manifests_in(tree)]
+    return build_manifest(pd.concat(parts))
+
+
+def _manifests_in(tree: Tree) -> list[Path]:
+    """The tables at the top of a folder that have a manifest's usual name and its columns."""
+    found = []
+    for path in tree.named(_USUAL_NAMES):
+        if path.parent == tree.root:
+            with suppress(MissingColumnError):
+                read_table(path, required=_REQUIRED, aliases=_ALIASES)
+                found.append(path)
+    return found
+
+
+def _read_rows(path: Path, split: str) -> pd.DataFrame:
+    table = read_table(path, required=_REQUIRED, aliases=_ALIASES)
+    table = table.rename(columns=lambda name: f"stated_{name}" if _OURS.fullmatch(name) else name)
+    for name in _REQUIRED:
         _refuse(table[name], table[name] == "", "is empty; fill it in or delete the row")
     _refuse(table["path"], table["path"].str.contains(r"\|$|\x00"), "is a command, not a file")
     _refuse(table["path"], table["path"].str.contains("://"), "is an address; download the file")
@@ -50,15 +70,14 @@ def read(path: Path, settings: CorpusSettings) -> pd.DataFrame:
         table["phones"] = [
             locate(cell, [path.parent]) if is_label_file(cell) else cell for cell in table["phones"]
         ]
-    if "split" in table:
-        table["split"] = parse_splits(table["split"])
+    table["split"] = _parse_splits(table["split"], split) if "split" in table else split
     if "channel" in table:
         table["channel"] = _parse_channels(table["channel"])
-    return build_manifest(_with_times(table))
+    return _with_times(table)
 
 
-def parse_splits(column: pd.Series) -> pd.Series:
-    splits = column.str.lower().map({"": "train", **SPLIT_NAMES})
+def _parse_splits(column: pd.Series, default: str) -> pd.Series:
+    splits = column.str.lower().map({"": default, **SPLIT_NAMES})
     _refuse(column, splits.isna(), "is unknown; write train, dev, calibration or test")
     return splits
 

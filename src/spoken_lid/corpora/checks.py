@@ -1,0 +1,235 @@
+"""Everything that can be found wrong with a corpus before any work is done on it."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from spoken_lid.corpora.inspection import inspect_files
+from spoken_lid.corpora.manifest import SPLITS, class_labels, some_of, target_labels
+from spoken_lid.corpora.splits import find_leaks, merge_dev
+from spoken_lid.errors import CorpusError
+from spoken_lid.labels import is_label_file, parse_phones
+from spoken_lid.parameters.corpus import CorpusSettings
+
+_OVERSHOOT_SECONDS = 0.5
+_ROWS_LISTED = 50
+
+
+class Problem(NamedTuple):
+    message: str
+    fatal: bool = False
+
+
+@dataclass(frozen=True)
+class CorpusReport:
+    """What `check_corpus` found. ``str`` gives it as text."""
+
+    table: pd.DataFrame
+    """Usable recordings, minutes and speakers, a row for each language and split."""
+    problems: list[Problem]
+    unusable: pd.DataFrame
+    """The ``path`` and ``reason`` of each row to skip, under the manifest's index."""
+    usable: pd.DataFrame
+    """The other rows of the manifest. Copies of a file share a ``recording``, and so a fold."""
+    sample_rates: pd.Series
+    """The rate of each usable row's file, in Hz."""
+
+    @property
+    def ok(self) -> bool:
+        return not any(problem.fatal for problem in self.problems)
+
+    def raise_if_fatal(self) -> None:
+        if fatal := [problem.message for problem in self.problems if problem.fatal]:
+            raise CorpusError("; also, ".join(fatal))
+
+    def __str__(self) -> str:
+        table = self.table.rename(columns=lambda name: name.replace("_", " "))
+        blocks = [table.to_string(index=False, float_format="%.1f")] if len(table) else []
+        if len(self.unusable):
+            skipped = self.unusable.drop_duplicates()
+            lines = [f"  {path}: {why}" for path, why in skipped.to_numpy()[:_ROWS_LISTED]]
+            rest = [f"  and {len(skipped) - len(lines)} more"] if len(skipped) > len(lines) else []
+            blocks.append("\n".join(["Skipped:", *lines, *rest]))
+        lines = [f"{'Error' if fatal else 'Warning'}: {text}" for text, fatal in self.problems]
+        return "\n\n".join([*blocks, "\n".join(lines) or "No problems found."])
+
+
+def check_corpus(
+    manifest: pd.DataFrame,
+    settings: CorpusSettings | None = None,
+    *,
+    training: bool = True,
+    unreadable: Mapping[Hashable, str] | None = None,
+) -> CorpusReport:
+    """Check a manifest against its audio files' headers.
+
+    A caller that has decoded the audio may add a ``speech_seconds`` column, and give the reason
+    for each row that proved ``unreadable``, by its index. Without ``training``, what matters only
+    to training is not checked.
+    """
+    settings = settings or CorpusSettings()
+    files = inspect_files(manifest["path"].unique().tolist())
+    rows = merge_dev(manifest) if settings.merge_dev else manifest
+    rows = rows.reset_index(drop=True)
+    audio = files.loc[rows["path"]].reset_index(drop=True)
+    reasons = audio["fault"].mask(
+        (rows["start"] >= audio["seconds"]) & (audio["fault"] == ""),
+        "the start is past the end of the file (times are in seconds)",
+    )
+    late = pd.Series([(unreadable or {}).get(label, "") for label in manifest.index], dtype=str)
+    reasons = reasons.mask(reasons == "", late)
+    problems = [
+        *_unreadable_share(rows, reasons, settings),
+        *_bad_references(rows[reasons == ""], audio[reasons == ""]),
+        *(Problem(leak, fatal=True) for leak in find_leaks(rows) if training),
+    ]
+    stretches = rows[["path", "split", "language", "test_set", "channel"]].assign(
+        original=audio["original"],
+        channel=rows["channel"].where(audio["channels"] > 1, -1),
+        start=rows["start"].fillna(0),
+        end=np.fmin(rows["end"], audio["seconds"]),
+    )
+    if training:
+        problems += _shared_audio(stretches[reasons == ""])
+    repeats = _repeats(stretches[reasons == ""])
+    reasons[repeats.index] = repeats
+    if len(repeats):
+        problems.append(Problem(f"{len(repeats)} rows repeat other audio and are skipped"))
+    if "speech_seconds" in rows and (mute := (reasons == "") & (rows["speech_seconds"] == 0)).any():
+        reasons[mute] = "no speech"
+        problems.append(Problem(f"{mute.sum()} rows hold no speech and are skipped"))
+    keep = (reasons == "").to_numpy()
+    if training:
+        problems += _untrainable(rows, keep, settings)
+        problems += _telling_rates(rows[keep], audio["sample_rate"][keep])
+    is_copy = ((rows["recording"] == rows["path"]) & (audio["original"] != rows["path"])).to_numpy()
+    recording = manifest["recording"].mask(is_copy, audio["original"].to_numpy())
+    return CorpusReport(
+        table=_summary(rows[keep], (stretches["end"] - stretches["start"])[keep]),
+        problems=sorted(problems, key=lambda problem: not problem.fatal),
+        unusable=manifest[["path"]].assign(reason=reasons.to_numpy())[~keep],
+        usable=manifest.assign(recording=recording)[keep],
+        sample_rates=audio["sample_rate"].set_axis(manifest.index)[keep],
+    )
+
+
+def _summary(rows: pd.DataFrame, seconds: pd.Series) -> pd.DataFrame:
+    by = [rows["language"], rows["split"].astype(pd.CategoricalDtype(list(SPLITS)))]
+    columns = {"recordings": seconds.groupby(by).size()}
+    columns["audio_minutes"] = seconds.groupby(by).sum() / 60
+    if "speech_seconds" in rows:
+        columns["speech_minutes"] = rows["speech_seconds"].astype(float).groupby(by).sum() / 60
+    columns["speakers"] = rows["speaker"].replace("", None).groupby(by).nunique()
+    return pd.DataFrame(columns).reset_index().astype({"split": str})
+
+
+def _unreadable_share(
+    rows: pd.DataFrame, reasons: pd.Series, settings: CorpusSettings
+) -> Iterator[Problem]:
+    failed = reasons != ""
+    if not failed.any():
+        return
+    first = failed.idxmax()
+    message = (
+        f"{failed.sum()} of {len(rows)} recordings cannot be read, "
+        f"such as {rows['path'][first]} ({reasons[first]})"
+    )
+    if failed.mean() > settings.max_skipped_share:
+        limit = f"corpus.max_skipped_share, now {settings.max_skipped_share:g}"
+        yield Problem(f"{message}; mend or remove them, or raise {limit}", fatal=True)
+    else:
+        yield Problem(f"{message}; they are skipped")
+
+
+def _bad_references(rows: pd.DataFrame, audio: pd.DataFrame) -> Iterator[Problem]:
+    """Channels, times and label files that the manifest names and that do not exist."""
+    if (absent := rows["channel"] >= audio["channels"]).any():
+        row = rows.loc[absent.idxmax()]
+        message = f"{row['path']} has no channel {row['channel']}; channels count from 0"
+        yield Problem(message, fatal=True)
+    if (overshoot := rows["end"] > audio["seconds"] + _OVERSHOOT_SECONDS).any():
+        paths = some_of(rows["path"][overshoot].unique(), 3)
+        yield Problem(f"stretches run past the end of {paths}, and are cut short")
+    try:
+        for cell, path, channel in zip(rows["phones"], rows["path"], rows["channel"], strict=True):
+            if is_label_file(cell):
+                parse_phones(cell, path, channel)
+    except CorpusError as error:
+        yield Problem(str(error), fatal=True)
+
+
+def _shared_audio(stretches: pd.DataFrame) -> Iterator[Problem]:
+    """The same sound in two splits: copies of a file, or overlapping stretches of one."""
+    spread = stretches[stretches.groupby("original")["split"].transform("nunique") > 1]
+    found = []
+    for _, same in spread.sort_values("start").groupby("original"):
+        reach: dict[str, float] = {}
+        overlaps = False
+        for split, start, end in same[["split", "start", "end"]].to_numpy():
+            overlaps |= any(start < until for other, until in reach.items() if other != split)
+            reach[split] = max(reach.get(split, 0), end)
+        if overlaps or same["path"].nunique() > 1:
+            found.append(" = ".join(dict.fromkeys(same["path"] + " (" + same["split"] + ")")))
+    if found:
+        message = f"duplicate audio on both sides of a split: {some_of(found, 3)}; keep one of each"
+        yield Problem(message, fatal=True)
+
+
+def _repeats(stretches: pd.DataFrame) -> pd.Series:
+    """The reason to skip each row that repeats another of its split."""
+    same = stretches.groupby(["original", "channel", "start", "end", "split", "test_set"])
+    is_disputed = same["language"].transform("nunique") > 1
+    reasons = "a duplicate of " + same["path"].transform("first").astype(str)
+    reasons = reasons.mask(is_disputed, "duplicate audio that is labelled as different languages")
+    return reasons[is_disputed | (same.cumcount() > 0)]
+
+
+def _untrainable(
+    rows: pd.DataFrame, keep: np.ndarray, settings: CorpusSettings
+) -> Iterator[Problem]:
+    rows = rows.assign(label=class_labels(rows), truth=target_labels(rows, settings.target))
+    train = rows[keep & (rows["split"] == "train")]
+    classes, targets = set(train["label"].unique()), set(train["truth"].unique())
+    if lost := set(rows.loc[rows["split"] == "train", "label"].unique()) - classes:
+        yield Problem(f"no training audio is usable for {some_of(sorted(lost))}", fatal=True)
+    elif len(targets) < 2:
+        found = f"only {min(targets)}" if targets else "no rows"
+        message = f"training needs two {settings.target}s or more, and the train split has {found}"
+        yield Problem(message, fatal=True)
+    for split, column, wanted, remedy in (
+        ("dev", "label", classes, "add some, or set corpus.merge_dev=true"),
+        ("calibration", "truth", targets, "add some, or move its rows to train"),
+    ):
+        present = set(rows.loc[keep & (rows["split"] == split), column].unique())
+        if present and (absent := sorted(wanted - present)):
+            yield Problem(f"the {split} split has no {some_of(absent)}; {remedy}", fatal=True)
+    if targets and (unseen := sorted(set(rows["truth"][keep].unique()) - targets)):
+        yield Problem(f"{some_of(unseen)} never trained, so scored as out of set")
+    speakers = train.groupby("label")["speaker"].agg(["nunique", "max"])
+    if len(alone := speakers.index[(speakers["nunique"] == 1) & (speakers["max"] != "")]):
+        yield Problem(
+            f"only one speaker in {some_of(alone)}: the model may learn the voice and not the "
+            "language, and the estimate is optimistic"
+        )
+    if len(unnamed := speakers.index[speakers["max"] == ""]):
+        yield Problem(
+            f"no speaker labels in {some_of(unnamed)}: one voice may be in several folds, "
+            "which makes the estimate optimistic"
+        )
+
+
+def _telling_rates(rows: pd.DataFrame, rates: pd.Series) -> Iterator[Problem]:
+    """A sample rate that most of one language has and another all but lacks."""
+    train = rows["split"] == "train"
+    shares = pd.crosstab(rows["language"][train], rates[train], normalize="index")
+    for rate, share in shares.items():
+        if share.max() - share.min() >= 0.7:
+            yield Problem(
+                f"the sample rate gives the language away: {rate} Hz is {share.max():.0%} of "
+                f"{share.idxmax()} and {share.min():.0%} of {share.idxmin()}; the model may learn "
+                "the equipment, so record or source every language alike"
+            )
+            return
