@@ -30,14 +30,13 @@ def top_decisions(scores: ArrayLike) -> Array:
 def top_choice(log_likelihoods: ArrayLike, truth: ArrayLike) -> tuple[Array, Array]:
     """For each segment, the best language's posterior probability and whether it is right."""
     scores, labels = checked(log_likelihoods, truth)
-    right = (top_decisions(scores) & target_mask(labels, scores.shape[1])).any(axis=1)
-    return np.exp(log_softmax(scores).max(axis=1)), right
+    return np.exp(log_softmax(scores).max(axis=1)), _is_right(scores, labels)
 
 
 def accuracy(scores: ArrayLike, truth: ArrayLike, *, weights: Array | None = None) -> Measure:
     """The share of in-set segments whose own language alone scores highest."""
     matrix, labels = checked(scores, truth)
-    right = (top_decisions(matrix) & target_mask(labels, matrix.shape[1])).any(axis=1)
+    right = _is_right(matrix, labels)
     rows = weight_rows(weights, len(labels))
     return measure(mean_where(right, labels != OUT_OF_SET, rows), weights)
 
@@ -99,6 +98,10 @@ def expected_calibration_error(
     rows = weight_rows(weights, len(right))
     gaps = np.abs(rows @ (members * (right - confidence)[:, None])).sum(axis=1)
     return measure(ratio(gaps, rows @ members.sum(axis=1)), weights)
+
+
+def _is_right(scores: Array, truth: Array) -> Array:
+    return top_decisions(scores)[np.arange(len(truth)), truth] & (truth != OUT_OF_SET)
 
 
 def _confidence_bins(

@@ -31,10 +31,11 @@ class Difference:
     same_trials: bool
 
     def __str__(self) -> str:
-        shown = [METRICS[self.metric].show(v, "+") for v in (self.estimate, self.low, self.high)]
+        show = METRICS[self.metric].show
+        estimate, low, high = (show(value, "+") for value in (self.estimate, self.low, self.high))
         if np.isnan(self.p):
-            return f"{shown[0]} (too few speakers to test)"
-        return "{} ({} to {}), p = {:.3f}".format(*shown, self.p)
+            return f"{estimate} (too few speakers to test)"
+        return f"{estimate} ({low} to {high}), p = {self.p:.3f}"
 
 
 def resampled(condition: Condition, metric: str, *, resamples: int, seed: int) -> Array:
@@ -85,7 +86,7 @@ def paired_bootstrap(
             gap(np.split(batch, ends, axis=1))
             for batch in _speaker_weights(speakers, resamples, seed)
         ]
-        or [[]]
+        or [np.empty(0)]
     )
     gaps = gaps[np.isfinite(gaps) & (speakers.max() > 0)]
     low, high = interval(gaps)

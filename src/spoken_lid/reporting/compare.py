@@ -105,7 +105,7 @@ def compare_experiments(
 
 def flat_parameters(parameters: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
     """Nested parameters by dotted key, with values as one would type them."""
-    flat = {}
+    flat: dict[str, str] = {}
     for key, value in parameters.items():
         if isinstance(value, Mapping) and value:
             flat |= flat_parameters(value, f"{prefix}{key}.")

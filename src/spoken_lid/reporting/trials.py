@@ -83,7 +83,7 @@ class Condition:
 
     @cached_property
     def accepted_in_open_set(self) -> Array | None:
-        if self.has(ACCEPT):
+        if (text_column(self.rows, "condition") == "open_set").all() and self.has(ACCEPT):
             return self.accepted
         if self.out_of_set is None:
             return None
