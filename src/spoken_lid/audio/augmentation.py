@@ -43,6 +43,7 @@ def add_noise(
     hundredth of the sample rate, so that its power is not spent on inaudible rumble.
     """
     rng = np.random.default_rng(seed)
+    noise: Array
     if slope:
         size = _fast_length(len(samples))
         shape = np.fft.rfftfreq(size).astype(np.float32).clip(0.01) ** float(-slope / 2)

@@ -12,6 +12,14 @@ BLOCK_FRAMES = 1 << 16
 MAX_HOURS = 100
 
 
+def truncated(found: float, claimed: float, unit: str) -> AudioError:
+    """The error for a file that holds less than its header says."""
+    return AudioError(
+        f"it is truncated ({found} of the {claimed} {unit} that its header claims); "
+        "copy or export it again"
+    )
+
+
 @dataclass
 class Stream:
     """An open recording whose header is believable."""
