@@ -80,6 +80,7 @@ class LabelIndex:
             self._by_stem[stem].append((key, key.channel))
             if side := _SIDE.fullmatch(stem):  # HTK has no channels, so a name ends in its side
                 self._by_stem[side[1]].append((key, "ab".index(side[2])))
+        self._folders = {folder for key in self.strings for folder in _parts(key.name)[-2:-1]}
 
     def find(self, audio_path: AnyPath, channel: int | None = None) -> PhoneString | None:
         """The labels with this file's stem and channel (from 0), or None if there are none."""
@@ -96,6 +97,8 @@ class LabelIndex:
                 )
         else:
             found = [entry for entry in found if _parts(entry[0].name)[-1] in (stem, name)]
+        if self._folders.intersection(folders[-1:]):  # a namesake elsewhere is another recording
+            found = [e for e in found if {*folders, "*"}.issuperset(_parts(e[0].name)[-2:-1])]
         depths = [_shared_depth(_parts(key.name)[:-1], folders) for key, _ in found]
         deepest = max(depths, default=None)
         best = [key for (key, _), depth in zip(found, depths, strict=True) if depth == deepest]
@@ -219,7 +222,8 @@ def _read_file(path: Path) -> Iterator[tuple[LabelKey, PhoneString]]:
 
 
 def _read_mlf(path: Path, lines: Lines) -> Iterator[tuple[LabelKey, PhoneString]]:
-    pattern, body = None, []
+    pattern = None
+    body: list[tuple[int, list[str]]] = []
     for number, fields in lines:
         quoted = re.fullmatch(r'"(.+?)"(?: ?([-=]>) ?.+)?', " ".join(fields))
         if pattern is not None and fields == ["."]:

@@ -70,13 +70,18 @@ def _read_rows(path: Path, split: str) -> pd.DataFrame:
         table["phones"] = [
             locate(cell, [path.parent]) if is_label_file(cell) else cell for cell in table["phones"]
         ]
-    table["split"] = _parse_splits(table["split"], split) if "split" in table else split
+    return parse_columns(table, split)
+
+
+def parse_columns(table: pd.DataFrame, split: str = "train") -> pd.DataFrame:
+    """Parse the typed split, channel and times of a table; ``split`` fills in for a blank one."""
+    table = table.assign(split=parse_splits(table["split"], split) if "split" in table else split)
     if "channel" in table:
         table["channel"] = _parse_channels(table["channel"])
     return _with_times(table)
 
 
-def _parse_splits(column: pd.Series, default: str) -> pd.Series:
+def parse_splits(column: pd.Series, default: str = "train") -> pd.Series:
     splits = column.str.lower().map({"": default, **SPLIT_NAMES})
     _refuse(column, splits.isna(), "is unknown; write train, dev, calibration or test")
     return splits
