@@ -104,3 +104,17 @@ def test_a_comparison_ranks_and_shows_only_what_differs(make_trials):
     assert "no trials in common" in lines[4]
     assert lines[5].startswith("ovo and dar were not") and "the 90 that they share" in lines[5]
     assert str(compare_experiments([experiment("dar", runs["dar"])])).endswith("best")
+
+
+def test_intervals_hold_their_estimates_with_few_trials_a_language(make_trials):
+    names = [f"language {number}" for number in range(60)]
+    trials = make_trials(languages=names, count=300, speaker="")
+    row = only_row(trials, resamples=100)
+    for metric in ("average_eer", "pooled_eer", "ece", "cavg"):
+        assert row[f"{metric}_low"] < row[metric] < row[f"{metric}_high"]
+
+
+def test_dialects_of_a_target_language_are_targets(make_trials):
+    trials = make_trials(languages=("north", "south", "de"), targets="en|fr")
+    trials["language"] = trials["truth"].replace({"north": "en", "south": "en"})
+    assert only_row(trials)["trials"] == 100

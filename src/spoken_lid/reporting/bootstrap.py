@@ -14,6 +14,9 @@ from spoken_lid.reporting.trials import METRICS, Condition, conditions, text_col
 BETTER, WORSE, NOISE = "better", "worse", "within the noise"
 
 _WEIGHTS_AT_ONCE = 1_000_000
+# Repeated speakers flatter a convex hull and inflate the calibration error, on small sets so much
+# that an interval could miss its own estimate. These resamples are centred on the estimate.
+_BIASED = ("pooled_eer", "average_eer", "out_of_set_eer", "ece")
 _IDENTITY = ("path", "channel", "start", "end", "truth")
 
 
@@ -43,7 +46,10 @@ def resampled(condition: Condition, metric: str, *, resamples: int, seed: int) -
     if resamples <= 0 or condition.speakers.max() == 0:
         return np.full(max(resamples, 0), np.nan)
     batches = _speaker_weights(condition.speakers, resamples, seed)
-    return np.concatenate([condition.measure(metric, weights) for weights in batches])
+    values = np.concatenate([condition.measure(metric, weights) for weights in batches])
+    if metric in _BIASED:
+        values = np.maximum(values - mean_of_defined(values) + condition.measure(metric), 0)
+    return values
 
 
 def interval(values: Array) -> tuple[float, float]:

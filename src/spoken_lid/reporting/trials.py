@@ -129,6 +129,8 @@ def conditions(trials: pd.DataFrame) -> list[Condition]:
         rows = trials.iloc[index].reset_index(drop=True)
         lists = text_column(rows, "targets").unique()
         targets = {name for names in lists for name in (names.split("|") if names else scored)}
+        # Where dialects are scored apart, those of a target language are targets.
+        targets |= set(text_column(rows, "truth")[text_column(rows, "language").isin(targets)])
         languages = [name for name in scored if name in targets]
         if len(languages) < 2:
             raise CorpusError(
