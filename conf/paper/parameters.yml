@@ -1,0 +1,30 @@
+# The papers' own settings. The defaults differ where something else works better on less speech.
+corpus:
+  dev_share: 0.4  # only where the corpus has no development set
+augment:
+  copies: []
+recognizers:
+  count: 7
+  cepstra: 13
+  normalisation: mean
+  warp: false
+bag:
+  counts: best_path
+  order: 2
+  weighting: none
+sdc:
+  n: 7
+  d: 1
+  p: 3
+  k: 7
+  warp: false
+ensemble:
+  strategy: dar
+  size: 105
+detectors:
+  kind: mixture
+  target_components: 4
+  competitor_components: 32
+fusion:
+  method: polynomial
+  by_duration: false

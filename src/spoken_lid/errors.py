@@ -37,3 +37,10 @@ def import_extra(module: str, *, extra: str, purpose: str) -> ModuleType:
             f"{purpose} needs the '{extra}' extra: "
             f"run pip install '.[{extra}]' in the spoken-lid checkout ({error})"
         ) from error
+
+
+def own_cause(error: BaseException | None) -> SpokenLidError | OSError | None:
+    """The error for the user that lies behind this one, which Kedro may have wrapped."""
+    while error is not None and not isinstance(error, SpokenLidError | OSError):
+        error = error.__cause__
+    return error

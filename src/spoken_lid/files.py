@@ -1,5 +1,6 @@
 """Writing files so that a killed run never leaves half of one."""
 
+import hashlib
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,3 +27,15 @@ def write_text(path: AnyPath, text: str) -> None:
     """Write UTF-8 text atomically."""
     with atomic_path(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def conf_folder() -> Path:
+    """The project's ``conf/``: inside the package in a wheel, at the root of a checkout."""
+    package = Path(__file__).parent
+    return package / "conf" if (package / "conf").is_dir() else package.parents[1] / "conf"
+
+
+def file_digest(path: AnyPath) -> str:
+    """A digest of a file's bytes. Its name and dates are no guide to whether it has changed."""
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,5 +1,6 @@
 """Work over recordings: ordered, with a progress bar, on whatever joblib is set to use."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
@@ -7,6 +8,10 @@ from spoken_lid.arrays import current_device, use_device
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def map_jobs(

@@ -2,13 +2,35 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from spoken_lid.arrays import Array
 from spoken_lid.audio import Speech, augment
 from spoken_lid.cache import read_record
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_COLUMNS = {
+    "keys": "key",
+    "files": "file",
+    "recordings": "row",
+    "paths": "path",
+    "channels": "channel",
+    "copies": "copy",
+    "speakers": "speaker",
+    "genders": "gender",
+    "splits": "split",
+    "folds": "fold",
+    "seconds": "speech_seconds",
+}
+
+
+def copy_seed(key: str) -> int:
+    """The seed that makes the augmented copy with this key."""
+    return int(key[:8], 16)
 
 
 class Fold(NamedTuple):
@@ -30,6 +52,10 @@ class Sessions:
     """Digests that identify each session's samples."""
     files: Array
     """Cached speech; a copy shares the file of its original."""
+    recordings: Array
+    """Row of the manifest."""
+    paths: Array
+    channels: Array
     copies: Array
     """The kind of augmented copy, or "" for an original."""
     labels: Array
@@ -44,6 +70,23 @@ class Sessions:
     folds: Array
     """Speaker-disjoint cross-fitting folds, from 0; -1 in the test split."""
     seconds: Array
+
+    @classmethod
+    def from_table(cls, table: "pd.DataFrame") -> "Sessions":
+        """From the pipeline's table of sessions."""
+        classes, class_targets = table.attrs["classes"], table.attrs["class_targets"]
+
+        def indices(column: str, names: list[str]) -> Array:
+            numbers = {name: number for number, name in enumerate(names)}
+            return np.array([numbers.get(name, -1) for name in table[column]], int)
+
+        return cls(
+            classes,
+            class_targets,
+            labels=indices("label", classes),
+            targets=indices("truth", sorted(set(class_targets))),
+            **{field: table[column].to_numpy() for field, column in _COLUMNS.items()},
+        )
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -60,9 +103,11 @@ class Sessions:
 
     def speech(self) -> Iterator[Speech]:
         """Each session's audio, read as it is needed."""
-        for key, file, copy in zip(self.keys, self.files, self.copies, strict=True):
-            original = Speech.from_record(read_record(file))
-            yield augment(original, copy, seed=int(key[:8], 16)) if copy else original
+        for row, copy in enumerate(self.copies):
+            speech = Speech.from_record(read_record(self.files[row]))
+            if copy:
+                speech = augment(speech, copy, seed=copy_seed(self.keys[row]))
+            yield replace(speech, origin=(self.paths[row], int(self.channels[row])))
 
     def batches(self, seconds: float = 300.0) -> list["Sessions"]:
         """Consecutive parts of about this much speech each, to hand to `map_jobs`."""

@@ -6,13 +6,16 @@ underscore. All are `Stored`, and training and identification run the same objec
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from spoken_lid.arrays import Array, Matrix
 from spoken_lid.audio import Speech
 from spoken_lid.cache import Record, Records
 from spoken_lid.sessions import Sessions
 from spoken_lid.storage import Stored
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class FrontEnd(Stored, ABC):
@@ -21,6 +24,10 @@ class FrontEnd(Stored, ABC):
     The cache key of the fit is the unfitted object and the sessions; that of a record is the
     fitted object and the session. Read any outside file in the constructor, so that both see it.
     """
+
+    def with_corpus(self, sessions: "pd.DataFrame") -> Self:
+        """Read what comes with the table of sessions, such as transcripts, before the fit."""
+        return self
 
     def fit(self, sessions: Sessions) -> Self:
         """Learn from the original (not augmented) sessions of the train split."""

@@ -72,6 +72,14 @@ def load(path: AnyPath) -> Any:
         raise ModelError(f"{path}: damaged, or not a spoken-lid model ({error!r:.120})") from error
 
 
+def is_stored(path: AnyPath) -> bool:
+    """Whether `save` wrote this file, whatever has happened to its end since."""
+    if not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as file:
+        return f'{{"__metadata__":{{"{_HEADER_KEY}"'.encode() in file.read(64)
+
+
 def fingerprint(*values: Any) -> str:
     """A digest of storable values, for cache keys."""
     return _digest(*_flatten(list(values)))[:32]

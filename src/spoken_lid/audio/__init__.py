@@ -1,6 +1,6 @@
 """Any recording to samples, and samples to sessions of speech."""
 
-from spoken_lid.audio.augmentation import AUGMENTATIONS, add_noise, augment, telephone
+from spoken_lid.audio.augmentation import AUGMENTATIONS, add_noise, augment, crop_seconds, telephone
 from spoken_lid.audio.cutter import SessionCutter, read_sessions
 from spoken_lid.audio.decoders import AUDIO_SUFFIXES
 from spoken_lid.audio.reading import (
@@ -22,6 +22,7 @@ __all__ = [
     "Speech",
     "add_noise",
     "augment",
+    "crop_seconds",
     "find_audio",
     "probe",
     "read_blocks",

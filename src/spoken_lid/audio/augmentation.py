@@ -20,8 +20,7 @@ def augment(speech: Speech, kind: str, *, seed: int) -> Speech:
     rng = np.random.default_rng([seed, AUGMENTATIONS.index(kind)])
     samples, rate, spans = speech.samples, speech.sample_rate, speech.spans
     if kind == "crop":
-        longest = max(min(10.0, 0.6 * speech.seconds), min(0.5, speech.seconds))
-        seconds = longest * min(1.0, 1 / longest) ** rng.random()  # log-uniform from 1 s
+        seconds = crop_seconds(speech.seconds, seed=seed)
         start = rng.random() * (speech.seconds - seconds)
         crop = speech.cut(start, start + seconds)
         samples, spans = crop.samples, crop.spans
@@ -32,6 +31,12 @@ def augment(speech: Speech, kind: str, *, seed: int) -> Speech:
     else:
         samples, rate = telephone(samples, rate), TELEPHONE_RATE
     return Speech.normalised(samples, rate, spans)
+
+
+def crop_seconds(seconds: float, *, seed: int) -> float:
+    """The length of the crop that `augment` takes: log-uniform from 1 s to at most 10."""
+    longest = max(min(10.0, 0.6 * seconds), min(0.5, seconds))
+    return longest * min(1.0, 1 / longest) ** np.random.default_rng([seed, 0, 1]).random()
 
 
 def add_noise(

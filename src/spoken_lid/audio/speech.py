@@ -43,6 +43,8 @@ class Speech:
     sample_rate: int
     spans: Array
     """(k, 2) start and end, in seconds of the recording, of each piece that was joined."""
+    origin: tuple[str, int] | None = None
+    """The recording's path and channel (-1 for all), by which its phone labels are found."""
     _resampled: dict[int, Array] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod

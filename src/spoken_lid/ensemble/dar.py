@@ -4,7 +4,7 @@ A least-squares SVM is linear in its labels, so one solve against the class indi
 accuracy and norm of every partition. That screen picks a shortlist for true hinge-loss fits.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,17 +18,22 @@ from spoken_lid.ensemble.partitions import (
 from spoken_lid.ensemble.space import VectorSpace
 from spoken_lid.ensemble.svm import TOLERANCE, solve_hinge, solve_least_squares
 from spoken_lid.errors import ParameterError
+from spoken_lid.storage import Stored
 
 MAX_ENUMERATED_CLASSES = 16
 _MAX_SHORTLIST_FACTOR = 8
 _COLUMNS_AT_ONCE = 512
 
 
-class Ranking(NamedTuple):
+@dataclass
+class Ranking(Stored):
     partitions: Array
     """(Q, classes), best first."""
     abilities: Array
     """(Q,) DA; NaN where it was not measured."""
+
+    def top(self, size: int | None) -> "Ranking":
+        return Ranking(self.partitions[:size], self.abilities[:size])
 
 
 def rank_partitions(

@@ -9,7 +9,6 @@ import numpy as np
 
 from spoken_lid.arrays import Array
 from spoken_lid.ensemble.codes import scaled_loss
-from spoken_lid.errors import CorpusError, ParameterError
 from spoken_lid.gmm import Mixture, fit_mixture
 from spoken_lid.parameters.back_end import DetectorSettings
 from spoken_lid.sessions import Fold, Sessions
@@ -101,11 +100,6 @@ def fit_detectors(
 ) -> tuple[Detectors, Array]:
     """Detectors, and (sessions, classes) scores that are held out wherever fusion needs it."""
     rows, labels = sessions.detector_rows, sessions.labels
-    if missing := [name for c, name in enumerate(sessions.classes) if c not in labels[rows]]:
-        raise CorpusError(
-            f"the dev split has no speech of {', '.join(missing)}; "
-            "add some, or set corpus.merge_dev=true"
-        )
 
     def held_out(make: Callable[[], Detectors], scores: Array, folds: list[Fold]) -> Array:
         for fold in folds:
@@ -129,8 +123,6 @@ def _candidates(
     settings: DetectorSettings, partitions: Array, smallest_class: int, seed: int
 ) -> list[Callable[[], Detectors]]:
     if settings.kind == "hamming":
-        if not len(partitions):
-            raise ParameterError("detectors.kind=hamming needs ensemble.strategy dar, ovr or ovo")
         return [partial(HammingDetectors, partitions)]
     sizes = settings.target_components, settings.competitor_components
     mixtures = partial(MixtureDetectors, *sizes, seed)

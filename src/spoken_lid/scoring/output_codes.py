@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -21,12 +20,14 @@ from spoken_lid.parameters.back_end import DetectorSettings, EnsembleSettings
 from spoken_lid.scoring.detectors import fit_detectors
 from spoken_lid.sessions import Sessions
 from spoken_lid.stages import Scorer
+from spoken_lid.storage import Stored
 
 _PROJECTIONS = ("svd", "pca", "lda")
 _PAPER_SIZE = 105
 
 
-class Coding(NamedTuple):
+@dataclass
+class Coding(Stored):
     coder: LinearCoder
     codes: Array
     """(sessions, Q), held out wherever the detectors need it."""
@@ -43,10 +44,9 @@ class OutputCodes(Scorer):
     def fit_score(self, records: Records, vectors: Matrix | None, sessions: Sessions) -> Array:
         space = VectorSpace(vectors, sessions.train_rows)
         cost = self.choose_cost(space, sessions)
-        partitions = self.select(space, sessions, cost).partitions
-        return self.fit_detectors(
-            self.encode(space, sessions, partitions, cost), sessions, partitions
-        )
+        ranking = self.select(space, sessions, cost)
+        coding = self.encode(space, sessions, ranking.partitions, cost)
+        return self.fit_detectors(coding, sessions, ranking)
 
     def choose_cost(self, space: VectorSpace, sessions: Sessions) -> float:
         if self.ensemble.strategy in _PROJECTIONS:
@@ -80,11 +80,11 @@ class OutputCodes(Scorer):
             )
         return Coding(*fit_svm_coder(space, sessions, partitions, c=cost, folds=folds))
 
-    def fit_detectors(self, coding: Coding, sessions: Sessions, partitions: Array) -> Array:
+    def fit_detectors(self, coding: Coding, sessions: Sessions, ranking: Ranking) -> Array:
         """Finish the fit, and return the sessions' held-out scores."""
-        self.coder_ = coding.coder
+        self.coder_, self.ranking_ = coding.coder, ranking
         self.detectors_, scores = fit_detectors(
-            coding.codes, sessions, partitions, self.detectors, self.seed
+            coding.codes, sessions, ranking.partitions, self.detectors, self.seed
         )
         return scores
 

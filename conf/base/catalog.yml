@@ -1,0 +1,197 @@
+# Every artifact of a run. `globals` holds the parameters, the experiment's folder and the cache's.
+# {name} is the namespace of a system, a front end or a fusion.
+
+_layers:
+  - &raw {kedro-viz: {layer: raw}}
+  - &intermediate {kedro-viz: {layer: intermediate}}
+  - &primary {kedro-viz: {layer: primary}}
+  - &feature {kedro-viz: {layer: feature}}
+  - &model_input {kedro-viz: {layer: model_input}}
+  - &models {kedro-viz: {layer: models}}
+  - &model_output {kedro-viz: {layer: model_output}}
+  - &reporting {kedro-viz: {layer: reporting}}
+
+corpus:
+  type: spoken_lid.datasets.CorpusDataset
+  location: ${globals:corpus.path,null}
+  settings: ${globals:corpus}
+  metadata: *raw
+
+other_languages:
+  type: spoken_lid.datasets.CorpusDataset
+  location: ${globals:out_of_set.corpus,null}
+  metadata: *raw
+
+cache:
+  type: spoken_lid.datasets.CacheDataset
+  location: ${globals:cache}
+
+"{source}_corpus":
+  type: spoken_lid.datasets.TableDataset
+  filepath: ${globals:experiment}/01_raw/{source}_corpus.parquet
+  metadata: *raw
+
+manifest:
+  type: spoken_lid.datasets.TableDataset
+  filepath: ${globals:experiment}/02_intermediate/manifest.parquet
+  metadata: *intermediate
+
+skipped:
+  type: spoken_lid.datasets.CsvDataset
+  filepath: ${globals:experiment}/02_intermediate/skipped.csv
+  metadata: *intermediate
+
+cuts:
+  type: spoken_lid.datasets.TableDataset
+  filepath: ${globals:experiment}/02_intermediate/cuts.parquet
+  metadata: *intermediate
+
+"{split}_split":
+  type: spoken_lid.datasets.TableDataset
+  filepath: ${globals:experiment}/02_intermediate/{split}.parquet
+  metadata: *intermediate
+
+other_sessions:
+  type: spoken_lid.datasets.TableDataset
+  filepath: ${globals:experiment}/02_intermediate/other_sessions.parquet
+  metadata: *intermediate
+
+"sessions@table":
+  type: spoken_lid.datasets.TableDataset
+  filepath: ${globals:experiment}/03_primary/sessions.parquet
+  metadata: *primary
+
+"sessions@arrays":
+  type: spoken_lid.datasets.SessionsDataset
+  filepath: ${globals:experiment}/03_primary/sessions.parquet
+  metadata: *primary
+
+"test_sessions@table":
+  type: spoken_lid.datasets.TableDataset
+  filepath: ${globals:experiment}/03_primary/test_sessions.parquet
+  metadata: *primary
+
+"test_sessions@arrays":
+  type: spoken_lid.datasets.SessionsDataset
+  filepath: ${globals:experiment}/03_primary/test_sessions.parquet
+  metadata: *primary
+
+fold_notes:
+  type: spoken_lid.datasets.JsonDataset
+  filepath: ${globals:experiment}/03_primary/fold_notes.json
+  metadata: *primary
+
+"{name}.front_end":
+  type: spoken_lid.datasets.StoredDataset
+  filepath: ${globals:experiment}/04_feature/{name}/front_end.safetensors
+  metadata: *feature
+
+"{name}.records":
+  type: spoken_lid.datasets.RecordsDataset
+  filepath: ${globals:experiment}/04_feature/{name}/records.parquet
+  metadata: *feature
+
+"{name}.test_records":
+  type: spoken_lid.datasets.RecordsDataset
+  filepath: ${globals:experiment}/04_feature/{name}/test_records.parquet
+  metadata: *feature
+
+"{name}.vectorizer":
+  type: spoken_lid.datasets.StoredDataset
+  filepath: ${globals:experiment}/05_model_input/{name}/vectorizer.safetensors
+  metadata: *model_input
+
+"{name}.vectors":
+  type: spoken_lid.datasets.VectorsDataset
+  filepath: ${globals:experiment}/05_model_input/{name}/vectors
+  metadata: *model_input
+
+"{name}.cost":
+  type: spoken_lid.datasets.JsonDataset
+  filepath: ${globals:experiment}/06_models/{name}/cost.json
+  metadata: *models
+
+"{name}.ranking":
+  type: spoken_lid.datasets.StoredDataset
+  filepath: ${globals:experiment}/06_models/{name}/ranking.safetensors
+  metadata: *models
+
+"{name}.partitions":
+  type: spoken_lid.datasets.CsvDataset
+  filepath: ${globals:experiment}/06_models/{name}/partitions.csv
+  numbers: [rank, da]
+  metadata: *models
+
+"{name}.codes":
+  type: spoken_lid.datasets.StoredDataset
+  filepath: ${globals:experiment}/06_models/{name}/codes.safetensors
+  metadata: *models
+
+"{name}.system":
+  type: spoken_lid.datasets.StoredDataset
+  filepath: ${globals:experiment}/06_models/{name}/system.safetensors
+  metadata: *models
+
+"{name}.scores":
+  type: spoken_lid.datasets.StoredDataset
+  filepath: ${globals:experiment}/06_models/{name}/scores.safetensors
+  metadata: *models
+
+"{name}.test_scores":
+  type: spoken_lid.datasets.StoredDataset
+  filepath: ${globals:experiment}/06_models/{name}/test_scores.safetensors
+  metadata: *models
+
+"{name}.calibration":
+  type: spoken_lid.datasets.StoredDataset
+  filepath: ${globals:experiment}/06_models/{name}/calibration.safetensors
+  metadata: *models
+
+"{name}.model":
+  type: spoken_lid.datasets.StoredDataset
+  filepath: ${globals:experiment}/06_models/{name}.model
+  metadata: *models
+
+"{name}.trials":
+  type: spoken_lid.datasets.TableDataset
+  filepath: ${globals:experiment}/07_model_output/{name}/trials.parquet
+  metadata: *model_output
+
+"{name}.parameters":
+  type: spoken_lid.datasets.JsonDataset
+  filepath: ${globals:experiment}/07_model_output/{name}/parameters.json
+  metadata: *model_output
+
+"{name}.nist_results":
+  type: spoken_lid.datasets.TextFolderDataset
+  filepath: ${globals:experiment}/07_model_output/{name}/nist
+  metadata: *model_output
+
+"{name}.results":
+  type: spoken_lid.datasets.TableDataset
+  filepath: ${globals:experiment}/08_reporting/{name}/results.parquet
+  metadata: *reporting
+
+"{name}.det_curves":
+  type: spoken_lid.datasets.FigureDataset
+  filepath: ${globals:experiment}/08_reporting/{name}/det_curves.png
+  metadata: *reporting
+
+"{name}.summary":
+  type: spoken_lid.datasets.TextDataset
+  filepath: ${globals:experiment}/08_reporting/{name}/summary.txt
+  metadata: *reporting
+
+"{name}.report":
+  type: spoken_lid.datasets.TextDataset
+  filepath: ${globals:experiment}/08_reporting/{name}.html
+  metadata: *reporting
+
+# Shared between nodes without a copy.
+timings: &shared
+  type: MemoryDataset
+  copy_mode: assign
+
+"{name}.space": *shared
+
+"{name}.untrained": *shared

@@ -1,0 +1,18 @@
+# Progress goes to standard error, one line a stage. Set `kedro` to INFO to see every node and dataset.
+version: 1
+disable_existing_loggers: false
+formatters:
+  plain:
+    format: "%(message)s"
+handlers:
+  console:
+    class: logging.StreamHandler
+    formatter: plain
+    stream: ext://sys.stderr
+loggers:
+  kedro:
+    level: CRITICAL
+  spoken_lid:
+    level: INFO
+root:
+  handlers: [console]

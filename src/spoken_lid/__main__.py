@@ -1,0 +1,3 @@
+from spoken_lid.cli import main
+
+main(prog_name="spoken-lid")

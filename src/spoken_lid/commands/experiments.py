@@ -1,0 +1,147 @@
+"""Commands that run the pipelines, and compare their runs."""
+
+import json
+import logging
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+
+import click
+
+from spoken_lid.commands import options
+from spoken_lid.errors import ParameterError
+
+logger = logging.getLogger(__name__)
+
+
+@click.command()
+@click.argument("corpus")
+@click.option("--out", required=True, type=Path, metavar="MODEL", help="The model file to write.")
+@options.system
+@options.params
+@options.env
+def train(
+    corpus: str, out: Path, systems: list[str] | None, params: dict[str, Any], env: str | None
+) -> None:
+    """Train a recognizer.
+
+    CORPUS is a folder with a subfolder for each language, a manifest, or another known layout.
+    The report and the cache go to ./spoken-lid-work, or to the parameter data_dir.
+    """
+    from spoken_lid import storage, training
+    from spoken_lid.files import atomic_path
+
+    if not storage.is_stored(out):
+        options.check_output(out)
+    trained = training.train_model(corpus, systems or training.default_systems(), params, env)
+    with atomic_path(out) as scratch:
+        shutil.copyfile(trained, scratch)
+    click.echo(f"Copied to: {out}")
+
+
+@click.command()
+@options.system
+@options.params
+@options.env
+def demo(systems: list[str] | None, params: dict[str, Any], env: str | None) -> None:
+    """Train and evaluate on synthetic speech."""
+    from spoken_lid import training
+
+    training.train_model(None, systems or ["ppr_vsm"], params, env)
+
+
+@click.command()
+@click.option(
+    "--pipeline", default="ppr_vsm", show_default=True, help="A system, fusion, paper_a or paper_b."
+)
+@options.params
+@options.env
+def run(pipeline: str, params: dict[str, Any], env: str | None) -> None:
+    """Run a pipeline, as `kedro run` does in a checkout."""
+    from spoken_lid import training
+
+    training.run_pipeline(pipeline, params, env)
+
+
+@click.command()
+@click.argument("setting", metavar="KEY=VALUE,VALUE...")
+@click.argument("corpus", required=False)
+@options.system
+@options.params
+@options.env
+def sweep(
+    setting: str,
+    corpus: str | None,
+    systems: list[str] | None,
+    params: dict[str, Any],
+    env: str | None,
+) -> None:
+    """Train once for each value of a parameter, and compare.
+
+    The system is ppr_vsm unless one is named. Without a CORPUS, this uses the demo.
+    """
+    from spoken_lid import training
+    from spoken_lid.parameters.root import Parameters
+
+    key, _, listed = (part.strip() for part in setting.partition("="))
+    values = {
+        text.strip(): options.parse_value(key, text) for text in listed.split(",") if text.strip()
+    }
+    if not values:
+        raise ParameterError(f"{setting!r} lists no values; write it as ensemble.strategy=ovr,dar")
+    for value in values.values():
+        Parameters().changed(params | {key: value})
+    results = []
+    for text, value in values.items():
+        own = params | {key: value}
+        if params.get("experiment"):
+            own["experiment"] = f"{params['experiment']}-" + re.sub(r"[^\w.+]+", "-", text)
+        model = training.train_model(corpus, systems or ["ppr_vsm"], own, env)
+        results.append(model.parents[1] / "07_model_output" / model.stem)
+    click.echo(f"\n{_compare(list(dict.fromkeys(results)), 'cavg')}")
+
+
+@click.command()
+@click.argument("experiments", nargs=-1)
+@click.option(
+    "--metric", default="cavg", show_default=True, help="Such as cavg, accuracy or pooled_eer."
+)
+def compare(experiments: tuple[str, ...], metric: str) -> None:
+    """Rank experiments, and test whether they really differ.
+
+    Each of EXPERIMENTS is a name or a folder, perhaps followed by /SYSTEM. With none, this compares
+    all of those in ./data and ./spoken-lid-work.
+    """
+    from spoken_lid.training import WORK_DIR
+
+    roots = [Path(folder, "experiments") for folder in ("data", WORK_DIR)]
+    everything = [folder for root in roots for folder in sorted(root.glob("*"))]
+    results = []
+    for name in experiments or map(str, everything):
+        places = [root / name for root in (Path(), *roots)]
+        patterns = [(place, "*") for place in places] + [(p.parent, p.name) for p in places]
+        found = (
+            sorted(p.glob(f"07_model_output/{system}/trials.parquet"))
+            for p, system in patterns
+            if system
+        )
+        files = next(filter(None, found), [])
+        if experiments and not files:
+            known = ", ".join(folder.name for folder in everything) or "none here"
+            raise ParameterError(f"no finished experiment {name} (there are: {known})")
+        results += [file.parent for file in files]
+    click.echo(_compare(list(dict.fromkeys(results)), metric))
+
+
+def _compare(results: list[Path], metric: str) -> str:
+    import pandas as pd
+
+    from spoken_lid.reporting.compare import Experiment, compare_experiments
+
+    experiments = []
+    for folder in results:
+        parameters = json.loads((folder / "parameters.json").read_text(encoding="utf-8"))
+        name = f"{parameters.pop('experiment')}/{folder.name}"
+        experiments.append(Experiment(name, parameters, pd.read_parquet(folder / "trials.parquet")))
+    return str(compare_experiments(experiments, metric=metric))

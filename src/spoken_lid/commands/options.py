@@ -1,0 +1,93 @@
+"""Options that several commands share."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from spoken_lid.errors import CorpusError, ParameterError
+
+
+def split_commas(
+    _context: click.Context, _option: click.Parameter, text: str | None
+) -> list[str] | None:
+    return None if text is None else [part.strip() for part in text.split(",") if part.strip()]
+
+
+def parse_value(key: str, text: str) -> Any:
+    """The settings convert text themselves, so only null and [lists] need reading here."""
+    text = text.strip()
+    if text.lower() == "null" or (
+        text.lower() == "none" and not key.endswith(("weighting", "normalisation"))
+    ):
+        return None
+    if text.startswith("[") and text.endswith("]"):
+        return [parse_value(key, item) for item in text[1:-1].split(",") if item.strip()]
+    return int(text) if re.fullmatch(r"[1-9]\d*", text) else text
+
+
+def _parse_pairs(
+    _context: click.Context, _option: click.Parameter, texts: Sequence[str]
+) -> dict[str, Any]:
+    pairs = {}
+    for text in texts:
+        # A comma starts a new pair only before a key, so values may hold commas.
+        for pair in re.split(r",(?=\s*[\w.]+\s*=)", text.rstrip(", ")):
+            key, equals, value = (part.strip() for part in pair.partition("="))
+            if not equals or not key:
+                raise click.BadParameter(f"{pair!r} is not KEY=VALUE")
+            pairs[key] = parse_value(key, value)
+    return pairs
+
+
+params = click.option(
+    "--params",
+    multiple=True,
+    callback=_parse_pairs,
+    metavar="KEY=VALUE,...",
+    help="Parameters, such as ensemble.strategy=ovo.",
+)
+env = click.option(
+    "--env", metavar="NAME", help="A preset (paper, callfriend) or a folder of settings."
+)
+system = click.option(
+    "--system",
+    "systems",
+    callback=split_commas,
+    metavar="NAME[,NAME...]",
+    help="A system such as ppr_vsm or encoder_vsm; several are fused.",
+)
+workers = click.option("--workers", type=click.IntRange(1), help="Threads.  [default: one a core]")
+device = click.option(
+    "--device", default="cpu", show_default=True, metavar="cpu|cuda", help="Where to compute."
+)
+phones = click.option(
+    "--phones",
+    multiple=True,
+    metavar="FILE",
+    help="For a model trained on imported phone strings: an MLF, CTM or folder for each recognizer.",
+)
+
+
+def expand_folders(paths: Iterable[str]) -> list[str]:
+    """The paths, with each folder replaced by the audio files in it."""
+    from spoken_lid.audio import find_audio
+
+    expanded = []
+    for path in paths:
+        found = list(map(str, find_audio(path))) if path and Path(path).is_dir() else [path]
+        if not found:
+            raise CorpusError(f"{path} holds no audio files")
+        expanded += found
+    return expanded
+
+
+def check_output(path: Path, *suffixes: str) -> None:
+    """Refuse, before any work, to replace a folder or a file that is not of the kind to be written."""
+    if path.is_dir():
+        raise ParameterError(f"{path} is a folder; give the name of a file to write")
+    if path.exists() and path.suffix.lower() not in suffixes:
+        raise ParameterError(f"{path} exists and would be lost; choose another name")
+    path.absolute().parent.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,111 @@
+"""Loading ``conf/``: layered environments, checked parameters, and a folder for each experiment."""
+
+import re
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import yaml
+from kedro.config import MissingConfigException, OmegaConfigLoader
+from omegaconf.errors import OmegaConfBaseException
+
+from spoken_lid.errors import ParameterError
+from spoken_lid.parameters.root import Parameters, check_parameters, flatten, nest
+from spoken_lid.pipelines.plan import Plan
+from spoken_lid.storage import fingerprint
+from spoken_lid.systems.table import SYSTEMS, check_systems
+
+_WITHOUT_EFFECT = {"experiment", "data_dir", "workers", "scheduler"}
+
+
+class ExperimentConfigLoader(OmegaConfigLoader):
+    """Environments may be listed, as in ``--env callfriend,paper``: each overrides the last."""
+
+    def __init__(
+        self,
+        conf_source: str,
+        env: str | None = None,
+        runtime_params: dict[str, Any] | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(conf_source, "base", runtime_params, base_env="base")
+        names = env.split(",") if env else ["local"] * Path(conf_source, "local").is_dir()
+        folders = [_find_env(Path(conf_source), name.strip()) for name in ["base", *names]]
+        layers = [
+            OmegaConfigLoader(folder.parent, folder.name, base_env=folder.name)
+            for folder in folders
+        ]
+        values: dict[str, Any] = {}
+        for layer in layers:
+            values |= flatten(_read(layer, "parameters"))
+        parameters = check_parameters(nest(values | flatten(runtime_params or {})))
+        name = parameters.experiment or _name_experiment(parameters, folders[1:])
+        self.parameters = parameters.model_copy(update={"experiment": name})
+        self["parameters"] = self.parameters.model_dump(mode="json")
+        data = Path(parameters.data_dir).expanduser().absolute()
+        self.folder = experiment_folder(data, name)
+        places = {"experiment": self.folder, "cache": data / "cache" / version("spoken-lid")}
+        self["catalog"] = {}
+        for layer in layers:
+            layer["globals"] = self["parameters"] | {k: v.as_posix() for k, v in places.items()}
+            self["catalog"] |= _read(layer, "catalog")
+        _check_together(self.parameters, self.has_ldc_catalog)
+
+    @property
+    def has_ldc_catalog(self) -> bool:
+        return "callfriend" in self["catalog"]
+
+
+def experiment_folder(data_dir: Path, name: str) -> Path:
+    return data_dir / "experiments" / name
+
+
+def _find_env(conf: Path, name: str) -> Path:
+    """A folder of ``conf/``, or else any folder."""
+    for folder in (conf / name, Path(name)):
+        if name and folder.is_dir():
+            return folder.resolve()
+    known = ", ".join(sorted(folder.name for folder in conf.iterdir() if folder.is_dir()))
+    raise ParameterError(f"unknown environment {name!r}: give a folder, or one of {known}")
+
+
+def _read(layer: OmegaConfigLoader, kind: str) -> dict[str, Any]:
+    try:
+        return layer[kind]
+    except (yaml.YAMLError, OmegaConfBaseException, MissingConfigException, ValueError) as error:
+        cause = " ".join(str(error).split())
+        raise ParameterError(
+            f"cannot read the {kind} of environment {layer.env}: {cause}"
+        ) from None
+
+
+def _name_experiment(parameters: Parameters, envs: list[Path]) -> str:
+    """The corpus and environments in words, and a digest of whatever else is not the default."""
+    defaults = flatten(Parameters().model_dump())
+    changes = {
+        key: value
+        for key, value in flatten(parameters.model_dump()).items()
+        if value != defaults[key] and key not in _WITHOUT_EFFECT
+    }
+    corpus = Path(parameters.corpus.path).resolve().stem if parameters.corpus.path else ""
+    words = [corpus or ("" if parameters.ldc.callfriend else "demo"), *(env.name for env in envs)]
+    words.append(fingerprint(changes)[:6] if changes else "")
+    return re.sub(r"\W+", "-", "-".join(words)).strip("-")
+
+
+def _check_together(parameters: Parameters, has_ldc_catalog: bool) -> None:
+    check_systems(parameters.fusion.systems)
+    if has_ldc_catalog and parameters.corpus.path:
+        raise ParameterError("--env callfriend takes its folders from ldc.*, not from corpus.path")
+    if not has_ldc_catalog and parameters.ldc != type(parameters.ldc)():
+        raise ParameterError("the ldc.* parameters need --env callfriend")
+    source, strategy = parameters.ensemble.partitions, parameters.ensemble.strategy
+    if strategy in ("svd", "pca", "lda") and (source or parameters.detectors.kind == "hamming"):
+        wanted = "ensemble.partitions" if source else "detectors.kind=hamming"
+        raise ParameterError(f"{wanted} needs ensemble.strategy dar, ovr or ovo, not {strategy}")
+    if source and not Path(source).is_file():
+        coded = [name for name in SYSTEMS if Plan(parameters, name).output_codes]
+        if source not in coded:
+            raise ParameterError(
+                f"ensemble.partitions={source} is neither a file nor one of {', '.join(coded)}"
+            )

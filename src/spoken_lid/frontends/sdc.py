@@ -1,0 +1,50 @@
+"""Shifted delta cepstra, summed up by their moments."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from spoken_lid.arrays import Array
+from spoken_lid.audio import Speech
+from spoken_lid.cache import Record
+from spoken_lid.features.deltas import shifted_deltas
+from spoken_lid.features.normalise import normalise
+from spoken_lid.parallel import map_jobs
+from spoken_lid.parameters.phones import SdcSettings
+from spoken_lid.sessions import Sessions
+from spoken_lid.stages import FrontEnd
+from spoken_lid.tokenizers.cepstra import SAMPLE_RATE, Cepstra
+from spoken_lid.vectorizers.glds import mean_monomials
+
+_SCALE_SECONDS = 3600.0
+
+
+@dataclass
+class SdcFrontEnd(FrontEnd):
+    settings: SdcSettings
+    seed: int = 0
+
+    def features(self, speech: Speech) -> Array:
+        n, d, p, k = self.settings.n, self.settings.d, self.settings.p, self.settings.k
+        return normalise(
+            shifted_deltas(self.cepstra_.transform(speech.at(SAMPLE_RATE)), n=n, d=d, p=p, k=k)
+        )
+
+    def fit(self, sessions: Sessions) -> Self:
+        """Learn Campbell's scaling: the inverse root of each monomial's mean square."""
+        self.cepstra_ = Cepstra(self.settings.n, self.settings.warp).fit_sessions(
+            sessions, self.seed
+        )
+        sample = sessions.sample(_SCALE_SECONDS, self.seed)
+        total = sum(map_jobs(self._summed_squares, sample.batches(), "GLDS scaling"))
+        self.scales_ = (1 / np.sqrt(total / sample.seconds.sum() + 1e-12)).astype(np.float32)
+        return self
+
+    def transform(self, batch: Sequence[Speech]) -> list[Record]:
+        return [{"moments": mean_monomials(self.features(each)) * self.scales_} for each in batch]
+
+    def _summed_squares(self, sessions: Sessions) -> Array:
+        parts = [mean_monomials(self.features(s) ** 2) * s.seconds for s in sessions.speech()]
+        return np.sum(parts, axis=0)

@@ -1,0 +1,68 @@
+"""Whole pipelines, joined from the stages. A node that two systems share runs once."""
+
+from dataclasses import dataclass
+
+from kedro.pipeline import Pipeline
+
+from spoken_lid.demo import DEMO_NOTICE
+from spoken_lid.parameters.root import Parameters
+from spoken_lid.pipelines.corpus import pipeline as corpus
+from spoken_lid.pipelines.detector_training import pipeline as detector_training
+from spoken_lid.pipelines.ensemble_selection import pipeline as ensemble_selection
+from spoken_lid.pipelines.evaluation import pipeline as evaluation
+from spoken_lid.pipelines.frontends import pipeline as frontends
+from spoken_lid.pipelines.fusion import pipeline as fusion
+from spoken_lid.pipelines.plan import Plan
+from spoken_lid.pipelines.vectorizers import pipeline as vectorizers
+
+
+@dataclass(frozen=True)
+class Run:
+    """What decides the shape of the pipelines."""
+
+    parameters: Parameters
+    has_ldc_catalog: bool = False
+
+    @property
+    def source(self) -> str:
+        return (
+            "ldc" if self.has_ldc_catalog else "corpus" if self.parameters.corpus.path else "demo"
+        )
+
+    @property
+    def warnings(self) -> list[str]:
+        return [DEMO_NOTICE] if self.source == "demo" else []
+
+
+def join(*parts: Pipeline) -> Pipeline:
+    return Pipeline({node for part in parts for node in part.nodes})
+
+
+def training(plan: Plan) -> Pipeline:
+    """From sessions to a trained system and its scores."""
+    parts = [frontends.create_pipeline(plan), detector_training.create_pipeline(plan)]
+    if plan.recipe.vectorizer:
+        parts.append(vectorizers.create_pipeline(plan))
+    if plan.output_codes:
+        parts.append(ensemble_selection.create_pipeline(plan))
+    if source := plan.partition_source:
+        parts.append(training(source).to_outputs(f"{source.name}.ranking"))
+    return join(*parts)
+
+
+def trials(name: str, plans: list[Plan]) -> Pipeline:
+    """From sessions to the trials of these systems together."""
+    scoring = fusion.create_pipeline(name, plans), evaluation.create_trials_pipeline(name)
+    return join(*map(training, plans), *scoring)
+
+
+def recognizer(run: Run, name: str, systems: list[str]) -> Pipeline:
+    """From the corpus to a model and its report: one system under its own name, or a fusion."""
+    plans = [Plan(run.parameters, system) for system in dict.fromkeys(systems)]
+    return join(
+        corpus.create_pipeline(run.source),
+        *(trials(plan.name, [plan]) for plan in plans if plan.name != name),
+        trials(name, plans),
+        fusion.create_model_pipeline(name, plans, run.warnings),
+        evaluation.create_pipeline(name, plans, run.warnings, nist=run.source == "ldc"),
+    )

@@ -1,0 +1,1 @@
+"""From a corpus to checked splits and sessions of speech."""

@@ -1,0 +1,113 @@
+import logging
+
+import pandas as pd
+
+from spoken_lid import corpora
+from spoken_lid.cache import Cache
+from spoken_lid.demo import DEMO_NOTICE, synthesise_corpus
+from spoken_lid.errors import CorpusError
+from spoken_lid.labels import LabelIndex
+from spoken_lid.parameters.audio import AudioSettings
+from spoken_lid.parameters.back_end import AugmentSettings
+from spoken_lid.parameters.corpus import CorpusSettings, LdcSettings
+from spoken_lid.parameters.demo import DemoSettings
+from spoken_lid.pipelines.corpus.cutting import cut_recordings, cut_scarce_classes
+from spoken_lid.pipelines.corpus.session_table import add_copies, describe_sessions
+from spoken_lid.storage import fingerprint
+
+logger = logging.getLogger(__name__)
+
+
+def synthesise_demo(settings: DemoSettings, cache: Cache) -> pd.DataFrame:
+    logger.warning(DEMO_NOTICE)
+    path = synthesise_corpus(cache.path("demo", fingerprint(settings)), settings)
+    manifest, labels = corpora.read_corpus(path), LabelIndex(path.with_name("phones.ctm"))
+    phones = [str(labels.path) if labels.find(audio) else "" for audio in manifest["path"]]
+    return manifest.assign(phones=phones)
+
+
+def join_ldc(settings: LdcSettings, **parts: pd.DataFrame) -> pd.DataFrame:
+    return corpora.join_ldc(parts, settings)
+
+
+def find_speech(
+    corpus: pd.DataFrame, settings: CorpusSettings, audio: AudioSettings, cache: Cache
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """The usable rows, their sessions, and the skipped rows with the reasons."""
+    early = corpora.check_corpus(corpus, settings)
+    early.raise_if_fatal()
+    cuts, unreadable = cut_recordings(early.usable, audio, cache)
+    seconds = cuts.groupby("row")["speech_seconds"].sum().reindex(corpus.index, fill_value=0)
+    # A test recording in which we find no speech stays, and counts as an error.
+    seconds = seconds.mask((seconds == 0) & (corpus["split"] == "test"))
+    report = corpora.check_corpus(
+        corpus.assign(speech_seconds=seconds), settings, unreadable=unreadable
+    )
+    report.raise_if_fatal()
+    for problem in report.problems:
+        logger.warning(problem.message)
+    for path, reason in report.unusable.head(10).to_numpy():
+        logger.warning("Skipped %s: %s", path, reason)
+    if len(report.unusable) > 10:
+        logger.warning("All are listed in the experiment's 02_intermediate/skipped.csv")
+    usable = report.usable.drop(columns="speech_seconds").assign(
+        label=corpora.class_labels(corpus), truth=corpora.target_labels(corpus, settings.target)
+    )
+    return usable, cut_scarce_classes(usable, cuts, settings.folds, audio, cache), report.unusable
+
+
+def split_corpus(manifest: pd.DataFrame, settings: CorpusSettings, seed: int) -> list[pd.DataFrame]:
+    """The rows of each of `corpora.SPLITS`."""
+    if settings.merge_dev:
+        manifest = corpora.merge_dev(manifest)
+    if settings.dev_share and not (manifest["split"] == "dev").any():
+        manifest = corpora.carve_dev(manifest, settings.dev_share, seed)
+    return [manifest[manifest["split"] == split] for split in corpora.SPLITS]
+
+
+def make_sessions(
+    train: pd.DataFrame,
+    dev: pd.DataFrame,
+    calibration: pd.DataFrame,
+    cuts: pd.DataFrame,
+    others: pd.DataFrame,
+    settings: CorpusSettings,
+    augment: AugmentSettings,
+    seed: int,
+    cache: Cache,
+) -> tuple[pd.DataFrame, list[str]]:
+    """Every session that training may use, with its fold and copies; and notes on the folds."""
+    table = describe_sessions(pd.concat([train, dev, calibration]), cuts, train, cache)
+    folds, notes = corpora.assign_folds(table, folds=settings.folds, seed=seed)
+    table = table.assign(fold=folds)
+    if len(others):
+        table = pd.concat([table, others], ignore_index=True)
+    return add_copies(table, augment, seed), notes
+
+
+def make_test_sessions(
+    test: pd.DataFrame, cuts: pd.DataFrame, train: pd.DataFrame, cache: Cache
+) -> pd.DataFrame:
+    return describe_sessions(test, cuts, train, cache)
+
+
+def make_other_sessions(
+    others: pd.DataFrame, manifest: pd.DataFrame, audio: AudioSettings, cache: Cache
+) -> pd.DataFrame:
+    """The sessions of ``out_of_set.corpus`` in languages that the model is not to know."""
+    if not len(others):
+        return pd.DataFrame()
+    train, test = (manifest[manifest["split"] == split] for split in ("train", "test"))
+    known = set(train["language"].map(corpora.label_key))
+    others = others[~others["language"].map(corpora.label_key).isin(known)]
+    others = others[(others["split"] != "test") | (others["split"] == "test").all()]
+    if not len(others):
+        raise CorpusError("out_of_set.corpus has no language that the corpus lacks")
+    corpora.check_speakers(pd.concat([others.assign(split="calibration"), test], ignore_index=True))
+    report = corpora.check_corpus(others, training=False)
+    report.raise_if_fatal()
+    cuts, unreadable = cut_recordings(report.usable, audio, cache)
+    if skipped := len(unreadable) + len(report.unusable):
+        logger.warning("Skipped %d recordings of out_of_set.corpus; run spoken-lid check", skipped)
+    rows = report.usable.assign(split="calibration", label="", truth="")
+    return describe_sessions(rows, cuts, train, cache).assign(row=-1, fold=0)

@@ -1,0 +1,1 @@
+"""Choosing partitions, and training an SVM on each."""

@@ -1,0 +1,32 @@
+import pandas as pd
+
+from spoken_lid.ensemble.dar import Ranking
+from spoken_lid.ensemble.selection_table import read_selection, selection_table
+from spoken_lid.ensemble.space import VectorSpace
+from spoken_lid.scoring.output_codes import Coding, OutputCodes
+from spoken_lid.sessions import Sessions
+
+
+def choose_cost(scorer: OutputCodes, space: VectorSpace, sessions: Sessions) -> float:
+    return scorer.choose_cost(space, sessions)
+
+
+def select_partitions(
+    scorer: OutputCodes, space: VectorSpace, sessions: Sessions, cost: float
+) -> Ranking:
+    return scorer.select(space, sessions, cost)
+
+
+def read_partitions(scorer: OutputCodes, sessions: Sessions) -> Ranking:
+    assert scorer.ensemble.partitions is not None
+    return read_selection(scorer.ensemble.partitions, sessions.classes).top(scorer.ensemble.size)
+
+
+def describe_partitions(ranking: Ranking, sessions: Sessions) -> pd.DataFrame:
+    return selection_table(ranking, sessions.classes)
+
+
+def train_ensemble(
+    scorer: OutputCodes, space: VectorSpace, sessions: Sessions, ranking: Ranking, cost: float
+) -> Coding:
+    return scorer.encode(space, sessions, ranking.partitions, cost)

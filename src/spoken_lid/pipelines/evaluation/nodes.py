@@ -1,0 +1,63 @@
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from spoken_lid.corpora import format_nist_results
+from spoken_lid.metrics import detection_llrs
+from spoken_lid.pipelines.evaluation.trials import CROSS_VALIDATED
+from spoken_lid.reporting.figures import det_figure
+from spoken_lid.reporting.report import RunSummary, render_report
+from spoken_lid.reporting.results import format_results, results_table
+from spoken_lid.reporting.trials import SCORE, conditions
+
+
+def gather(names: list[str], *tables: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    return dict(zip(names, tables, strict=True))
+
+
+def gather_notes(warnings: list[str], fold_notes: list[str], trials: pd.DataFrame) -> list[str]:
+    """What a reader of the results should know."""
+    if (trials["test_set"] != CROSS_VALIDATED).any():
+        return warnings
+    cause = "The corpus has no test rows, so every row trained and the results are cross-validated."
+    return [*warnings, cause, *fold_notes]
+
+
+def tabulate_results(trials: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    return results_table(trials)
+
+
+def draw_det_curves(trials: dict[str, pd.DataFrame]) -> Figure:
+    return det_figure(trials)
+
+
+def write_nist_results(trials: pd.DataFrame) -> dict[str, str]:
+    """The text of a result file for each test set, with ratios among that set's own targets."""
+    files: dict[str, str] = {}
+    for condition in conditions(trials):
+        scores = condition.rows[[SCORE + name for name in condition.languages]].to_numpy()
+        llrs = pd.DataFrame(detection_llrs(scores), columns=condition.languages)
+        name = condition.test_set.removesuffix(" (uncalibrated)")
+        files[name] = files.get(name, "") + format_nist_results(condition.rows, llrs)
+    return files
+
+
+def write_report(
+    trials: dict[str, pd.DataFrame],
+    notes: list[str],
+    parameters: dict[str, Any],
+    timings: dict[str, float],
+    partitions: dict[str, pd.DataFrame] | None = None,
+) -> str:
+    title = f"{parameters['experiment']}: {list(trials)[-1]}"
+    chosen = {name: table for name, table in (partitions or {}).items() if len(table)}
+    return render_report(RunSummary(title, trials, notes, chosen, parameters, timings))
+
+
+def summarise(results: pd.DataFrame, notes: list[str]) -> str:
+    return "\n\n".join([format_results(results).rstrip(), *notes]) + "\n"
+
+
+def record_parameters(parameters: dict[str, Any]) -> dict[str, Any]:
+    return parameters

@@ -1,0 +1,1 @@
+"""Training a front end, and its records of every session."""

@@ -1,0 +1,1 @@
+"""Calibrating one system or fusing several, and the model that results."""

@@ -1,0 +1,80 @@
+"""From systems' (sessions, streams, classes) scores to probabilities about a recording."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from spoken_lid.arrays import Array, log_softmax, log_sum_exp
+from spoken_lid.parameters.back_end import FusionSettings
+from spoken_lid.scoring.fusion import Fuser, merge_classes
+from spoken_lid.scoring.out_of_set import OutOfSetModel
+from spoken_lid.sessions import Sessions
+from spoken_lid.storage import Stored
+
+
+class Verdict(NamedTuple):
+    log_likelihoods: Array
+    """(targets,) up to a constant; −inf for a target that was ruled out."""
+    out_of_set: float
+
+
+@dataclass
+class Calibration(Stored):
+    """The fuser and the out-of-set model."""
+
+    classes: list[str]
+    class_targets: list[str]
+    fuser: Fuser
+    out_of_set: OutOfSetModel
+
+    @classmethod
+    def fit(
+        cls, scores: Array, sessions: Sessions, rows: Array, settings: FusionSettings, seed: int
+    ) -> Self:
+        """Learn from the masked sessions, and from any that are in other languages."""
+        streams = merge_classes(scores, sessions.class_targets)
+        seconds, targets = sessions.seconds, sessions.targets
+        # Noisy copies would teach it to doubt clean speech.
+        rows = rows & np.isin(sessions.copies, ["", "crop"])
+        fuser = Fuser(settings, seed).fit(streams[rows], seconds[rows], targets[rows])
+        rows |= targets < 0
+        fused = fuser.transform(streams[rows], seconds[rows])
+        out_of_set = OutOfSetModel().fit(streams[rows], fused, seconds[rows], targets[rows])
+        return cls(sessions.classes, sessions.class_targets, fuser, out_of_set)
+
+    @property
+    def targets(self) -> list[str]:
+        return sorted(set(self.class_targets))
+
+    def log_likelihoods(self, scores: Array, seconds: Array) -> Array:
+        """(sessions, targets), up to a constant a session."""
+        return self.fuser.transform(merge_classes(scores, self.class_targets), seconds)
+
+    def judge(self, scores: Array, seconds: Array, allowed: Array | None = None) -> Verdict:
+        """Join the sessions of one recording, among the targets in the ``allowed`` mask."""
+        streams = merge_classes(scores, self.class_targets)
+        fused = self.fuser.transform(streams, seconds)
+        if allowed is not None:
+            fused = np.where(allowed, fused, -np.inf)
+        out_of_set = self.out_of_set.predict(streams, fused, seconds)
+        return Verdict(
+            join_sessions(fused, seconds), float(np.average(out_of_set, weights=seconds))
+        )
+
+    def dialect(self, scores: Array, seconds: Array, target: str) -> str | None:
+        """The likeliest class of this target, or None if that is the target itself."""
+        totals = seconds @ (self.fuser.stream_weights() @ scores)
+        totals[np.array(self.class_targets) != target] = -np.inf
+        best = self.classes[totals.argmax()]
+        return None if best == target else best
+
+
+def join_sessions(log_likelihoods: Array, seconds: Array) -> Array:
+    """(targets,) for a recording, from its sessions' (sessions, targets).
+
+    Their posteriors are averaged by duration rather than multiplied: the language spoken most wins,
+    and an hour of one voice does not count as independent evidence.
+    """
+    shares = np.log(seconds / seconds.sum())[:, None]
+    return log_sum_exp(log_softmax(log_likelihoods) + shares, axis=0)

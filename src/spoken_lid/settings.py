@@ -1,0 +1,33 @@
+"""Kedro's project settings."""
+
+import sys
+import warnings
+from types import TracebackType
+
+from spoken_lid.configuration import ExperimentConfigLoader
+from spoken_lid.errors import own_cause
+from spoken_lid.files import conf_folder
+from spoken_lid.hooks import RunHooks
+
+CONF_SOURCE = str(conf_folder())
+CONFIG_LOADER_CLASS = ExperimentConfigLoader
+CONFIG_LOADER_ARGS: dict[str, str] = {}
+HOOKS = (RunHooks(),)
+DISABLE_HOOKS_FOR_PLUGINS = ("kedro-telemetry",)
+
+warnings.filterwarnings("ignore", "Option '--pipeline' is deprecated")
+
+_show_traceback = sys.excepthook
+
+
+def _show_error(
+    kind: type[BaseException], error: BaseException, trace: TracebackType | None
+) -> None:
+    """Give ``kedro run`` the same one-line errors as ``spoken-lid``."""
+    if cause := own_cause(error):
+        print(f"Error: {cause}", file=sys.stderr)
+    else:
+        _show_traceback(kind, error, trace)
+
+
+sys.excepthook = _show_error
