@@ -8,9 +8,11 @@ from __future__ import annotations
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
+from statistics import median_high
 from typing import TYPE_CHECKING
 
 import webencodings
@@ -34,7 +36,7 @@ _NUMBER = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf(?:inity)?)"
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,'’ ])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?")
 _EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _INVISIBLE = str.maketrans("", "", "\ufeff\u200b\x1a")
-_NUMBER_SIGNS = str.maketrans("−–\xa0\u202f\u2009", "--   ")
+_MINUS_SIGNS = str.maketrans("−–", "--")
 
 
 class MissingColumnError(CorpusError):
@@ -124,7 +126,9 @@ def parse_numbers(column: pd.Series) -> pd.Series:
     """A column of `read_table` as floats, NaN where empty, with either decimal mark."""
     import pandas as pd
 
-    cells = [cell.translate(_NUMBER_SIGNS) for cell in column.tolist()]
+    cells = [
+        unicodedata.normalize("NFKC", cell).translate(_MINUS_SIGNS) for cell in column.tolist()
+    ]
     marks = {_decimal_mark(cell) for cell in cells} - {""}
     if not marks and column.attrs.get("delimiter") == ";":
         marks = {",", "."}  # nothing suggests that thousands are grouped
@@ -210,12 +214,12 @@ def _find_header(
             for line in lines
         ]
         filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-        usual = sorted(filter(None, filled))[len(list(filter(None, filled))) // 2 :][:1]
+        usual = median_high([count for count in filled if count] or [0])
         for number, (row, count) in enumerate(zip(rows, filled, strict=True)):
             named = len(set(required) & set(_column_names(row, aliases)))
-            is_full = count > 0 and count >= usual[0]  # a title has fewer cells than the data
-            is_table = is_full and usual[0] > 1 and delimiter != " "
-            rank = (named, is_table, is_full and (delimiter != " " or usual[0] > 1), -number)
+            is_full = count >= usual  # a title has fewer cells than the data
+            is_table = is_full and usual > 1 and delimiter != " "
+            rank = (named, is_table, is_full and (delimiter != " " or usual > 1), -number)
             if count and rank > best:
                 best, choice = rank, (delimiter, number)
     return choice

@@ -26,7 +26,7 @@ def sound(put):
         rng = np.random.default_rng(zlib.crc32((like or name).encode()))
         samples = rng.integers(-3000, 3000, (int(seconds * rate), channels), dtype=np.int16)
         path = put(name)
-        soundfile.write(path, samples, rate, format="NIST" if name.endswith(".sph") else None)
+        soundfile.write(path, samples, rate, format="NIST" if ".sph" in name.lower() else None)
         return path
 
     return sound

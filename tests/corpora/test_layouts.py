@@ -24,7 +24,7 @@ def test_a_manifest_as_typed_in_a_spreadsheet(put, tmp_path):
     text = (
         "My corpus;;;\r\nFile;Language ;Speaker ID;Sex;Split;Channel;Start;End;Notes\r\n"
         "clips\\a.wav;English;0069;F;Training;B;1,5;1:02,5;007\r\n;;;\r\n"
-        "clips/é.wav;english ;NA;Male;VAL;;;;\r\n"
+        "clips/é.wav;ｅnglish. ;NA;Male;VAL;NA;NA;NaN;\r\n"
         f"{tmp_path}/c.wav;no;nan;other;;0;;2;\r\n"
     )
     manifest = read_corpus(put("m.csv", text, "utf-8-sig"))
@@ -246,6 +246,7 @@ def test_lhotse_supervisions(put, tmp_path):
         ("r.sph", "no", 1, 5, 35, "dev"),
     ]
     assert manifest["recording"][2] == manifest["recording"][3]
+    assert len(read_corpus(tmp_path / "x_recordings_dev.jsonl.gz")) == 4
 
 
 def test_lhotse_cuts_count_from_the_cut(put):
@@ -281,6 +282,9 @@ def test_textgrid_language_tiers(put, tmp_path, form, encoding):
     expected = [("a.WAV", "Sámi", 1, 2.5), ("a.WAV", "no", 4, 6)]
     assert rows(read_corpus(path), "language", "start", "end") == expected
     assert rows(read_corpus(tmp_path), "language", "start", "end") == expected
+    put("a.TextGrid", path.read_text(encoding).partition('"no"')[0] + '"no"\n')
+    with pytest.raises(CorpusError, match="cut short"):
+        read_corpus(path)
 
 
 def test_transcripts_beside_sorted_audio_leave_it_a_folder_per_language(put, tmp_path, eaf):

@@ -32,16 +32,16 @@ LANGUAGES = {
 # How disc folders, catalogue numbers and NIST's keys name each dialect. "Non-" is tried first.
 _DIALECTS = {
     "English": {
-        "Non-Southern English": r"eng_n|ldc96s46|ldc2019s21|non.?south|am\.gen",
-        "Southern English": r"eng_s|ldc96s47|ldc2020s08|south",
+        "Non-Southern English": r"cf_eng_n|ldc96s46|ldc2019s21|non.?south|am\.gen",
+        "Southern English": r"cf_eng_s|ldc96s47|ldc2020s08|south(ern)?(?![a-z])",
     },
     "Mandarin": {
-        "Mainland Mandarin": r"man_m|ldc96s55|ldc2018s09|mainland|\.north",
-        "Taiwan Mandarin": r"man_t|ldc96s56|ldc2020s06|taiwan",
+        "Mainland Mandarin": r"cf_man_m|ldc96s55|ldc2018s09|mainland|\.north",
+        "Taiwan Mandarin": r"cf_man_t|ldc96s56|ldc2020s06|taiwan",
     },
     "Spanish": {
-        "Non-Caribbean Spanish": r"spa_n|ldc96s58|non.?carib|highland",
-        "Caribbean Spanish": r"spa_c|ldc96s57|carib",
+        "Non-Caribbean Spanish": r"cf_spa_n|ldc96s58|non.?carib|highland",
+        "Caribbean Spanish": r"cf_spa_c|ldc96s57|carib",
     },
 }
 _CALL = re.compile(rf"({'|'.join(LANGUAGES)})_\d{{4}}")

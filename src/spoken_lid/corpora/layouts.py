@@ -58,5 +58,12 @@ def read_corpus(path: AnyPath, settings: CorpusSettings | None = None) -> pd.Dat
         raise CorpusError(f"cannot read {error.filename or path}: {error.strerror}") from error
     if manifest.empty:
         raise CorpusError(f"{tree.root}, read as {name}, lists no labelled recordings")
+    if (unlabelled := manifest["language"] == "").any():
+        raise CorpusError(
+            f"{tree.root} gives no language for {manifest['path'][unlabelled.idxmax()]}"
+        )
+    if (backwards := (manifest["start"] < 0) | (manifest["end"] <= manifest["start"])).any():
+        file, start, end = manifest.loc[backwards.idxmax(), ["path", "start", "end"]]
+        raise CorpusError(f"{tree.root} has a stretch of {file} from {start:g} to {end:g} s")
     logger.info("Read %s as %s: %d rows", tree.root, name, len(manifest))
     return manifest

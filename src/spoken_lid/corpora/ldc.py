@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from spoken_lid.corpora import callfriend, lre
-from spoken_lid.corpora.manifest import SPLIT_NAMES, build_manifest, some_of
+from spoken_lid.corpora.manifest import SPLIT_NAMES, build_manifest, some_of, translate
 from spoken_lid.corpora.paths import Tree
 from spoken_lid.errors import CorpusError
 from spoken_lid.files import AnyPath
@@ -89,7 +89,7 @@ def _corpora_in(tree: Tree) -> list[str]:
 def _with_split_list(calls: pd.DataFrame, path: str) -> pd.DataFrame:
     """The list overrides the folders. A call that neither gives a split is left out."""
     table = read_table(path, required=("call", "split"), aliases={"file_id": "call"})
-    splits = table["split"].str.lower().map({**SPLIT_NAMES, "exclude": "exclude"})
+    splits = translate(table["split"], {**SPLIT_NAMES, "exclude": "exclude"})
     if splits.isna().any():
         complaint = "is unknown; write train, devtest, evltest or exclude"
         raise cell_error(table["split"], splits.isna().idxmax(), complaint)

@@ -3,6 +3,7 @@
 import gzip
 import json
 import logging
+import math
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -31,10 +32,18 @@ def read(tree: Tree, settings: CorpusSettings) -> pd.DataFrame:
     rows: list[Row] = []
     for path in _manifests(tree):
         try:
-            rows += [{**row, "split": tree.split_of(path)} for row in _read_manifest(path)]
+            split = "train" if tree.is_file else tree.split_of(path)
+            rows += [{**row, "split": split} for row in _read_manifest(path)]
         except CorpusError:
             raise
-        except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
+        except (
+            LookupError,
+            TypeError,
+            ValueError,
+            OverflowError,
+            AttributeError,
+            RecursionError,
+        ) as error:
             reason = f"{error} is missing" if isinstance(error, KeyError) else error
             raise CorpusError(f"{path} is not a Lhotse manifest: {reason}") from error
         except (OSError, EOFError, zlib.error) as error:
@@ -53,8 +62,9 @@ def _manifests(tree: Tree) -> list[Path]:
 
 
 def _items(path: Path) -> Iterator[Item]:
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
-        if ".jsonl" in path.name:
+    name = path.name.lower()
+    with (gzip.open if name.endswith(".gz") else open)(path, "rt", encoding="utf-8-sig") as file:
+        if ".jsonl" in name:
             yield from (json.loads(line) for line in file if line.strip())
         else:
             yield from json.load(file)
@@ -84,7 +94,10 @@ def _rows(path: Path, supervision: Item, recording: Item, cut: Item | None) -> I
     start = float(supervision["start"])
     end = start + float(supervision["duration"])
     if cut:
-        start, end = cut["start"] + max(start, 0), cut["start"] + min(end, cut["duration"])
+        origin = float(cut["start"])
+        start, end = origin + max(start, 0), origin + min(end, float(cut["duration"]))
+    if not math.isfinite(start + end):
+        raise CorpusError(f"{path}: the times of {supervision['id']} are not finite")
     wanted = supervision.get("channel", 0)
     channels = wanted if isinstance(wanted, list) else [wanted]
     sources = recording["sources"]

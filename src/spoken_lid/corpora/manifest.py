@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -50,7 +50,7 @@ def build_manifest(rows: pd.DataFrame | Iterable[Row]) -> pd.DataFrame:
         table[name] = table[name].astype(str).fillna("")
     for name in ("language", "dialect", "speaker", "test_set"):
         table[name] = _one_spelling(table[name])
-    table["gender"] = table["gender"].str.lower().map(GENDER_NAMES).astype(str).fillna("")
+    table["gender"] = translate(table["gender"], GENDER_NAMES).fillna("")
     table["split"] = table["split"].replace("", "train")
     table["recording"] = table["recording"].mask(table["recording"] == "", table["path"])
     table["channel"] = table["channel"].astype(float).fillna(-1).astype(np.int64)
@@ -58,8 +58,14 @@ def build_manifest(rows: pd.DataFrame | Iterable[Row]) -> pd.DataFrame:
 
 
 def label_key(label: str) -> str:
-    """What is left of a label without its case, spacing and Unicode form."""
-    return _tidy(label).casefold()
+    """What is left of a label without its case, spacing, Unicode form and final full stop."""
+    key = _tidy(unicodedata.normalize("NFKC", label)).casefold()
+    return key.removesuffix(".") or key
+
+
+def translate(column: pd.Series, names: Mapping[str, str]) -> pd.Series:
+    """What ``names`` has for each cell's `label_key`, and NaN where it has nothing."""
+    return column.map({cell: names.get(label_key(cell)) for cell in column.unique()}).astype(str)
 
 
 def class_labels(manifest: pd.DataFrame) -> pd.Series:

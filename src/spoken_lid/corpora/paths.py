@@ -36,6 +36,10 @@ class Tree:
     def audio(self) -> list[Path]:
         return [file for file in self.files if file.suffix.lower() in AUDIO_SUFFIXES]
 
+    def siblings(self) -> "Tree":
+        """The files beside the root, without going into folders."""
+        return Tree(self.root.parent, sorted(self.root.parent.iterdir()))
+
     def named(self, pattern: str) -> list[Path]:
         """The files whose whole name fits a regular expression, in any letter case."""
         fits = re.compile(pattern, re.IGNORECASE).fullmatch

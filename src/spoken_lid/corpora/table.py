@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from spoken_lid.corpora.manifest import NOMINAL_DURATIONS, SPLIT_NAMES, build_manifest
+from spoken_lid.corpora.manifest import NOMINAL_DURATIONS, SPLIT_NAMES, build_manifest, translate
 from spoken_lid.corpora.paths import Tree, locate
 from spoken_lid.errors import CorpusError
 from spoken_lid.labels import is_label_file
@@ -26,8 +26,22 @@ _OTHER_NAMES = {
     "start": "start_time start_s start_(s) start_seconds begin offset",
     "end": "end_time end_s end_(s) end_seconds stop",
 }
-_ALIASES = {alias: name for name, aliases in _OTHER_NAMES.items() for alias in aliases.split()}
-_CHANNEL_NAMES = {"a": "0", "b": "1", "l": "0", "r": "1", "left": "0", "right": "1", "mix": ""}
+COLUMN_ALIASES = {
+    alias: name for name, aliases in _OTHER_NAMES.items() for alias in aliases.split()
+}
+_CHANNEL_NAMES = {
+    "a": "0",
+    "b": "1",
+    "l": "0",
+    "r": "1",
+    "left": "0",
+    "right": "1",
+    "mix": "",
+    "mono": "",
+}
+_NO_NUMBER = dict.fromkeys(
+    ("na", "n/a", "nan", "null", "none", "-"), ""
+)  # as R and others write it
 # Columns that later steps add to a manifest, and that a user's own must not be taken for.
 _OURS = re.compile(r"label|truth|fold|speech_seconds|out_of_set|score:.*")
 _CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,4}):([0-5]\d(?:[.,]\d+)?)")
@@ -52,13 +66,13 @@ def _manifests_in(tree: Tree) -> list[Path]:
     for path in tree.named(_USUAL_NAMES):
         if path.parent == tree.root:
             with suppress(MissingColumnError):
-                read_table(path, required=_REQUIRED, aliases=_ALIASES)
+                read_table(path, required=_REQUIRED, aliases=COLUMN_ALIASES)
                 found.append(path)
     return found
 
 
 def _read_rows(path: Path, split: str) -> pd.DataFrame:
-    table = read_table(path, required=_REQUIRED, aliases=_ALIASES)
+    table = read_table(path, required=_REQUIRED, aliases=COLUMN_ALIASES)
     table = table.rename(columns=lambda name: f"stated_{name}" if _OURS.fullmatch(name) else name)
     for name in _REQUIRED:
         _refuse(table[name], table[name] == "", "is empty; fill it in or delete the row")
@@ -75,14 +89,14 @@ def _read_rows(path: Path, split: str) -> pd.DataFrame:
 
 def parse_columns(table: pd.DataFrame, split: str = "train") -> pd.DataFrame:
     """Parse the typed split, channel and times of a table; ``split`` fills in for a blank one."""
-    table = table.assign(split=parse_splits(table["split"], split) if "split" in table else split)
+    table = table.assign(split=_parse_splits(table["split"], split) if "split" in table else split)
     if "channel" in table:
         table["channel"] = _parse_channels(table["channel"])
     return _with_times(table)
 
 
-def parse_splits(column: pd.Series, default: str = "train") -> pd.Series:
-    splits = column.str.lower().map({"": default, **SPLIT_NAMES})
+def _parse_splits(column: pd.Series, default: str) -> pd.Series:
+    splits = translate(column, {"": default, **SPLIT_NAMES})
     _refuse(column, splits.isna(), "is unknown; write train, dev, calibration or test")
     return splits
 
@@ -93,7 +107,7 @@ def _refuse(column: pd.Series, wrong: pd.Series, complaint: str) -> None:
 
 
 def _parse_channels(column: pd.Series) -> pd.Series:
-    channels = parse_numbers(column.str.lower().replace(_CHANNEL_NAMES)).fillna(-1)
+    channels = parse_numbers(column.str.lower().replace(_CHANNEL_NAMES | _NO_NUMBER)).fillna(-1)
     _refuse(column, ~channels.isin(range(-1, 1024)), "is not a channel; write 0, 1, ... or A, B")
     return channels
 
@@ -103,7 +117,7 @@ def _parse_seconds(column: pd.Series) -> pd.Series:
 
     def from_clock(cell: str) -> str:
         if not (clock := _CLOCK.fullmatch(cell)):
-            return cell
+            return _NO_NUMBER.get(cell.lower(), cell)
         minutes = 60 * int(clock[1] or 0) + int(clock[2])
         return f"{60 * minutes + float(clock[3].replace(',', '.')):.6f}"
 

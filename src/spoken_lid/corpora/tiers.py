@@ -51,7 +51,7 @@ class TierLayout:
 
     def read(self, tree: Tree, settings: CorpusSettings) -> pd.DataFrame:
         audio = defaultdict(list)
-        for file in (Tree.at(tree.root.parent) if tree.is_file else tree).audio:
+        for file in (tree.siblings() if tree.is_file else tree).audio:
             audio[label_key(file.stem)].append(file)
         rows: list[Row] = []
         without, names = [], set()
