@@ -11,10 +11,10 @@ import desphere
 import numpy as np
 import pytest
 import soundfile
+from audio.sounds import voice
 from hypothesis import given
 from hypothesis import strategies as st
 
-from audio.sounds import voice
 from spoken_lid.audio import find_audio, probe, read_blocks, read_samples
 from spoken_lid.errors import AudioError, MissingExtraError, ParameterError
 

@@ -26,14 +26,14 @@ _STEADY_REACH = 6
 _LEVEL_REACH = 75
 _EVIDENCE_REACH = 25
 _SYLLABLE_REACH = 2
-_LONG_TONE_REACH = 5
-_ECHO_REACH = 7  # how far a codec smears the edges of a tone
+_ECHO_REACH = 7  # how far a codec smears the edges of a sound
 
 _RISE_DB = 6.0  # in one band; steady noise stays under it
 _MEAN_RISE_DB = 3.0
 _STEADY_DB = 2.5
 _RANGE_DB = 35.0
 _CLICK_SHARE = 0.35
+_ECHO_SHARE = 1e-4
 _TONE_RESIDUE = 0.05
 _TONE_CHANGE = {1: 0.04, 5: 0.2}  # by lag in frames
 _LOWEST_TONE = 325
@@ -57,19 +57,21 @@ def detect_speech(
     active = (rise.max(axis=1) > _RISE_DB) | (rise.mean(axis=1) > _MEAN_RISE_DB)
     noise = 1.5 * 10 ** (floor / 10)  # the floor is a minimum, about 1.7 dB under the mean
 
-    tones = active & _tones(spectra, noise)
+    distinct = active & (power > _ECHO_SHARE * _slide(np.maximum, power, _ECHO_REACH))
     swing = _slide(np.maximum, levels, _STEADY_REACH) - _slide(np.minimum, levels, _STEADY_REACH)
-    steady = _grow(active & (swing.mean(axis=1) < _STEADY_DB), _STEADY_REACH + _ECHO_REACH)
-    evidence = active & (bands > 2.5 * noise).any(axis=1) & ~steady
-    evidence &= ~_grow(tones, _ECHO_REACH) & ~_grow(_clicks(samples, sample_rate), 1)
+    # Weighted by the rise, so that bands of mere noise do not make a voice look steady.
+    steady = _grow(active & ((rise * (swing - _STEADY_DB)).sum(axis=1) < 0), _STEADY_REACH)
+    mechanical = steady | (distinct & _tones(spectra, noise))
+
+    # Evidence is what only speech gives. The weaker sounds around it are then taken on trust.
+    evidence = distinct & (bands > 2.5 * noise).any(axis=1)
+    evidence &= ~_grow(mechanical, _ECHO_REACH) & ~_grow(_clicks(samples, sample_rate), 1)
     evidence[:2] = evidence[-2:] = False  # a sound cut off by the edge cannot be judged
     evidence = _grow(_shrink(evidence, _SYLLABLE_REACH), _SYLLABLE_REACH)
 
     loudest = _slide(np.maximum, power * evidence, _LEVEL_REACH)
     audible = power > loudest * 10 ** (-_RANGE_DB / 10)
-    held = _shrink(tones, _LONG_TONE_REACH)
-    speech = active & audible & _grow(evidence & audible, _EVIDENCE_REACH)
-    speech &= ~_grow(held, _LONG_TONE_REACH + 2)
+    speech = active & audible & _grow(evidence & audible, _EVIDENCE_REACH) & ~_grow(mechanical, 2)
     speech = _grow(_shrink(speech, 1), 1)
 
     bridged = _bridge(speech, round(pause_seconds * FRAME_RATE))

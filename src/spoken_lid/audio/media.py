@@ -47,9 +47,10 @@ def open_media(file: BinaryIO, path: Path) -> Iterator[Stream]:
 
 def _blocks(av: Any, container: Any, track: Any, first: int, seconds: float) -> Iterator[Array]:
     rate, channels, layout = track.rate, track.channels, track.layout.name
-    origin = float((track.start_time or 0) * track.time_base)
+    origin = 0.0
     position = None if seconds and first / rate > 2 * _LEAD_IN_SECONDS else 0
-    if position is None:
+    if position is None:  # to be read off the clock of the frame that the seek lands on
+        origin = next((frame.time or 0.0 for frame in container.decode(track)), 0.0)
         container.seek(int((origin + first / rate - _LEAD_IN_SECONDS) * av.time_base))
     buffer, shape = av.AudioFifo(), None
 
