@@ -13,8 +13,10 @@ CONF_SOURCE = str(conf_folder())
 CONFIG_LOADER_CLASS = ExperimentConfigLoader
 CONFIG_LOADER_ARGS: dict[str, str] = {}
 HOOKS = (RunHooks(),)
-DISABLE_HOOKS_FOR_PLUGINS = ("kedro-telemetry",)
+# The hooks of kedro-viz add seconds to each run and litter the folder; it draws without them.
+DISABLE_HOOKS_FOR_PLUGINS = ("kedro-telemetry", "kedro-viz")
 
+warnings.filterwarnings("ignore", "One or more dataset names contain '.'")  # another namespace's
 warnings.filterwarnings("ignore", "Option '--pipeline' is deprecated")
 
 _show_traceback = sys.excepthook

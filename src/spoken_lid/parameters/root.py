@@ -18,6 +18,13 @@ from spoken_lid.parameters.back_end import (
 from spoken_lid.parameters.base import Settings
 from spoken_lid.parameters.corpus import CorpusSettings, LdcSettings
 from spoken_lid.parameters.demo import DemoSettings
+from spoken_lid.parameters.gmm import (
+    GmmBigramSettings,
+    GmmFeatureSettings,
+    GmmSvmSettings,
+    GmmUbmSettings,
+    GmmUnigramSettings,
+)
 from spoken_lid.parameters.phones import (
     BagSettings,
     BrnoSettings,
@@ -59,6 +66,11 @@ class Parameters(Settings):
     bag: BagSettings = Field(default_factory=BagSettings)
     lm: LanguageModelSettings = Field(default_factory=LanguageModelSettings)
     sdc: SdcSettings = Field(default_factory=SdcSettings)
+    gmm_features: GmmFeatureSettings = Field(default_factory=GmmFeatureSettings)
+    gmm_ubm: GmmUbmSettings = Field(default_factory=GmmUbmSettings)
+    gmm_svm: GmmSvmSettings = Field(default_factory=GmmSvmSettings)
+    gmm_unigram: GmmUnigramSettings = Field(default_factory=GmmUnigramSettings)
+    gmm_bigram: GmmBigramSettings = Field(default_factory=GmmBigramSettings)
     ensemble: EnsembleSettings = Field(default_factory=EnsembleSettings)
     detectors: DetectorSettings = Field(default_factory=DetectorSettings)
     fusion: FusionSettings = Field(default_factory=FusionSettings)

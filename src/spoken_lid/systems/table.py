@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 from spoken_lid.errors import ParameterError
 from spoken_lid.parameters.root import Parameters
-from spoken_lid.systems import ensembles
+from spoken_lid.systems import ensembles, gmm
 from spoken_lid.systems.base import Recipe
 
 SYSTEMS: dict[str, Callable[[Parameters], Recipe]] = {
@@ -13,6 +13,10 @@ SYSTEMS: dict[str, Callable[[Parameters], Recipe]] = {
     "brno_vsm": ensembles.brno_vsm,
     "sdc_vsm": ensembles.sdc_vsm,
     "ppr_lm": ensembles.ppr_lm,
+    "gmm_ubm": gmm.gmm_ubm,
+    "gmm_svm": gmm.gmm_svm,
+    "gmm_unigram": gmm.gmm_unigram,
+    "gmm_bigram": gmm.gmm_bigram,
 }
 
 

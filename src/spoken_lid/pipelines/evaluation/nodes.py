@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 
 from spoken_lid.corpora import format_nist_results
 from spoken_lid.metrics import detection_llrs
+from spoken_lid.parameters.root import Parameters
 from spoken_lid.pipelines.evaluation.trials import CROSS_VALIDATED
 from spoken_lid.reporting.figures import det_figure
 from spoken_lid.reporting.report import RunSummary, render_report
@@ -60,4 +61,4 @@ def summarise(results: pd.DataFrame, notes: list[str]) -> str:
 
 
 def record_parameters(parameters: dict[str, Any]) -> dict[str, Any]:
-    return parameters
+    return Parameters.model_validate(parameters).model_dump(mode="json")

@@ -22,7 +22,7 @@ def create_trials_pipeline(name: str) -> Pipeline:
 def create_pipeline(name: str, plans: list[Plan], warnings: list[str], *, nist: bool) -> Pipeline:
     """The results of each system alone, and then of ``name`` if that is their fusion."""
     scored = list(dict.fromkeys([*(plan.name for plan in plans), name]))
-    report_inputs = [".all_trials", ".notes", "parameters", "timings"]
+    report_inputs = [".all_trials", ".notes", ".parameters", "timings"]
     trials = [f"{each}.trials" for each in scored]
     steps = [
         step(name, partial(nodes.gather, scored), trials, ".all_trials", "gather_trials"),
