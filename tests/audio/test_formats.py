@@ -273,6 +273,7 @@ def test_stretches_and_channels_outside_the_recording(files):
     assert len(read(files["wav"], start=9, end=60)) == RATE
     for name in ("wav", "mp3", "gsm", "m4a"):
         assert "ends before start" in refusal(files[name], start=11)
+        assert "ends before start" in refusal(files[name], start=1e30)
     assert "before end" in refusal(files["wav"], start=5, end=4)
     assert "no channel 1" in refusal(files["wav"], channel=1)
 

@@ -16,7 +16,7 @@ from spoken_lid.arrays import Array
 from spoken_lid.audio.decoders import AUDIO_SUFFIXES, open_file
 from spoken_lid.audio.samples import ChannelMixer, as_frames
 from spoken_lid.audio.speech import resample
-from spoken_lid.audio.stream import Stream
+from spoken_lid.audio.stream import MAX_HOURS, Stream
 from spoken_lid.errors import AudioError, ParameterError
 from spoken_lid.files import AnyPath
 
@@ -71,7 +71,7 @@ def read_blocks(
             raise AudioError(f"no channel {channel}: it has {stream.channels}, counted from 0")
         if not 0 <= start < (math.inf if end is None else end):
             raise AudioError(f"start ({start} s) must be at least 0 and before end ({end} s)")
-        first = round(start * rate)
+        first = round(min(start, MAX_HOURS * 3600) * rate)
         wanted = sys.maxsize if end is None else round(min(end * rate, sys.maxsize)) - first
         mixer, count = ChannelMixer(), 0
         for block in stream.blocks(first):
