@@ -30,6 +30,7 @@ _HEADER = "path,language,dialect,speaker,gender,split,test_set,duration,recordin
 _SPLITS = ("train", "dev", "calibration", "test")
 _TRIALS_PER_SPEAKER = {30: 1, 10: 1, 3: 3}  # by seconds
 _JOB_SECONDS = 600
+_PART_SECONDS = 30
 
 
 class _Job(NamedTuple):
@@ -107,8 +108,11 @@ def _over_the_line(clean: Array, settings: DemoSettings, rng: np.random.Generato
     samples = resample(clean, from_rate=SAMPLE_RATE, to_rate=TELEPHONE_RATE)
     samples[1:] -= rng.uniform(-0.3, 0.8) * samples[:-1]
     snr_db = rng.uniform(settings.min_snr_db, settings.max_snr_db)
-    noisy = add_noise(samples, snr_db=snr_db, slope=rng.uniform(0, 2), seed=rng)
-    line = telephone(noisy, TELEPHONE_RATE)
+    slope = rng.uniform(0, 2)
+    # In parts, because transforms of half an hour are slow and take much memory.
+    parts = np.array_split(samples, -(-len(samples) // (_PART_SECONDS * TELEPHONE_RATE)))
+    noisy = (add_noise(part, snr_db=snr_db, slope=slope, seed=rng) for part in parts)
+    line = np.concatenate([telephone(part, TELEPHONE_RATE) for part in noisy])
     return line * (rng.uniform(0.2, 0.9) / np.abs(line).max())
 
 
