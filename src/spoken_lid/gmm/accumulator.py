@@ -30,6 +30,18 @@ class Accumulator(Stored):
         shape = (n_components, dimensions)
         return cls(np.zeros(n_components), np.zeros(shape), np.zeros(shape))
 
+    @classmethod
+    def pooling(cls, mixture: Mixture, groups: Array) -> "Accumulator":
+        """The moments of a mixture's components, summed within each of the (C,) groups."""
+        pooled = cls.zeros(int(groups.max()) + 1, mixture.dimensions)
+        # A component that has lost all its weight must still say where its group is.
+        weights = np.maximum(mixture.weights.astype(np.float64), 1e-9)[:, None]
+        means = mixture.means.astype(np.float64)
+        np.add.at(pooled.counts, groups, weights[:, 0])
+        np.add.at(pooled.first, groups, weights * means)
+        np.add.at(pooled.second, groups, weights * (means**2 + mixture.variances))
+        return pooled
+
     def __add__(self, other: "Accumulator") -> "Accumulator":
         return Accumulator(
             self.counts + other.counts,

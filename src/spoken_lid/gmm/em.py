@@ -4,8 +4,8 @@ import numpy as np
 
 from spoken_lid.arrays import Array
 from spoken_lid.errors import ParameterError
-from spoken_lid.gmm.accumulator import Accumulator
 from spoken_lid.gmm.mixture import Mixture
+from spoken_lid.gmm.selection import Selector
 
 
 def fit_mixture(
@@ -16,10 +16,12 @@ def fit_mixture(
     seed: int = 0,
     variance_floor: float = 0.01,
     min_occupancy: float = 3.0,
+    agreement: float = 1.0,
 ) -> Mixture:
-    """Exact EM on (T, D) frames in memory, from seeded frames as means.
+    """EM on (T, D) frames in memory, from seeded frames as means.
 
     The result always has ``n_components`` components. See `Accumulator.update` for the limits.
+    It is exact unless ``agreement`` is under 1: see `Selector.fit`.
     """
     if len(frames) == 0:
         raise ParameterError("a mixture cannot be fitted to no frames")
@@ -28,8 +30,7 @@ def fit_mixture(
     variances = np.tile(np.maximum(frames.var(axis=0, dtype=np.float64), 1e-10), (n_components, 1))
     mixture = Mixture(np.full(n_components, 1 / n_components), frames[chosen], variances)
     for iteration in range(iterations):
-        statistics = Accumulator.zeros(n_components, mixture.dimensions)
-        statistics.add(frames, mixture)
+        statistics = Selector.fit(mixture, frames, agreement=agreement).accumulate(frames)
         mixture = statistics.update(variance_floor=variance_floor, min_occupancy=min_occupancy)
         if iteration < iterations - 1:
             mixture = recover_empty(mixture, statistics.counts, min_occupancy, rng)

@@ -66,6 +66,15 @@ class Mixture(Stored):
         """(C, 2D + 1): a row times `expand` of a frame is that component's log-likelihood."""
         return self._coefficients
 
+    @property
+    def deviations(self) -> Array:
+        """(C, D) standard deviations."""
+        return self._deviations
+
+    @cached_property
+    def _deviations(self) -> Array:
+        return np.sqrt(self.variances)
+
     @cached_property
     def _centre(self) -> Array:
         return self.means.mean(axis=0)

@@ -1,0 +1,139 @@
+"""Each frame's best components: exactly, or several times faster by Gaussian preselection.
+
+Preselection groups similar components and scores a frame against one Gaussian a group. Only the
+groups within a beam of the best are opened. Each group then scores all the frames that opened it
+in one matrix product.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numba import njit
+
+from spoken_lid.arrays import Array, chunks, current_device, namespace, to_numpy
+from spoken_lid.gmm.accumulator import Accumulator
+from spoken_lid.gmm.mixture import Mixture, exponentiate
+from spoken_lid.storage import Stored
+
+MAX_EXACT_COMPONENTS = 1024
+"""Up to this size, preselection saves too little to be worth its errors."""
+_CALIBRATION_FRAMES = 2000
+_CHUNK_FRAMES = 4096
+_EM_COMPONENTS = 6
+
+
+@dataclass(eq=False)
+class Selector(Stored):
+    """A mixture, and the means of searching it. With no ``groups`` the search is exact."""
+
+    mixture: Mixture
+    groups: Array | None = None
+    """(C,) the group of each component."""
+    beam: float = 0.0
+    """How far below the best group's log-likelihood a group is still opened."""
+
+    @classmethod
+    def fit(cls, mixture: Mixture, frames: Array, *, agreement: float) -> "Selector":
+        """Set the beam so that the best component is found for this share of typical frames."""
+        if agreement >= 1 or len(mixture) <= MAX_EXACT_COMPONENTS:
+            return cls(mixture)
+        frames = frames[:: max(1, len(frames) // _CALIBRATION_FRAMES)]
+        groups = _cluster(mixture, round(4 * len(mixture) ** 0.5))
+        scores = pool(mixture, groups).component_log_likelihoods(frames)
+        needed = groups[cls(mixture).best(frames, 1)[0]]
+        gaps = scores.max(axis=1) - np.take_along_axis(scores, needed, axis=1)[:, 0]
+        return cls(mixture, groups, float(np.quantile(gaps, agreement)))
+
+    def best(self, frames: Array, n: int) -> tuple[Array, Array]:
+        """(T, n) components, best first, and their log-likelihoods, for (T, D) frames.
+
+        Where preselection offers fewer than ``n``, the rest have a log-likelihood of -inf.
+        """
+        shape = (len(frames), min(n, len(self.mixture)))
+        components, scores = np.zeros(shape, np.int32), np.full(shape, -np.inf, np.float32)
+        if self._preselects:
+            for rows in chunks(len(frames), _CHUNK_FRAMES):
+                self._search_groups(frames[rows], components[rows], scores[rows])
+            return components, scores
+        everyone = np.arange(len(self.mixture))
+        for rows, _, block in self.mixture.scored_chunks(frames):
+            if isinstance(block, np.ndarray):
+                _keep_best(block, np.arange(rows.start, rows.stop), everyone, components, scores)
+            else:
+                order = namespace().argsort(-block, axis=1)[:, : shape[1]]
+                components[rows] = to_numpy(order)
+                scores[rows] = to_numpy(namespace().take_along_axis(block, order, axis=1))
+        return components, scores
+
+    def accumulate(self, frames: Array) -> Accumulator:
+        """The E step on (T, D) frames. Under preselection, posteriors are sparse."""
+        statistics = Accumulator.zeros(len(self.mixture), self.mixture.dimensions)
+        if not self._preselects:
+            statistics.add(frames, self.mixture)
+            return statistics
+        components, scores = self.best(frames, _EM_COMPONENTS)
+        likelihoods, totals, log_likelihoods = exponentiate(scores)
+        statistics.add_sparse(frames, components, likelihoods / totals)
+        statistics.log_likelihood = float(log_likelihoods.sum(dtype=np.float64))
+        return statistics
+
+    @property
+    def _preselects(self) -> bool:
+        """A GPU does one large product faster than many small ones."""
+        return self.groups is not None and current_device() == "cpu"
+
+    @cached_property
+    def _index(self) -> tuple[Mixture, list[tuple[Array, Array]]]:
+        """A Gaussian for each group; and each group's members with their coefficients."""
+        assert self.groups is not None
+        coarse = pool(self.mixture, self.groups)
+        members = [np.flatnonzero(self.groups == group) for group in range(len(coarse))]
+        return coarse, [(each, self.mixture.coefficients[each].T.copy()) for each in members]
+
+    def _search_groups(self, frames: Array, components: Array, scores: Array) -> None:
+        coarse, groups = self._index
+        rough = coarse.coefficients @ coarse.expand(frames).T
+        opened = rough >= rough.max(axis=0) - self.beam
+        expanded = self.mixture.expand(frames)
+        for (members, coefficients), mask in zip(groups, opened, strict=True):
+            (rows,) = mask.nonzero()
+            if len(rows):
+                block = expanded.take(rows, axis=0) @ coefficients
+                _keep_best(block, rows, members, components, scores)
+
+
+def pool(mixture: Mixture, groups: Array) -> Mixture:
+    """One Gaussian for each of the (C,) groups, with the weight and moments of its members."""
+    return Accumulator.pooling(mixture, groups).update(variance_floor=0, min_occupancy=0)
+
+
+def _cluster(mixture: Mixture, n_groups: int) -> Array:
+    """(C,) groups from k-means under the KL divergence of a component from its group."""
+    centres = mixture[np.linspace(0, len(mixture) - 1, n_groups).astype(int)]
+    for _ in range(5):
+        even = Mixture(np.ones(len(centres)), centres.means, centres.variances)
+        moments = even.expand(mixture.means)
+        moments[:, mixture.dimensions : -1] += mixture.variances
+        nearest = (moments @ even.coefficients.T).argmax(axis=1)
+        groups = np.unique(nearest, return_inverse=True)[1]
+        centres = pool(mixture, groups)
+    return groups.astype(np.int32)
+
+
+@njit(cache=True, nogil=True)
+def _keep_best(block: Array, rows: Array, members: Array, components: Array, scores: Array) -> None:
+    """Merge the (rows, members) log-likelihoods in ``block`` into those rows' sorted lists."""
+    last = scores.shape[1] - 1
+    for i, row in enumerate(rows):
+        worst = scores[row, last]
+        for j in range(len(members)):
+            score = block[i, j]
+            if score > worst:
+                place = last
+                while place > 0 and scores[row, place - 1] < score:
+                    scores[row, place] = scores[row, place - 1]
+                    components[row, place] = components[row, place - 1]
+                    place -= 1
+                scores[row, place], components[row, place] = score, members[j]
+                worst = scores[row, last]
