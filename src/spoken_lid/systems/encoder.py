@@ -1,0 +1,22 @@
+"""Paper A's back end on a pretrained speech encoder."""
+
+from functools import partial
+
+from spoken_lid.frontends.encoder import EncoderFrontEnd
+from spoken_lid.parameters.root import Parameters
+from spoken_lid.scoring.novelty import Resemblance
+from spoken_lid.scoring.output_codes import OutputCodes
+from spoken_lid.scoring.whisper import WhisperScores
+from spoken_lid.stages import Scorer
+from spoken_lid.systems.base import Recipe
+from spoken_lid.vectorizers.pooled import PooledLayers
+
+
+def encoder_vsm(parameters: Parameters) -> Recipe:
+    scorers: dict[str, Scorer] = {
+        "codes": OutputCodes(parameters.ensemble, parameters.detectors, parameters.seed),
+        "resemblance": Resemblance(),
+        "whisper": WhisperScores(),
+    }
+    make_front_end = partial(EncoderFrontEnd, parameters.encoder)
+    return Recipe("encoder_layers", make_front_end, PooledLayers(parameters.encoder.layer), scorers)

@@ -1,0 +1,160 @@
+"""An encoder's pooled layers as one vector."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from spoken_lid.arrays import Array
+from spoken_lid.cache import Record, Records
+from spoken_lid.encoders.languages import language_scores, match_classes, unpack_codes
+from spoken_lid.sessions import Fold, Sessions
+from spoken_lid.stages import Vectorizer
+from spoken_lid.storage import Stored
+
+logger = logging.getLogger(__name__)
+
+_WEIGHTS = {"peaks": 1.0, "attention": 0.6}
+_SAMPLE_SESSIONS = 2000
+_MAX_LAYERS = 4
+_LEAST_GAIN = 0.02
+_RIDGE = 0.5
+
+
+class UnitScaler(Stored):
+    """Standardises every dimension of (sessions, blocks, size), then scales blocks to length 1."""
+
+    def fit(self, blocks: Array) -> Self:
+        self.centre_ = blocks.mean(axis=0, dtype=np.float32)
+        spread = blocks.astype(np.float32, copy=False).std(axis=0)
+        # A unit that is constant in training must not blow up later.
+        self.scale_ = np.maximum(spread, 0.05 * spread.mean(axis=1, keepdims=True)) + 1e-6
+        return self
+
+    def transform(self, blocks: Array) -> Array:
+        """(sessions, blocks × size) with rows of length 1."""
+        standard = (blocks - self.centre_) / self.scale_
+        standard /= np.linalg.norm(standard, axis=2, keepdims=True) + 1e-12
+        return standard.reshape(len(blocks), -1) / np.float32(np.sqrt(blocks.shape[1]))
+
+
+def balanced_sample(sessions: Sessions, rows: Array, size: int) -> Array:
+    """Indices of about ``size`` of the masked rows, as many a class, originals before copies."""
+    order = np.random.default_rng(0).permutation(np.flatnonzero(rows))
+    order = order[np.argsort(sessions.copies[order] != "", kind="stable")]
+    labels = sessions.labels[order]
+    quota = max(size // len(sessions.classes), 20)
+    return np.sort(np.concatenate([order[labels == label][:quota] for label in np.unique(labels)]))
+
+
+@dataclass
+class PooledLayers(Vectorizer):
+    """The statistics of ``layer``, counted from 1, or of those that cross-validation favours."""
+
+    layer: int | None = None
+
+    def fit(self, records: Records, sessions: Sessions) -> Self:
+        rows = balanced_sample(sessions, sessions.train_rows, _SAMPLE_SESSIONS)
+        sample = [
+            {name: array for name, array in record.items() if name != "decoder"}
+            for record in records[rows]
+        ]
+        layers = [self.layer - 1] if self.layer else _choose_layers(sample, sessions[rows])
+        logger.info(
+            "Pooling layer %s of the encoder's %d",
+            " and ".join(str(layer + 1) for layer in layers),
+            len(sample[0]["peaks"]),
+        )
+        return self.fit_layers(sample, layers)
+
+    def fit_layers(self, records: Sequence[Record], layers: list[int]) -> Self:
+        """Learn the scaling of these layers, counted from 0."""
+        self.layers_ = layers
+        self.scalers_ = {name: UnitScaler().fit(self._stack(records, name)) for name in _WEIGHTS}
+        return self
+
+    def transform(self, records: Sequence[Record]) -> Array:
+        records = list(records)
+        length = sum(weight**2 for weight in _WEIGHTS.values()) ** 0.5
+        return np.hstack(
+            [
+                self.scalers_[name].transform(self._stack(records, name)) * (weight / length)
+                for name, weight in _WEIGHTS.items()
+            ]
+        )
+
+    def _stack(self, records: Sequence[Record], name: str) -> Array:
+        return np.array([record[name][self.layers_] for record in records], np.float32)
+
+
+def _choose_layers(records: Sequence[Record], sessions: Sessions) -> list[int]:
+    """The best layer, and then its neighbours for as long as they help."""
+    loss_of = _held_out_loss(records, sessions)
+
+    def gram(layer: int) -> Array:
+        vectors = PooledLayers().fit_layers(records, [layer]).transform(records)
+        return vectors @ vectors.T
+
+    depth = len(records[0]["peaks"])
+    loss, best = min((loss_of(gram(layer)), layer) for layer in range(depth))
+    layers, total = [best], gram(best)
+    while len(layers) < min(_MAX_LAYERS, depth):
+        sides = {n: total + gram(n) for n in (layers[0] - 1, layers[-1] + 1) if 0 <= n < depth}
+        wider, side = min((loss_of(each / (len(layers) + 1)), n) for n, each in sides.items())
+        if wider >= (1 - _LEAST_GAIN) * loss:
+            break
+        loss, layers, total = wider, sorted([*layers, side]), sides[side]
+    return layers
+
+
+def _held_out_loss(records: Sequence[Record], sessions: Sessions) -> Callable[[Array], float]:
+    """From a Gram matrix to the cross-entropy of a ridge classifier on held-out speakers.
+
+    The classifier is judged beside Whisper's own scores, as it will be used. Alone, the upper
+    layers would win, but they only repeat what Whisper has decided.
+    """
+    from scipy.special import log_softmax
+
+    folds = sessions.cross_folds(np.ones(len(sessions), bool))
+    truth = np.eye(len(sessions.classes), dtype=np.float32)[sessions.labels]
+    whisper = _whisper_evidence(records, sessions)
+    shares = (0.0, 0.2, 0.35, 0.5, 0.7, 1.0) if whisper.any() else (0.0,)
+
+    def loss(gram: Array) -> float:
+        scores = _ridge_scores(gram, truth - truth.mean(axis=0), folds)
+        scores /= scores.std() + 1e-12
+        return min(
+            -float(log_softmax(scale * scores + share * whisper, axis=1)[truth > 0].mean())
+            for scale in np.geomspace(0.3, 8, 14).tolist()
+            for share in shares
+        )
+
+    return loss
+
+
+def _ridge_scores(gram: Array, truth: Array, folds: list[Fold]) -> Array:
+    from scipy.linalg import cho_factor, cho_solve
+
+    scores = np.zeros_like(truth)
+    for fit, score in folds:
+        if fit.any():
+            system = gram[fit][:, fit]
+            system[np.diag_indices_from(system)] += _RIDGE
+            duals = cho_solve(cho_factor(system.T, overwrite_a=True), truth[fit])
+            scores[score] = gram[score][:, fit] @ duals
+    return scores
+
+
+def _whisper_evidence(records: Sequence[Record], sessions: Sessions) -> Array:
+    """(sessions, classes) log-probabilities, centred; 0 for a class that Whisper lacks."""
+    evidence = np.zeros((len(records), len(sessions.classes)), np.float32)
+    if codes := unpack_codes(records[0]):
+        scores = language_scores(records)
+        matches = match_classes(scores, codes, sessions)
+        known = scores[:, matches[matches >= 0]]
+        if known.size:
+            known = known - known.mean(axis=1, keepdims=True)
+            evidence[:, matches >= 0] = known - known.mean(axis=0)
+    return evidence
