@@ -1,5 +1,7 @@
 """Eigenchannels: the few directions in which speakers and channels move a session's means."""
 
+import math
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -45,24 +47,28 @@ def fit_eigenchannels(
     the KL kernel.
     """
     metric = np.sqrt(np.maximum(weights, 1e-9))[:, None]
-    rng = np.random.default_rng(seed)
-    basis: Array | None = None
+    shape = next(iter(batches()))[0].shape[1:]
+    size = (math.prod(shape), rank + _SPARE_DIRECTIONS)
+    basis = np.random.default_rng(seed).standard_normal(size, np.float32)
     for _ in range(_PASSES):
-        product, sums, sizes = np.float32(0), {}, {}  # type: ignore[var-annotated]
-        for offsets, classes in batches():
-            vectors = (offsets * metric).reshape(len(offsets), -1)
-            if basis is None:
-                basis = rng.standard_normal((vectors.shape[1], rank + _SPARE_DIRECTIONS), "float32")
-            product += vectors.T @ (vectors @ basis)
-            for label in np.unique(classes):
-                sums[label] = sums.get(label, 0) + vectors[classes == label].sum(axis=0)
-                sizes[label] = sizes.get(label, 0) + int(np.sum(classes == label))
-        between = np.stack([sums[label] / sizes[label] ** 0.5 for label in sums])
-        product = (product - between.T @ (between @ basis)) / sum(sizes.values())
-        basis, variances = _principal_directions(product)
-    assert basis is not None
-    loadings = (basis[:, :rank] * np.sqrt(variances[:rank])).T
-    return Eigenchannels(np.ascontiguousarray(loadings.reshape(-1, *offsets.shape[1:]) / metric))
+        vectors = (((x * metric).reshape(len(x), -1), classes) for x, classes in batches())
+        basis, variances = _principal_directions(_times_covariance(vectors, basis))
+    loadings = (basis[:, :rank] * np.sqrt(variances[:rank])).T.reshape(rank, *shape)
+    return Eigenchannels(np.ascontiguousarray(loadings / metric, np.float32))
+
+
+def _times_covariance(batches: Iterable[tuple[Array, Array]], basis: Array) -> Array:
+    """The within-class covariance of streamed vectors times ``basis``, without forming it."""
+    product = np.zeros_like(basis)
+    sums: dict[int, Array] = {}
+    sizes: Counter[int] = Counter()
+    for vectors, classes in batches:
+        product += vectors.T @ (vectors @ basis)
+        sizes.update(classes.tolist())
+        for label, vector in zip(classes.tolist(), vectors, strict=True):
+            sums[label] = sums.get(label, 0) + vector
+    between = np.stack([total / sizes[label] ** 0.5 for label, total in sums.items()])
+    return (product - between.T @ (between @ basis)) / sizes.total()
 
 
 def _principal_directions(matrix: Array) -> tuple[Array, Array]:

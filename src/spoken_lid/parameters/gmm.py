@@ -99,7 +99,10 @@ class AdaptationSettings(GmmSystemSettings):
         20, ge=0, le=200, description="Rank of the inter-session compensation; 0 turns it off."
     )
     top_n: int = Field(
-        10, ge=1, le=256, description="Components of each frame scored in the adapted models."
+        10,
+        ge=1,
+        le=256,
+        description="Of a frame's best components, how many the adapted models score.",
     )
     normalisation: Literal["llr", "max", "none"] = Field(
         "llr",
@@ -128,7 +131,7 @@ class GmmSvmSettings(AdaptationSettings):
     )
     scoring: Annotated[list[Literal["svm", "pushed", "codes"]], BeforeValidator(split_names)] = (
         Field(
-            ["svm"],
+            ["svm", "pushed"],
             min_length=1,
             description="Any of svm (one versus rest), pushed (the SVMs pushed back into mixtures) "
             "and codes (output codes), joined by `+`; the fuser weighs them.",
@@ -143,7 +146,7 @@ class TokenSettings(GmmSystemSettings):
     """What the two tokenizer systems have."""
 
     weighting: Literal["sqrt", "log", "idf", "none"] = Field(
-        "none",
+        "sqrt",
         description="Scale an n-gram of overall probability p by √(1/p) (sqrt), by log(1/p) + 1 "
         "(log), or by its inverse document frequency (idf).",
     )
@@ -151,7 +154,7 @@ class TokenSettings(GmmSystemSettings):
         0.2, ge=0, le=1, description="Least weight, as a multiple of the median token's."
     )
     t2: float = Field(
-        5.0, ge=1, description="Greatest weight, as a multiple of the median token's."
+        20.0, ge=1, description="Greatest weight, as a multiple of the median token's."
     )
     square_root: bool = Field(
         True, description="Take square roots of the weighted relative frequencies."
@@ -159,7 +162,7 @@ class TokenSettings(GmmSystemSettings):
     scoring: Annotated[list[Literal["svm", "codes"]], BeforeValidator(split_names)] = Field(
         ["svm"],
         min_length=1,
-        description="Either or both of svm (one versus rest) and codes (output codes), joined by `+`.",
+        description="Either of svm (one versus rest) and codes (output codes), or `svm+codes`.",
     )
     c: PositiveFloat | None = Field(
         None, description="Cost of the one-versus-rest SVMs; null chooses it by cross-validation."
@@ -181,9 +184,9 @@ class GmmBigramSettings(TokenSettings):
     """`gmm_bigram`: SVMs on sparse counts of pairs of components."""
 
     pair_best: int = Field(
-        3, ge=1, le=16, description="Best components of each frame that are paired."
+        4, ge=1, le=16, description="Of a frame's best components, how many are paired."
     )
-    lag: int = Field(1, ge=1, le=20, description="Used frames from a pair's first to its second.")
+    lag: int = Field(2, ge=1, le=20, description="Used frames from a pair's first to its second.")
     max_bigrams: int = Field(
         2_000_000, ge=1, le=50_000_000, description="Only this many, the commonest, are kept."
     )

@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,9 +12,8 @@ from spoken_lid.cache import Record, Records
 from spoken_lid.gmm import Alignment, Eigenchannels, Statistics, fit_eigenchannels
 from spoken_lid.parallel import map_jobs
 from spoken_lid.parameters.gmm import AdaptationSettings
-from spoken_lid.sessions import Sessions
+from spoken_lid.sessions import Fold, Sessions
 from spoken_lid.stages import Scorer
-from spoken_lid.storage import Stored
 from spoken_lid.vectorizers.supervectors import RECORDS_A_JOB, Adapter
 
 _VALUES_A_BATCH = 2**22
@@ -31,13 +29,6 @@ def normalise_scores(scores: Array, method: str) -> Array:
     if method == "max":
         return scores - others.max(axis=2)
     return scores - log_sum_exp(others) + np.log(scores.shape[1] - 1)
-
-
-@dataclass
-class AdaptedModels(Stored):
-    offsets: Array
-    """(M, C, D)"""
-    channels: Eigenchannels | None
 
 
 class AdaptedScorer(Scorer):
@@ -61,45 +52,55 @@ class AdaptedScorer(Scorer):
         self.adapter_ = Adapter(self.settings).fit(records[rows & originals])
         estimate = self.estimator(records, vectors, sessions)
 
-        def fit(mask: Array) -> AdaptedModels:
-            channels = self._fit_channels(records[mask & originals], sessions[mask & originals])
-            return AdaptedModels(self._compensate(estimate(mask), channels), channels)
-
-        def score(models: AdaptedModels, mask: Array) -> None:
-            chosen = records[mask]
-            parts = [chosen[part] for part in chunks(len(chosen), RECORDS_A_JOB)]
-            if parts:
-                results = map_jobs(partial(self._score, models), parts, "Scoring")
-                scores[mask] = np.concatenate(list(results))
-
-        scores = np.zeros((len(sessions), len(sessions.classes)), np.float32)
         folds = sessions.held_out_folds(rows, sessions.calibration_rows)
-        for fold in folds:
-            score(fit(fold.fit), fold.score)
-        models = fit(rows)
-        score(models, ~rows if folds else np.ones(len(sessions), bool))
-        self.models_ = models
+        # The last fit, on all the rows, is the one that stays.
+        folds.append(Fold(rows, ~rows if folds else np.ones(len(sessions), bool)))
+        masks = [fold.fit & originals for fold in folds]
+        examples = [(records[mask], sessions.labels[mask]) for mask in masks]
+        all_channels = list(map_jobs(self._fit_channels, examples, "Eigenchannels"))
+        scores = np.zeros((len(sessions), len(sessions.classes)), np.float32)
+        for fold, channels in zip(folds, all_channels, strict=True):
+            self.offsets_ = self._compensate(estimate(fold.fit), channels)
+            self.channels_ = channels
+            scored = np.flatnonzero(fold.score)
+            parts = [scored[part] for part in chunks(len(scored), RECORDS_A_JOB)]
+            results = map_jobs(self.score, [records[part] for part in parts], "Scoring")
+            for part, result in zip(parts, results, strict=True):
+                scores[part] = result
         return scores
 
-    def score(self, records: Sequence[Record], vectors: Any) -> Array:
-        return self._score(self.models_, records)
+    def score(self, records: Sequence[Record], vectors: Any = None) -> Array:
+        settings, ratios = self.settings, []
+        for _, alignments, statistics in self.batches(records):
+            shifts = self.channels_.shift(statistics) if self.channels_ else None
+            for row, alignment in enumerate(alignments):
+                ratios.append(
+                    alignment.head(settings.top_n).log_ratios(
+                        self.adapter_.background_,
+                        self.offsets_,
+                        shift=None if shifts is None else shifts[row],
+                        scale=settings.posterior_scale,
+                    )
+                )
+        return normalise_scores(self.class_scores(np.array(ratios)), settings.normalisation)
 
     def batches(
         self, records: Sequence[Record]
     ) -> Iterator[tuple[slice, list[Alignment], Statistics]]:
         """Runs of sessions with their stacked statistics, few enough to keep memory small."""
-        size = max(8, _VALUES_A_BATCH // self.adapter_.background_.means.size)
+        size = max(64, _VALUES_A_BATCH // self.adapter_.background_.means.size)
         for rows in chunks(len(records), size):
             alignments = [self.adapter_.alignment(record) for record in records[rows]]
             columns = zip(*map(self.adapter_.statistics, alignments), strict=True)
             yield rows, alignments, Statistics(*map(np.stack, columns))
 
-    def _fit_channels(self, records: Records, sessions: Sessions) -> Eigenchannels | None:
-        rank = min(self.settings.eigenchannels, len(sessions) // _SESSIONS_A_CHANNEL)
+    def _fit_channels(self, examples: tuple[Records, Array]) -> Eigenchannels | None:
+        records, labels = examples
+        rank = min(self.settings.eigenchannels, len(labels) // _SESSIONS_A_CHANNEL)
         if rank == 0:
             return None
-        used = np.sort(np.random.default_rng(self.seed).permutation(len(sessions))[:_MAX_SESSIONS])
-        background, labels = self.adapter_.background_, sessions.labels[used]
+        used = np.sort(np.random.default_rng(self.seed).permutation(len(labels))[:_MAX_SESSIONS])
+        background, labels = self.adapter_.background_, labels[used]
 
         def offsets() -> Iterator[tuple[Array, Array]]:
             for rows, alignments, statistics in self.batches(records[used]):
@@ -114,23 +115,9 @@ class AdaptedScorer(Scorer):
         """Rid the models of their own speakers' average channel, as test sessions will be."""
         if channels is None:
             return offsets
+        # So many frames that the factors' prior has no say.
         counts = np.tile(1e5 * self.adapter_.background_.weights, (len(offsets), 1))
         return offsets - channels.shift(Statistics(counts, counts[:, :, None] * offsets))
-
-    def _score(self, models: AdaptedModels, records: Sequence[Record]) -> Array:
-        settings, ratios = self.settings, []
-        for _, alignments, statistics in self.batches(records):
-            shifts = models.channels.shift(statistics) if models.channels else None
-            for row, alignment in enumerate(alignments):
-                ratios.append(
-                    alignment.head(settings.top_n).log_ratios(
-                        self.adapter_.background_,
-                        models.offsets,
-                        shift=None if shifts is None else shifts[row],
-                        scale=settings.posterior_scale,
-                    )
-                )
-        return normalise_scores(self.class_scores(np.array(ratios)), settings.normalisation)
 
 
 @dataclass

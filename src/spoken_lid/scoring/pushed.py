@@ -43,7 +43,7 @@ class PushedScorer(AdaptedScorer):
         return own - others
 
     def _weighted_means(self, records: Records, alphas: Array) -> Array:
-        """(M, C, D) means of the sessions' offsets under (sessions, M) weights, gender by gender."""
+        """(M, C, D) means of sessions' offsets under (sessions, M) weights, gender by gender."""
         sums = np.zeros((alphas.shape[1], *self.adapter_.background_.means.shape), np.float32)
         totals = np.zeros(sums.shape[:2], np.float32)
         for rows, alignments, statistics in self.batches(records):

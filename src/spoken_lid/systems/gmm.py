@@ -30,7 +30,7 @@ def gmm_svm(parameters: Parameters) -> Recipe:
         "pushed": PushedScorer(settings, parameters.seed),
         "codes": OutputCodes(parameters.ensemble, parameters.detectors, parameters.seed),
     }
-    scorers = {name: offered[name] for name in settings.scoring}
+    scorers: dict[str, Scorer] = {name: offered[name] for name in settings.scoring}
     return _recipe(parameters, "gmm_svm", Supervectors(settings), scorers)
 
 
