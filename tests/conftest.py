@@ -15,3 +15,37 @@ def shared():
     if not folder or not Path(folder).is_dir():
         pytest.skip("SPOKEN_LID_REFERENCE does not name the folder of reference data")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    """The manifest of a small synthetic corpus with train and test rows, beside its phones.ctm."""
+    from spoken_lid.demo import synthesise_corpus
+    from spoken_lid.parameters.demo import DemoSettings
+
+    settings = DemoSettings(
+        classes=4,
+        train_speakers=10,
+        dev_speakers=0,
+        calibration_speakers=0,
+        test_speakers=3,
+        recording_seconds=10,
+        longest_trial_seconds=10,
+        min_snr_db=25,
+    )
+    return synthesise_corpus(tmp_path_factory.mktemp("corpus"), settings)
+
+
+@pytest.fixture(scope="session")
+def small(tmp_path_factory):
+    """Parameters for quick runs that share one cache."""
+    work = tmp_path_factory.mktemp("work")
+    return {"data_dir": str(work), "workers": 1, "recognizers.count": 3, "recognizers.units": 24}
+
+
+@pytest.fixture(scope="session")
+def model(corpus, small):
+    """The path of a ppr_vsm model of the small corpus."""
+    from spoken_lid.training import train_model
+
+    return train_model(corpus, ["ppr_vsm"], small)

@@ -31,6 +31,16 @@ cache:
   filepath: ${globals:experiment}/01_raw/{source}_corpus.parquet
   metadata: *raw
 
+sound_rows:
+  type: spoken_lid.datasets.TableDataset
+  filepath: ${globals:experiment}/02_intermediate/sound_rows.parquet
+  metadata: *intermediate
+
+audio_settings:
+  type: spoken_lid.datasets.StoredDataset
+  filepath: ${globals:experiment}/02_intermediate/audio_settings.safetensors
+  metadata: *intermediate
+
 manifest:
   type: spoken_lid.datasets.TableDataset
   filepath: ${globals:experiment}/02_intermediate/manifest.parquet
@@ -185,6 +195,21 @@ fold_notes:
 "{name}.report":
   type: spoken_lid.datasets.TextDataset
   filepath: ${globals:experiment}/08_reporting/{name}.html
+  metadata: *reporting
+
+"{name}.points":
+  type: spoken_lid.datasets.TableDataset
+  filepath: ${globals:experiment}/07_model_output/{name}/points.parquet
+  metadata: *model_output
+
+"{name}.findings":
+  type: spoken_lid.datasets.CsvDataset
+  filepath: ${globals:experiment}/08_reporting/{name}/findings.csv
+  metadata: *reporting
+
+"{name}.{table}_table":
+  type: spoken_lid.datasets.CsvDataset
+  filepath: ${globals:experiment}/08_reporting/{name}/{table}_table.csv
   metadata: *reporting
 
 # Shared between nodes without a copy.

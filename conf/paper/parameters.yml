@@ -28,3 +28,5 @@ detectors:
 fusion:
   method: polynomial
   by_duration: false
+papers:
+  background_components: 6144

@@ -1,3 +1,3 @@
-from spoken_lid.cli import main
+from spoken_lid.commands.main import main
 
 main(prog_name="spoken-lid")

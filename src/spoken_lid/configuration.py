@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from kedro.config import MissingConfigException, OmegaConfigLoader
+from kedro.config import OmegaConfigLoader
 from omegaconf.errors import OmegaConfBaseException
 
 from spoken_lid.errors import ParameterError
@@ -31,33 +31,27 @@ class ExperimentConfigLoader(OmegaConfigLoader):
         super().__init__(conf_source, "base", runtime_params, base_env="base")
         names = env.split(",") if env else ["local"] * Path(conf_source, "local").is_dir()
         folders = [_find_env(Path(conf_source), name.strip()) for name in ["base", *names]]
-        layers = [
-            OmegaConfigLoader(folder.parent, folder.name, base_env=folder.name)
-            for folder in folders
-        ]
         values: dict[str, Any] = {}
-        for layer in layers:
-            values |= flatten(_read(layer, "parameters"))
+        for folder in folders:
+            values |= flatten(_read(folder, "parameters", {}))
         parameters = check_parameters(nest(values | flatten(runtime_params or {})))
         name = parameters.experiment or _name_experiment(parameters, folders[1:])
         self.parameters = parameters.model_copy(update={"experiment": name})
         self["parameters"] = self.parameters.model_dump(mode="json")
         data = Path(parameters.data_dir).expanduser().absolute()
-        self.folder = experiment_folder(data, name)
-        places = {"experiment": self.folder, "cache": data / "cache" / version("spoken-lid")}
+        places = {
+            "experiment": data / "experiments" / name,
+            "cache": data / "cache" / version("spoken-lid"),
+        }
+        known = self["parameters"] | {key: place.as_posix() for key, place in places.items()}
         self["catalog"] = {}
-        for layer in layers:
-            layer["globals"] = self["parameters"] | {k: v.as_posix() for k, v in places.items()}
-            self["catalog"] |= _read(layer, "catalog")
+        for folder in folders:
+            self["catalog"] |= _read(folder, "catalog", known)
         _check_together(self.parameters, self.has_ldc_catalog)
 
     @property
     def has_ldc_catalog(self) -> bool:
         return "callfriend" in self["catalog"]
-
-
-def experiment_folder(data_dir: Path, name: str) -> Path:
-    return data_dir / "experiments" / name
 
 
 def _find_env(conf: Path, name: str) -> Path:
@@ -69,13 +63,16 @@ def _find_env(conf: Path, name: str) -> Path:
     raise ParameterError(f"unknown environment {name!r}: give a folder, or one of {known}")
 
 
-def _read(layer: OmegaConfigLoader, kind: str) -> dict[str, Any]:
+def _read(folder: Path, kind: str, known: dict[str, Any]) -> dict[str, Any]:
+    """One environment's files of a kind, in which ``${globals:...}`` looks into ``known``."""
+    layer = OmegaConfigLoader(folder.parent, folder.name, base_env=folder.name)
+    layer["globals"] = known
     try:
         return layer[kind]
-    except (yaml.YAMLError, OmegaConfBaseException, MissingConfigException, ValueError) as error:
+    except (yaml.YAMLError, OmegaConfBaseException, ValueError, AttributeError) as error:
         cause = " ".join(str(error).split())
         raise ParameterError(
-            f"cannot read the {kind} of environment {layer.env}: {cause}"
+            f"{folder}: the {kind} must be YAML keys and values ({cause})"
         ) from None
 
 

@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 _ANNOUNCED = {
     "synthesise_demo": "Synthesising the demo corpus",
-    "find_speech": "Checking the corpus and finding its speech",
+    "find_speech": "Finding the speech",
     "train_front_end": "training the front end",
     "extract_records": "running the front end",
     "train_vectorizer": "making vectors",

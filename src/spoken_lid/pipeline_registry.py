@@ -5,6 +5,7 @@ from kedro.pipeline import Pipeline
 
 from spoken_lid.parameters.root import Parameters
 from spoken_lid.pipelines.assembly import Run, recognizer
+from spoken_lid.pipelines.papers.pipeline import create_paper_a, create_paper_b
 from spoken_lid.systems.table import SYSTEMS
 
 _run = Run(Parameters())
@@ -20,4 +21,5 @@ def shape_pipelines(run: Run) -> None:
 def register_pipelines() -> dict[str, Pipeline]:
     registered = {name: recognizer(_run, name, [name]) for name in SYSTEMS}
     registered["fusion"] = recognizer(_run, "fusion", _run.parameters.fusion.systems)
+    registered |= {"paper_a": create_paper_a(_run), "paper_b": create_paper_b(_run)}
     return {"__default__": registered["ppr_vsm"], **registered}

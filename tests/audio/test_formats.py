@@ -16,7 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spoken_lid.audio import find_audio, probe, read_blocks, read_samples
-from spoken_lid.errors import AudioError, MissingExtraError, ParameterError
+from spoken_lid.errors import AudioError, ParameterError
 
 RATE = 8000
 VOICE = (voice(10, RATE) / 2).astype(np.float32)
@@ -239,7 +239,7 @@ def test_a_silent_video_is_refused(tmp_path):
 
 def test_the_missing_extra_is_named_and_plain_formats_do_without(files, monkeypatch):
     monkeypatch.setitem(sys.modules, "av", None)
-    with pytest.raises(MissingExtraError, match=r"M4A.*'media' extra"):
+    with pytest.raises(AudioError, match=r"M4A.*'media' extra"):
         read(files["m4a"])
     assert all(len(read(files[name])) >= len(VOICE) for name in PLAIN)
 

@@ -39,7 +39,7 @@ class SessionCutter:
     def __init__(self, settings: AudioSettings, sample_rate: int) -> None:
         self.settings = settings
         self.sample_rate = checked_rate(sample_rate)
-        self._rate = 8000 if sample_rate <= 8000 else 16000
+        self._rate = 8000 if sample_rate <= 8000 or settings.narrow_band else 16000
         self._session = round(settings.session_seconds * self._rate)
         self._reset()
 

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 from spoken_lid.arrays import Array
 from spoken_lid.audio.stream import BLOCK_FRAMES, Stream, truncated
-from spoken_lid.errors import AudioError, import_extra
+from spoken_lid.errors import AudioError, MissingExtraError, import_extra
 
 # Containers that hold their own audio. FFmpeg would follow a playlist to other files or to URLs.
 _OPTIONS = {
@@ -22,7 +22,10 @@ _LEAD_IN_SECONDS = 1.0
 @contextmanager
 def open_media(file: BinaryIO, path: Path) -> Iterator[Stream]:
     """The first audio track of a container."""
-    av = import_extra("av", extra="media", purpose=f"{path}: this format")
+    try:
+        av = import_extra("av", extra="media", purpose=f"{path}: this format")
+    except MissingExtraError as error:  # one file's fault, which must not stop the others
+        raise AudioError(str(error)) from error
     file.seek(0)
     try:
         with av.open(file, container_options=_OPTIONS, metadata_errors="replace") as container:

@@ -16,6 +16,7 @@ from spoken_lid.parameters.corpus import CorpusSettings
 
 _OVERSHOOT_SECONDS = 0.5
 _ROWS_LISTED = 50
+_UNEVEN_SHARE = 0.3
 
 
 class Problem(NamedTuple):
@@ -36,6 +37,13 @@ class CorpusReport:
     """The other rows of the manifest. Copies of a file share a ``recording``, and so a fold."""
     sample_rates: pd.Series
     """The rate of each usable row's file, in Hz."""
+
+    @property
+    def needs_narrow_band(self) -> bool:
+        """Whether some languages have more of the band above 4 kHz than others, by a wide margin."""
+        train = self.usable["split"] == "train"
+        shares = (self.sample_rates < 16000)[train].groupby(self.usable["language"]).mean()
+        return bool(shares.max() - shares.min() >= _UNEVEN_SHARE)
 
     @property
     def ok(self) -> bool:

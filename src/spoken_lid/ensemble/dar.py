@@ -57,24 +57,30 @@ def rank_partitions(
                 f"ensemble.ranking=exhaustive takes at most {MAX_ENUMERATED_CLASSES} classes, "
                 f"not {classes}; use screen"
             )
-        candidates, fitted = all_partitions(classes), count_partitions(classes)
+        candidates = all_partitions(classes)
+        return _best(
+            Ranking(candidates, hinge_abilities(space, labels, candidates, c, tolerance)), size
+        )
+    screen, longest = _Screen(space, labels, c), _MAX_SHORTLIST_FACTOR * max(size, 32)
+    if method == "search" or classes > MAX_ENUMERATED_CLASSES:
+        screened = screen.search(longest)
     else:
-        screen = _Screen(space, labels, c)
-        longest = _MAX_SHORTLIST_FACTOR * size
-        if method == "search" or classes > MAX_ENUMERATED_CLASSES:
-            candidates = screen.search(longest)
-        else:
-            candidates = screen.best_of(all_partitions(classes), longest)
-        fitted = size + max(size // 2, 16)
-    abilities = np.empty(0)
-    while True:
-        more = candidates[len(abilities) : fitted]
+        screened = screen.best_of(all_partitions(classes), longest)
+    abilities, wanted = np.empty(0), size + max(size // 2, 32)
+    while len(more := screened.partitions[len(abilities) : wanted]):
         abilities = np.append(abilities, hinge_abilities(space, labels, more, c, tolerance))
-        best = np.argsort(-abilities, kind="stable")[:size]
-        # The screen is trusted once the last fifth of the shortlist adds nothing.
-        if fitted >= len(candidates) or best.max() < 0.8 * fitted:
-            return Ranking(candidates[best], abilities[best])
-        fitted += fitted // 2
+        best = _best(Ranking(screened.partitions, abilities), size)
+        # Go on to every partition that would make the list if the screen underrated it as badly
+        # as it has any so far, or a little more.
+        ratios = (abilities / screened.abilities[: len(abilities)])[len(abilities) // 2 :]
+        hopes = screened.abilities * (ratios.max() + ratios.std())
+        wanted = np.count_nonzero(hopes >= best.abilities[-1])
+    return best
+
+
+def _best(ranking: Ranking, size: int) -> Ranking:
+    order = np.argsort(-ranking.abilities, kind="stable")[:size]
+    return Ranking(ranking.partitions[order], ranking.abilities[order])
 
 
 def hinge_abilities(
@@ -102,7 +108,7 @@ class _Screen:
         self.outputs = space.outputs(duals)
         self.products = duals.T.astype(float) @ (self.outputs - duals.sum(axis=0))
 
-    def best_of(self, partitions: Array, count: int) -> Array:
+    def best_of(self, partitions: Array, count: int) -> Ranking:
         """The ``count`` best of these partitions, in order."""
         squared_norms = np.einsum("ql,ql->q", partitions @ self.products, partitions)
         bounds = 1 / np.sqrt(np.maximum(squared_norms, 1e-12))
@@ -115,20 +121,20 @@ class _Screen:
             sides = np.ascontiguousarray(partitions[order[part]].T, np.float32)
             accuracy = ((self.outputs @ sides) * sides[self.labels] > 0).mean(axis=0)
             abilities[part] = accuracy * bounds[order[part]]
-        return partitions[order[np.argsort(-abilities, kind="stable")[:count]]]
+        return _best(Ranking(partitions[order], abilities), count)
 
-    def search(self, count: int) -> Array:
+    def search(self, count: int) -> Ranking:
         """Move one class at a time across the best partitions so far, until none improves them."""
         moves = -one_versus_rest(len(self.products))
         # The eigenvectors split whole families of classes, which single moves might not reach.
         families = np.where(np.linalg.eigh(self.products)[1].T > 0, 1, -1).astype(np.int8)
-        best, fresh = moves[:0], np.concatenate([moves, families])
+        best, fresh = Ranking(moves[:0], np.empty(0)), np.concatenate([moves, families])
         seen: set[bytes] = set()
         while len(fresh):
             fresh = canonical(fresh[np.abs(fresh.sum(axis=1)) < fresh.shape[1]])
             unseen = {key: row for row in fresh if (key := row.tobytes()) not in seen}
             seen.update(unseen)
-            best = self.best_of(np.vstack([best, *unseen.values()]), count)
-            entered = best[[row.tobytes() in unseen for row in best]]
+            best = self.best_of(np.vstack([best.partitions, *unseen.values()]), count)
+            entered = best.partitions[[row.tobytes() in unseen for row in best.partitions]]
             fresh = (entered[:, None, :] * moves).reshape(-1, len(moves))
         return best

@@ -70,7 +70,10 @@ def _descend(
         for index in random.permutation(len(space.blocks)):
             rows, gram = space.blocks[index], space.block_grams[index]
             outputs = np.ascontiguousarray(model.outputs(rows), np.float32)
-            model.update(_sweep(gram, outputs, rows, targets, lower, upper, ridge, duals, worst))
+            # In a fixed order, the shared constant feature would slow convergence many times over.
+            order = random.permutation(len(rows))
+            problem = targets, lower, upper, ridge
+            model.update(_sweep(gram, outputs, rows, order, *problem, duals, worst))
         solution[:, columns] = duals
         unsolved = np.flatnonzero(worst > tolerance)
         if not len(unsolved):
@@ -131,6 +134,7 @@ def _sweep(
     gram: Array,
     outputs: Array,
     rows: Array,
+    order: Array,
     targets: Array,
     lower: Array,
     upper: Array,
@@ -141,8 +145,8 @@ def _sweep(
     """Update a block's coefficients in turn, note each column's worst violation, return steps."""
     steps = np.zeros_like(outputs)
     penalty = np.float32(ridge)
-    for i, row in enumerate(rows):
-        curvature = gram[i, i] + penalty
+    for turn, i in enumerate(order):
+        row, curvature = rows[i], gram[i, i] + penalty
         for q in range(outputs.shape[1]):
             old = duals[row, q]
             free = old + (targets[row, q] - outputs[i, q] - penalty * old) / curvature
@@ -150,7 +154,7 @@ def _sweep(
             steps[i, q] = duals[row, q] - old
             worst[q] = max(worst[q], abs(steps[i, q]) * curvature)
         step = steps[i]
-        for later in range(i + 1, len(rows)):
+        for later in order[turn + 1 :]:
             product, output = gram[i, later], outputs[later]
             for q in range(len(step)):
                 output[q] += product * step[q]

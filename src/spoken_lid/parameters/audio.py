@@ -14,6 +14,11 @@ class AudioSettings(Settings):
         le=300.0,
         description="Seconds of speech in a session; none is over 1.5 times as long.",
     )
+    narrow_band: bool = Field(
+        default=False,
+        description="Hear everything at 8 kHz. Training sets this itself where the sample rate "
+        "would give the language away.",
+    )
     detect_speech: bool = Field(
         default=True,
         description="Drop silence, tones and steady noise; false keeps every sample.",

@@ -11,7 +11,7 @@ def split_names(value: Any) -> Any:
     """Let a list be typed as ``a+b``, since commas separate the pairs of ``--params``."""
     if isinstance(value, str):
         return [name.strip() for name in value.replace(",", "+").split("+") if name.strip()]
-    return [] if value is None else value
+    return [] if value is None else [value] if isinstance(value, int) else value
 
 
 CopyKind = Literal["crop", "speed", "noise", "telephone"]

@@ -38,18 +38,18 @@ class RecognizerSettings(Settings):
         "`phones` cell.",
     )
     count: int = Field(
-        12,
+        8,
         ge=1,
         le=64,
         description="Self-trained recognizers. Languages share one, or have several, to fit.",
     )
     units: int = Field(
-        48, ge=2, le=256, description="Phone-like units in a self-trained recognizer."
+        64, ge=2, le=256, description="Phone-like units in a self-trained recognizer."
     )
     components: Literal[1, 2, 4, 8, 16, 32] | None = Field(
         None, description="Gaussians a state; null is 4 with transcripts and 1 without."
     )
-    iterations: int = Field(6, ge=1, le=100, description="Rounds of alignment and re-estimation.")
+    iterations: int = Field(8, ge=1, le=100, description="Rounds of alignment and re-estimation.")
     minutes: PositiveFloat = Field(
         30.0, description="The most speech that one recognizer trains on."
     )

@@ -18,6 +18,7 @@ from spoken_lid.parameters.back_end import (
 from spoken_lid.parameters.base import Settings
 from spoken_lid.parameters.corpus import CorpusSettings, LdcSettings
 from spoken_lid.parameters.demo import DemoSettings
+from spoken_lid.parameters.encoder import EncoderSettings
 from spoken_lid.parameters.gmm import (
     GmmBigramSettings,
     GmmFeatureSettings,
@@ -25,6 +26,7 @@ from spoken_lid.parameters.gmm import (
     GmmUbmSettings,
     GmmUnigramSettings,
 )
+from spoken_lid.parameters.papers import PaperSettings
 from spoken_lid.parameters.phones import (
     BagSettings,
     BrnoSettings,
@@ -71,10 +73,12 @@ class Parameters(Settings):
     gmm_svm: GmmSvmSettings = Field(default_factory=GmmSvmSettings)
     gmm_unigram: GmmUnigramSettings = Field(default_factory=GmmUnigramSettings)
     gmm_bigram: GmmBigramSettings = Field(default_factory=GmmBigramSettings)
+    encoder: EncoderSettings = Field(default_factory=EncoderSettings)
     ensemble: EnsembleSettings = Field(default_factory=EnsembleSettings)
     detectors: DetectorSettings = Field(default_factory=DetectorSettings)
     fusion: FusionSettings = Field(default_factory=FusionSettings)
     out_of_set: OutOfSetSettings = Field(default_factory=OutOfSetSettings)
+    papers: PaperSettings = Field(default_factory=PaperSettings)
 
     def changed(self, changes: Mapping[str, Any]) -> "Parameters":
         """A checked copy with these dotted keys set."""

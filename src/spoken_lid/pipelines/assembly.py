@@ -42,7 +42,7 @@ def training(plan: Plan) -> Pipeline:
     """From sessions to a trained system and its scores."""
     parts = [frontends.create_pipeline(plan), detector_training.create_pipeline(plan)]
     if plan.recipe.vectorizer:
-        parts.append(vectorizers.create_pipeline(plan))
+        parts.append(vectorizers.create_pipeline(plan.vectors))
     if plan.output_codes:
         parts.append(ensemble_selection.create_pipeline(plan))
     if source := plan.partition_source:

@@ -23,6 +23,8 @@ class Plan:
     variant: str = ""
     changes: Mapping[str, Any] = field(default_factory=dict)
     """The dotted parameters that a variant sets."""
+    borrows: "Plan | None" = None
+    """Whose partitions a variant takes."""
 
     @property
     def name(self) -> str:
@@ -40,9 +42,9 @@ class Plan:
         return shared if self.changes_only_back_end else f"{self.name}_front_end"
 
     @property
-    def vectors(self) -> str:
-        """The namespace of its vectors."""
-        return self.system if self.changes_only_back_end else self.name
+    def vectors(self) -> "Plan":
+        """The plan whose vectors it uses."""
+        return Plan(self.parameters, self.system) if self.changes_only_back_end else self
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -61,11 +63,10 @@ class Plan:
 
     @property
     def partition_source(self) -> "Plan | None":
-        return (
-            Plan(self.parameters, self.partitions)
-            if self.partitions and self.partitions in SYSTEMS
-            else None
-        )
+        """The other system that its partitions come from."""
+        if self.partitions and self.partitions in SYSTEMS:
+            return Plan(self.parameters, self.partitions)
+        return self.borrows
 
     def make_recipe(self, parameters: dict[str, Any]) -> Recipe:
         """A fresh recipe, from the parameters in the catalog."""

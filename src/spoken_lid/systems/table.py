@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 from spoken_lid.errors import ParameterError
 from spoken_lid.parameters.root import Parameters
-from spoken_lid.systems import ensembles, gmm
+from spoken_lid.systems import encoder, ensembles, gmm
 from spoken_lid.systems.base import Recipe
 
 SYSTEMS: dict[str, Callable[[Parameters], Recipe]] = {
@@ -17,6 +17,7 @@ SYSTEMS: dict[str, Callable[[Parameters], Recipe]] = {
     "gmm_svm": gmm.gmm_svm,
     "gmm_unigram": gmm.gmm_unigram,
     "gmm_bigram": gmm.gmm_bigram,
+    "encoder_vsm": encoder.encoder_vsm,
 }
 
 

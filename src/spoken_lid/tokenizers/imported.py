@@ -15,6 +15,7 @@ from spoken_lid.labels import LabelIndex, PhoneString
 from spoken_lid.storage import fingerprint
 from spoken_lid.tokenizers.base import RecognizerSet
 from spoken_lid.tokenizers.decoder import Decoding
+from spoken_lid.tokenizers.transcripts import check_one_owner
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,6 +42,11 @@ class ImportedStrings(RecognizerSet):
         return self.phones
 
     def with_corpus(self, sessions: "pd.DataFrame") -> Self:
+        for index in self._indexes():
+            owners: dict[int, str] = {}
+            for path, channel in sessions[["path", "channel"]].to_numpy():
+                if string := index.find(path, channel):
+                    check_one_owner(owners, string, path, index)
         # Strings are found by name, so the cache must know which audio bears which name.
         self.corpus = fingerprint(sessions["path"].tolist(), sessions["key"].tolist())
         return self

@@ -11,7 +11,7 @@ from spoken_lid.arrays import Array
 from spoken_lid.audio import read_samples
 from spoken_lid.errors import CorpusError
 from spoken_lid.files import file_digest
-from spoken_lid.labels import LabelIndex, parse_phones
+from spoken_lid.labels import LabelIndex, PhoneString, parse_phones
 from spoken_lid.parameters.audio import AudioSettings
 from spoken_lid.recording import Recording
 from spoken_lid.storage import Stored
@@ -80,6 +80,17 @@ class Transcript(Stored):
             yield Piece(piece, [labels[row] for row in rows[first:last]], edges - edges[0])
 
 
+def check_one_owner(
+    owners: dict[int, str], string: PhoneString, path: str, index: LabelIndex
+) -> None:
+    """Labels are found by file name, so en/1.wav and de/1.wav might both claim the same ones."""
+    if (owner := owners.setdefault(id(string), path)) != path:
+        raise CorpusError(
+            f"{owner} and {path} match the same labels in {index.path}; "
+            "rename one, or put their folders in the labels' names"
+        )
+
+
 def read_transcripts(
     rows: "pd.DataFrame", labels_path: str | None, *, with_labels: bool
 ) -> list[Transcript]:
@@ -89,6 +100,7 @@ def read_transcripts(
     """
     index = LabelIndex(labels_path) if labels_path and with_labels else None
     transcripts = []
+    owners: dict[int, str] = {}
     described = zip(
         Recording.from_manifest(rows), rows["language"], rows["fold"], rows["phones"], strict=True
     )
@@ -96,7 +108,8 @@ def read_transcripts(
         path, string = str(recording.source), None
         if with_labels:
             string = parse_phones(cell, path, recording.channel)
-            string = string or (index.find(path, recording.channel) if index else None)
+            if string is None and index and (string := index.find(path, recording.channel)):
+                check_one_owner(owners, string, path, index)
             if string is None or not string.labels:
                 continue
         labels, times = (string.labels, string.times) if string else (None, None)

@@ -40,6 +40,6 @@ class BagOfSounds(CentredVectorizer):
         values = counts / np.repeat(totals, np.diff(starts, append=len(counts)))
         if self.weighting == "sqrt":
             np.sqrt(values, out=values)
-        elif self.weights_ is not None:
+        elif self.weighting == "tfllr" and self.weights_ is not None:
             values *= self.weights_ if columns is None else self.weights_[columns]
         return record | {"counts": values}

@@ -30,13 +30,27 @@ def join_ldc(settings: LdcSettings, **parts: pd.DataFrame) -> pd.DataFrame:
     return corpora.join_ldc(parts, settings)
 
 
+def check_corpus(
+    corpus: pd.DataFrame, settings: CorpusSettings, audio: AudioSettings
+) -> tuple[pd.DataFrame, AudioSettings]:
+    """The rows whose headers are sound, and the audio settings that are safe for them."""
+    report = corpora.check_corpus(corpus, settings)
+    report.raise_if_fatal()
+    if report.needs_narrow_band:
+        logger.warning("The languages differ in sample rate, so all audio is heard at 8 kHz")
+        audio = audio.model_copy(update={"narrow_band": True})
+    return report.usable, audio
+
+
 def find_speech(
-    corpus: pd.DataFrame, settings: CorpusSettings, audio: AudioSettings, cache: Cache
+    corpus: pd.DataFrame,
+    sound: pd.DataFrame,
+    settings: CorpusSettings,
+    audio: AudioSettings,
+    cache: Cache,
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """The usable rows, their sessions, and the skipped rows with the reasons."""
-    early = corpora.check_corpus(corpus, settings)
-    early.raise_if_fatal()
-    cuts, unreadable = cut_recordings(early.usable, audio, cache)
+    cuts, unreadable = cut_recordings(sound, audio, cache)
     seconds = cuts.groupby("row")["speech_seconds"].sum().reindex(corpus.index, fill_value=0)
     # A test recording in which we find no speech stays, and counts as an error.
     seconds = seconds.mask((seconds == 0) & (corpus["split"] == "test"))

@@ -9,8 +9,14 @@ def create_pipeline(source: str) -> Pipeline:
     corpus = {"corpus": "corpus", "ldc": "ldc_corpus", "demo": "demo_corpus"}[source]
     steps = [
         Node(
+            nodes.check_corpus,
+            [corpus, "params:corpus", "params:audio"],
+            ["sound_rows", "audio_settings"],
+            name="check_corpus",
+        ),
+        Node(
             nodes.find_speech,
-            [corpus, "params:corpus", "params:audio", "cache"],
+            [corpus, "sound_rows", "params:corpus", "audio_settings", "cache"],
             ["manifest", "cuts", "skipped"],
             name="find_speech",
         ),
@@ -22,7 +28,7 @@ def create_pipeline(source: str) -> Pipeline:
         ),
         Node(
             nodes.make_other_sessions,
-            ["other_languages", "manifest", "params:audio", "cache"],
+            ["other_languages", "manifest", "audio_settings", "cache"],
             "other_sessions",
             name="make_other_sessions",
         ),

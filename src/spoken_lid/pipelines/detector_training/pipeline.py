@@ -11,7 +11,7 @@ def create_pipeline(plan: Plan) -> Pipeline:
     name, test_records = plan.name, f"{plan.front_end}.test_records"
     inputs = [".recipe", f"{plan.front_end}.records", "sessions@arrays"]
     if plan.recipe.vectorizer:
-        inputs += [f"{plan.vectors}.vectorizer", f"{plan.vectors}.vectors"]
+        inputs += [f"{plan.vectors.name}.vectorizer", f"{plan.vectors.name}.vectors"]
     if plan.output_codes:
         inputs += [".codes", ranking_dataset(plan)]
     return Pipeline(

@@ -13,8 +13,8 @@ from spoken_lid.reporting.results import format_results, results_table
 from spoken_lid.reporting.trials import SCORE, conditions
 
 
-def gather(names: list[str], *tables: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    return dict(zip(names, tables, strict=True))
+def gather(names: list[Any], *values: Any) -> dict[Any, Any]:
+    return dict(zip(names, values, strict=True))
 
 
 def gather_notes(warnings: list[str], fold_notes: list[str], trials: pd.DataFrame) -> list[str]:

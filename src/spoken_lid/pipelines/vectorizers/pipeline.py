@@ -5,7 +5,7 @@ from spoken_lid.pipelines.vectorizers import nodes
 
 
 def create_pipeline(plan: Plan) -> Pipeline:
-    name, records = plan.vectors, f"{plan.front_end}.records"
+    name, records = plan.name, f"{plan.front_end}.records"
     steps = [
         step(name, plan.make_recipe, ["parameters"], ".recipe"),
         step(

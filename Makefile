@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: setup run test lint docs viz bench
+
+setup: .venv/.dev
+
+run: .venv/.demo
+	$(BIN)/kedro run --pipeline=ppr_vsm
+
+test: .venv/.dev
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+docs: .venv/.demo
+	$(BIN)/python -m spoken_lid.parameters.reference
+
+viz: .venv/.viz
+	$(BIN)/kedro viz run
+
+bench: .venv/.dev .venv/.bench
+	$(BIN)/python -m benchmarks $(ROWS)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.PRECIOUS: .venv/.%
+.venv/.%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) ".[$*]"
+	touch $@

@@ -1,0 +1,27 @@
+"""Settings of the pipelines that redo the papers' experiments."""
+
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, PositiveInt
+
+from spoken_lid.parameters.back_end import split_names
+from spoken_lid.parameters.base import Settings
+from spoken_lid.parameters.gmm import Components
+
+
+class PaperSettings(Settings):
+    """The `paper_a` and `paper_b` pipelines."""
+
+    code_sizes: Annotated[list[PositiveInt], BeforeValidator(split_names)] = Field(
+        [15, 30, 60, 105, 200],
+        min_length=1,
+        description="The values of Q in paper A's curves of EER, joined by `+`.",
+    )
+    ranking_depth: int = Field(
+        700, ge=1, le=4096, description="Partitions ranked on each front end, to compare them."
+    )
+    background_components: Components | None = Field(
+        None,
+        description="Components when paper B's backgrounds are compared; null sizes them to the "
+        "speech.",
+    )
