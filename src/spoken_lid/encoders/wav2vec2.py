@@ -1,6 +1,7 @@
 """The wav2vec 2.0 family (XLS-R, MMS, HuBERT, WavLM), run by transformers."""
 
 import threading
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -16,6 +17,9 @@ from spoken_lid.encoders.network import FRAME_SAMPLES, Network, pool_mean, pool_
 from spoken_lid.errors import ModelError
 
 _LEAST_SAMPLES = 4 * FRAME_SAMPLES
+
+# PyTorch says this of transformers' WavLM, whose results are right.
+warnings.filterwarnings("ignore", "Support for mismatched key_padding_mask and attn_mask")
 
 
 class Wav2Vec2(Network):

@@ -20,8 +20,10 @@ from spoken_lid.encoders.network import FRAME_SAMPLES, SAMPLE_RATE, Network, poo
 _FFT_SIZE = 400
 _HOP = 160
 # Whisper was trained with silence after the speech, and knows languages better with some.
-_LEAST_SILENT_FRAMES = 50
-_LEAST_FRAMES = 240
+_LEAST_SILENT_FRAMES = 32
+_LEAST_FRAMES = 224
+# The matrix library compiles, and keeps, a kernel for every new shape.
+_FRAME_STEP = 32
 
 
 class Whisper(Network):
@@ -39,8 +41,7 @@ class Whisper(Network):
 
     def forward(self, waves: Sequence[Tensor]) -> dict[str, Tensor]:
         speech = [len(wave) // FRAME_SAMPLES + 1 for wave in waves]
-        limit = self.config["max_source_positions"]
-        lengths = [min(max(n + _LEAST_SILENT_FRAMES, _LEAST_FRAMES), limit) for n in speech]
+        lengths = [min(heard_frames(n), self.config["max_source_positions"]) for n in speech]
         state = torch.cat([self._embed(*pair) for pair in zip(waves, lengths, strict=True)])
 
         def spoken(frames: Tensor) -> list[Tensor]:
@@ -160,6 +161,12 @@ class Whisper(Network):
         if name.startswith("decoder."):
             return self.decoder and not any(f"self_attn.{kind}_proj" in name for kind in "qk")
         return name.startswith("encoder.")
+
+
+def heard_frames(speech_frames: int) -> int:
+    """How many frames are encoded: the speech, and the silence that follows it."""
+    steps = -(-(speech_frames + _LEAST_SILENT_FRAMES) // _FRAME_STEP)
+    return max(steps * _FRAME_STEP, _LEAST_FRAMES)
 
 
 def _attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:

@@ -120,7 +120,7 @@ def _held_out_loss(records: Sequence[Record], sessions: Sessions) -> Callable[[A
     folds = sessions.cross_folds(np.ones(len(sessions), bool))
     truth = np.eye(len(sessions.classes), dtype=np.float32)[sessions.labels]
     whisper = _whisper_evidence(records, sessions)
-    shares = (0.0, 0.2, 0.35, 0.5, 0.7, 1.0) if whisper.any() else (0.0,)
+    shares = [0.0, *np.geomspace(0.15, 2.4, 9).tolist()] if whisper.any() else [0.0]
 
     def loss(gram: Array) -> float:
         scores = _ridge_scores(gram, truth - truth.mean(axis=0), folds)
