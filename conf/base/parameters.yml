@@ -212,7 +212,7 @@ gmm_ubm:
   relevance: 1.0
   # Rank of the inter-session compensation; 0 turns it off.
   eigenchannels: 20
-  # Components of each frame scored in the adapted models.
+  # Of a frame's best components, how many the adapted models score.
   top_n: 10
   # Subtract from each likelihood-ratio score the log of the competitors' mean likelihood (llr), or
   # their highest score (max).
@@ -247,7 +247,7 @@ gmm_svm:
   relevance: 1.0
   # Rank of the inter-session compensation; 0 turns it off.
   eigenchannels: 20
-  # Components of each frame scored in the adapted models.
+  # Of a frame's best components, how many the adapted models score.
   top_n: 10
   # Subtract from each likelihood-ratio score the log of the competitors' mean likelihood (llr), or
   # their highest score (max).
@@ -257,7 +257,7 @@ gmm_svm:
   kernel: "occupancy"
   # Any of svm (one versus rest), pushed (the SVMs pushed back into mixtures) and codes (output
   # codes), joined by `+`; the fuser weighs them.
-  scoring: ["svm"]
+  scoring: ["svm", "pushed"]
   # Cost of the one-versus-rest SVMs; null chooses it by cross-validation.
   c: null
 
@@ -288,14 +288,14 @@ gmm_unigram:
   posterior_scale: 0.3
   # Scale an n-gram of overall probability p by √(1/p) (sqrt), by log(1/p) + 1 (log), or by its
   # inverse document frequency (idf).
-  weighting: "none"
+  weighting: "sqrt"
   # Least weight, as a multiple of the median token's.
   t1: 0.2
   # Greatest weight, as a multiple of the median token's.
-  t2: 5.0
+  t2: 20.0
   # Take square roots of the weighted relative frequencies.
   square_root: true
-  # Either or both of svm (one versus rest) and codes (output codes), joined by `+`.
+  # Either of svm (one versus rest) and codes (output codes), or `svm+codes`.
   scoring: ["svm"]
   # Cost of the one-versus-rest SVMs; null chooses it by cross-validation.
   c: null
@@ -330,24 +330,24 @@ gmm_bigram:
   posterior_scale: 0.3
   # Scale an n-gram of overall probability p by √(1/p) (sqrt), by log(1/p) + 1 (log), or by its
   # inverse document frequency (idf).
-  weighting: "none"
+  weighting: "sqrt"
   # Least weight, as a multiple of the median token's.
   t1: 0.2
   # Greatest weight, as a multiple of the median token's.
-  t2: 5.0
+  t2: 20.0
   # Take square roots of the weighted relative frequencies.
   square_root: true
-  # Either or both of svm (one versus rest) and codes (output codes), joined by `+`.
+  # Either of svm (one versus rest) and codes (output codes), or `svm+codes`.
   scoring: ["svm"]
   # Cost of the one-versus-rest SVMs; null chooses it by cross-validation.
   c: null
   # Share of the n-grams that recursive feature elimination leaves to the one-versus-rest SVMs; 1
   # turns it off.
   keep: 1.0
-  # Best components of each frame that are paired.
-  pair_best: 3
+  # Of a frame's best components, how many are paired.
+  pair_best: 4
   # Used frames from a pair's first to its second.
-  lag: 1
+  lag: 2
   # Only this many, the commonest, are kept.
   max_bigrams: 2000000
 
@@ -373,6 +373,8 @@ ensemble:
   size: null
   # The SVMs' cost of a margin error; null chooses it by cross-validation.
   c: null
+  # Make an SVM's error on a session cost in proportion to its seconds.
+  by_duration: true
   # Whether dar fits hinge-loss SVMs to a least-squares shortlist or to every partition.
   ranking: "screen"
   # Reuse partitions: the name of the system to select them on, or the path of a saved
@@ -380,8 +382,8 @@ ensemble:
   partitions: null
 
 detectors:
-  # Gaussians with one shared covariance, the paper's pairs of mixtures, or Hamming decoding of
-  # binary codes; auto cross-validates the first two.
+  # Gaussians with one shared covariance, the paper's pairs of mixtures, Gaussians centred on the
+  # classes' codewords, or Hamming decoding; auto cross-validates the first three.
   kind: "auto"
   # Components in the mixture of a class's own codes.
   target_components: 4

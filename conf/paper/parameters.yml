@@ -21,6 +21,7 @@ sdc:
 ensemble:
   strategy: dar
   size: 105
+  by_duration: false
 detectors:
   kind: mixture
   target_components: 4

@@ -97,8 +97,9 @@ def _check_together(parameters: Parameters, has_ldc_catalog: bool) -> None:
     if not has_ldc_catalog and parameters.ldc != type(parameters.ldc)():
         raise ParameterError("the ldc.* parameters need --env callfriend")
     source, strategy = parameters.ensemble.partitions, parameters.ensemble.strategy
-    if strategy in ("svd", "pca", "lda") and (source or parameters.detectors.kind == "hamming"):
-        wanted = "ensemble.partitions" if source else "detectors.kind=hamming"
+    kind = parameters.detectors.kind
+    if strategy in ("svd", "pca", "lda") and (source or kind in ("codeword", "hamming")):
+        wanted = "ensemble.partitions" if source else f"detectors.kind={kind}"
         raise ParameterError(f"{wanted} needs ensemble.strategy dar, ovr or ovo, not {strategy}")
     if source and not Path(source).is_file():
         coded = [name for name in SYSTEMS if Plan(parameters, name).output_codes]

@@ -116,7 +116,7 @@ def test_svd_codes_are_the_right_singular_vectors():
 @pytest.mark.parametrize(
     ("strategy", "kind"),
     [(s, "auto") for s in ("dar", "ovr", "ovo", "svd", "pca", "lda")]
-    + [("dar", "mixture"), ("ovo", "hamming")],
+    + [("dar", "mixture"), ("dar", "codeword"), ("ovo", "hamming")],
 )
 @pytest.mark.parametrize("splits", [["train"], ["train", "train", "dev"]])
 def test_back_ends_learn_classes_and_do_not_learn_noise(strategy, kind, splits):

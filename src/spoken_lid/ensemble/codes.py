@@ -30,16 +30,23 @@ class LinearCoder(Stored):
 
 
 def fit_svm_coder(
-    space: VectorSpace, sessions: Sessions, partitions: Array, *, c: float, folds: list[Fold]
+    space: VectorSpace,
+    sessions: Sessions,
+    partitions: Array,
+    *,
+    c: float,
+    folds: list[Fold],
+    by_duration: bool = False,
 ) -> tuple[LinearCoder, Array]:
     """SVMs on the space's rows, and the (sessions, Q) codes of all sessions.
 
     With ``folds``, the coder is the mean of the folds' SVMs, and a session's code comes from those
-    that left it out.
+    that left it out. With ``by_duration``, an error on a session costs in proportion to its length.
     """
     signs = partitions.T[sessions.labels[space.rows]]
+    costs = c * _importance(sessions.seconds[space.rows]) if by_duration else c
     masks = [fold.fit[space.rows, None] for fold in folds] or [True]
-    duals = [solve_hinge(space, signs * mask, c=c) for mask in masks]
+    duals = [solve_hinge(space, signs * mask, c=costs) for mask in masks]
     coder = LinearCoder(*space.weights(np.mean(duals, axis=0)))
     codes = coder.transform(space.vectors)
     for fold, fold_duals in zip(folds, duals, strict=False):
@@ -71,14 +78,19 @@ def fit_projection_coder(
     return coder, codes
 
 
-def choose_cost(space: VectorSpace, sessions: Sessions) -> float:
+def _importance(seconds: Array) -> Array:
+    return (seconds / seconds.mean())[:, None]
+
+
+def choose_cost(space: VectorSpace, sessions: Sessions, *, by_duration: bool = False) -> float:
     """The SVM cost whose one-versus-rest outputs best predict held-out speakers' classes."""
     own = sessions[space.rows]
     signs = one_versus_rest(len(own.classes))[own.labels]
+    costs = np.repeat(_COSTS, signs.shape[1]) * (_importance(own.seconds) if by_duration else 1)
     scores, labels = [], []
     for fold in own.cross_folds(np.ones(len(own), bool)):
         tiled = np.tile(signs * fold.fit[:, None], len(_COSTS))
-        duals = solve_hinge(space, tiled, c=np.repeat(_COSTS, signs.shape[1]), tolerance=0.1)
+        duals = solve_hinge(space, tiled, c=costs, tolerance=0.1)
         scores.append(space.outputs(duals)[fold.score])
         labels.append(own.labels[fold.score])
         if sum(map(len, labels)) >= _ENOUGH_HELD_OUT:

@@ -40,7 +40,7 @@ def fit_svms(vectors: Matrix, signs: Array, *, c: float, tolerance: float = TOLE
 def solve_hinge(
     space: VectorSpace, signs: Array, *, c: float | Array, tolerance: float = TOLERANCE
 ) -> Array:
-    """(rows, Q) signed dual coefficients. ``c`` may differ by column.
+    """(rows, Q) signed dual coefficients. ``c`` may differ by row and by column.
 
     An SVM is done when no row breaks its optimality condition by more than ``tolerance``, in
     units of the margin.

@@ -48,6 +48,9 @@ class EnsembleSettings(Settings):
     c: PositiveFloat | None = Field(
         None, description="The SVMs' cost of a margin error; null chooses it by cross-validation."
     )
+    by_duration: bool = Field(
+        True, description="Make an SVM's error on a session cost in proportion to its seconds."
+    )
     ranking: Literal["screen", "exhaustive"] = Field(
         "screen",
         description="Whether dar fits hinge-loss SVMs to a least-squares shortlist or to every "
@@ -63,10 +66,11 @@ class EnsembleSettings(Settings):
 class DetectorSettings(Settings):
     """How output codes become a score for each class."""
 
-    kind: Literal["auto", "gaussian", "mixture", "hamming"] = Field(
+    kind: Literal["auto", "gaussian", "mixture", "codeword", "hamming"] = Field(
         "auto",
-        description="Gaussians with one shared covariance, the paper's pairs of mixtures, or "
-        "Hamming decoding of binary codes; auto cross-validates the first two.",
+        description="Gaussians with one shared covariance, the paper's pairs of mixtures, Gaussians "
+        "centred on the classes' codewords, or Hamming decoding; auto cross-validates the first "
+        "three.",
     )
     target_components: int = Field(
         4, ge=1, le=1024, description="Components in the mixture of a class's own codes."

@@ -44,6 +44,20 @@ class GaussianDetectors(Stored):
         return codes @ self.weights_ + self.biases_
 
 
+class CodewordDetectors(GaussianDetectors):
+    """Spherical Gaussians whose means are not estimated: each is its class's side in every partition.
+
+    With few sessions a class, estimated means are noisier than these.
+    """
+
+    def __init__(self, partitions: Array) -> None:
+        self.weights_ = partitions - partitions.mean(axis=1, keepdims=True)
+
+    def fit(self, codes: Array, labels: Array) -> Self:
+        self.biases_ = -codes.mean(axis=0) @ self.weights_
+        return self
+
+
 @dataclass
 class MixtureDetectors(Stored):
     """The paper's log p(y | m⁺) − log p(y | m⁻), with no more components than the codes can feed."""
@@ -124,11 +138,15 @@ def _candidates(
 ) -> list[Callable[[], Detectors]]:
     if settings.kind == "hamming":
         return [partial(HammingDetectors, partitions)]
+    if settings.kind == "codeword":
+        return [partial(CodewordDetectors, partitions)]
     sizes = settings.target_components, settings.competitor_components
     mixtures = partial(MixtureDetectors, *sizes, seed)
     if settings.kind == "mixture":
         return [mixtures]
     candidates: list[Callable[[], Detectors]] = [partial(GaussianDetectors, s) for s in _SHRINKAGES]
+    if settings.kind == "auto" and len(partitions):
+        candidates.append(partial(CodewordDetectors, partitions))
     if settings.kind == "auto" and smallest_class >= _CODES_PER_COMPONENT_TO_TRY * sizes[0]:
         candidates.append(mixtures)
     return candidates

@@ -51,7 +51,9 @@ class OutputCodes(Scorer):
     def choose_cost(self, space: VectorSpace, sessions: Sessions) -> float:
         if self.ensemble.strategy in _PROJECTIONS:
             return 0.0
-        return self.ensemble.c or choose_cost(space, sessions)
+        return self.ensemble.c or choose_cost(
+            space, sessions, by_duration=self.ensemble.by_duration
+        )
 
     def select(self, space: VectorSpace, sessions: Sessions, cost: float) -> Ranking:
         """The partitions of the strategy: none for a projection."""
@@ -78,7 +80,16 @@ class OutputCodes(Scorer):
                     space, sessions, kind=kind, size=size, folds=folds, seed=self.seed
                 )
             )
-        return Coding(*fit_svm_coder(space, sessions, partitions, c=cost, folds=folds))
+        return Coding(
+            *fit_svm_coder(
+                space,
+                sessions,
+                partitions,
+                c=cost,
+                folds=folds,
+                by_duration=self.ensemble.by_duration,
+            )
+        )
 
     def fit_detectors(self, coding: Coding, sessions: Sessions, ranking: Ranking) -> Array:
         """Finish the fit, and return the sessions' held-out scores."""
