@@ -22,6 +22,8 @@ def median_pitch(speech: Speech) -> float:
     samples, longest = speech.at(_RATE), int(_PERIODS[-1])
     if len(samples) < _WINDOW + longest:
         return float("nan")
+    # High harmonics would make the dips narrower than a sample.
+    samples = np.convolve(samples, np.hanning(11).astype(np.float32), "same")
     frames = sliding_window_view(samples, _WINDOW + longest)[::_WINDOW]
     spectra = np.fft.rfft(frames, 512) * np.fft.rfft(frames[:, :_WINDOW], 512).conj()
     products = np.fft.irfft(spectra)[:, 1 : longest + 1]

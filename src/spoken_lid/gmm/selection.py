@@ -39,7 +39,7 @@ class Selector(Stored):
         if agreement >= 1 or len(mixture) <= MAX_EXACT_COMPONENTS:
             return cls(mixture)
         frames = frames[:: max(1, len(frames) // _CALIBRATION_FRAMES)]
-        groups = _cluster(mixture, round(4 * len(mixture) ** 0.5))
+        groups = _cluster(mixture, round(3 * len(mixture) ** 0.5))
         scores = pool(mixture, groups).component_log_likelihoods(frames)
         needed = groups[cls(mixture).best(frames, 1)[0]]
         gaps = scores.max(axis=1) - np.take_along_axis(scores, needed, axis=1)[:, 0]
@@ -111,8 +111,11 @@ def pool(mixture: Mixture, groups: Array) -> Mixture:
 def _cluster(mixture: Mixture, n_groups: int) -> Array:
     """(C,) groups from k-means under the KL divergence of a component from its group."""
     centres = mixture[np.linspace(0, len(mixture) - 1, n_groups).astype(int)]
-    for _ in range(5):
-        even = Mixture(np.ones(len(centres)), centres.means, centres.variances)
+    typical = np.tile(mixture.variances.mean(axis=0), (n_groups, 1))
+    for iteration in range(6):
+        # With their own variances from the start, a few broad centres would take every component.
+        variances = typical[: len(centres)] if iteration < 3 else centres.variances
+        even = Mixture(np.ones(len(centres)), centres.means, variances)
         moments = even.expand(mixture.means)
         moments[:, mixture.dimensions : -1] += mixture.variances
         nearest = (moments @ even.coefficients.T).argmax(axis=1)

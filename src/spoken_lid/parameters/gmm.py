@@ -68,7 +68,7 @@ class BackgroundSettings(Settings):
         0.01, gt=0, le=1, description="Least variance of a component, as a share of all frames'."
     )
     agreement: float = Field(
-        0.98,
+        0.97,
         ge=0.5,
         le=1,
         description="Share of frames whose best component Gaussian preselection must find, in "

@@ -1,0 +1,130 @@
+"""EM against scikit-learn, and tokenizing with preselection against exact scoring.
+
+python benchmarks/gmm.py SPEECH_FOLDER
+
+The frames are paper B's 68 features of main15. Times are CPU seconds on one thread.
+"""
+
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import yaml
+from sklearn.mixture import GaussianMixture
+from threadpoolctl import threadpool_limits
+
+from spoken_lid.arrays import Array
+from spoken_lid.audio import read_sessions
+from spoken_lid.corpora import read_corpus
+from spoken_lid.files import conf_folder
+from spoken_lid.frontends.gmm_features import gmm_features
+from spoken_lid.gmm import Mixture, Selector, concatenate, fit_mixture
+from spoken_lid.parameters.audio import AudioSettings
+from spoken_lid.parameters.gmm import BackgroundSettings, GmmFeatureSettings
+
+_CLIPS_A_LANGUAGE = 60
+_TIMED_FRAMES = 16_384
+_ITERATIONS = 2
+_ADDED_VARIANCE = 0.01  # the peer's substitute for a floor
+_AGREEMENT = BackgroundSettings().agreement
+
+
+def run(speech_folder: Path) -> list[dict]:
+    corpus = read_corpus(speech_folder / "main15.csv").sample(frac=1, random_state=0)
+    train, test = (corpus[corpus["split"] == split] for split in ("train", "test"))
+    with threadpool_limits(1):
+        languages = [_frames(own.head(_CLIPS_A_LANGUAGE)) for _, own in train.groupby("language")]
+        frames, unseen = np.concatenate(languages), _frames(test.head(60))[:_TIMED_FRAMES]
+        small, large = (_fit(frames[:: len(frames) // (25 * size)], size) for size in (512, 4096))
+        mlm = concatenate([_fit(own, -(-24_576 // len(languages))) for own in languages])
+        return [
+            *_em(small, frames[:: len(frames) // (2 * _TIMED_FRAMES)], {1.0: 2.0}),
+            *_em(large, frames[:: len(frames) // _TIMED_FRAMES], {1.0: 2.0, _AGREEMENT: 6.0}),
+            _tokenizing(mlm[:24_576], frames, unseen),
+        ]
+
+
+def _frames(rows: pd.DataFrame) -> Array:
+    preset = yaml.safe_load((conf_folder() / "paper/parameters_gmm.yml").read_text("utf-8"))
+    settings = GmmFeatureSettings(**preset["gmm_features"])
+    speech = (each for path in rows["path"] for each in read_sessions(path, AudioSettings()))
+    return np.concatenate([gmm_features(each, settings) for each in speech])
+
+
+def _fit(frames: Array, size: int) -> Mixture:
+    return fit_mixture(frames, size, iterations=3, agreement=_AGREEMENT)
+
+
+def _timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
+    """The faster of two calls, and its result."""
+    seconds = []
+    for _ in range(2):
+        start = time.process_time()
+        result = work(*arguments)
+        seconds.append(time.process_time() - start)
+    return min(seconds), result
+
+
+def _em(start: Mixture, frames: Array, targets: dict[float, float]) -> list[dict]:
+    """A row for each agreement in ``targets``, which gives the ratio that it should reach."""
+
+    def peer(iterations: int) -> GaussianMixture:
+        with warnings.catch_warnings(action="ignore"):  # it is not meant to converge
+            return GaussianMixture(
+                len(start),
+                covariance_type="diag",
+                tol=0,
+                reg_covar=_ADDED_VARIANCE,
+                max_iter=iterations,
+                init_params="random_from_data",
+                weights_init=start.normalised().weights,
+                means_init=start.means,
+                precisions_init=1 / start.variances,
+            ).fit(frames)
+
+    def ours(agreement: float) -> Mixture:
+        statistics = Selector.fit(start, frames, agreement=agreement).accumulate(frames)
+        mixture = statistics.update(variance_floor=0, min_occupancy=0)
+        return Mixture(mixture.weights, mixture.means, mixture.variances + _ADDED_VARIANCE)
+
+    # The difference leaves out the peer's set-up and its final E step.
+    (short, once), (long, _) = _timed(peer, 1), _timed(peer, 1 + _ITERATIONS)
+    expected, rows = once.score(frames), []
+    for agreement, target in targets.items():
+        seconds, mixture = _timed(ours, agreement)
+        kind = "exact" if agreement == 1 else "with preselection"
+        rows.append(
+            {
+                "work": f"GMM EM iteration, {len(start):,} components, {kind}",
+                "ours_seconds": seconds,
+                "peer": "scikit-learn GaussianMixture (float32)",
+                "peer_seconds": (long - short) / _ITERATIONS,
+                "target": target,
+                "check": f"log-likelihood a frame {mixture.log_likelihood(frames).mean():.3f} "
+                f"against {expected:.3f}, from the same start",
+            }
+        )
+    return rows
+
+
+def _tokenizing(mixture: Mixture, training: Array, unseen: Array) -> dict:
+    selectors = Selector.fit(mixture, training, agreement=_AGREEMENT), Selector(mixture)
+    (fast, (found, _)), (slow, (exact, _)) = (_timed(each.best, unseen, 10) for each in selectors)
+    return {
+        "work": f"GMM tokenizing, {len(mixture):,} components, 10 best",
+        "ours_seconds": fast,
+        "peer": "our own exact scoring",
+        "peer_seconds": slow,
+        "target": 5.0,
+        "check": f"same best component on {np.mean(found[:, 0] == exact[:, 0]):.1%} of new frames",
+    }
+
+
+if __name__ == "__main__":
+    table = pd.DataFrame(run(Path(sys.argv[1])))
+    print(table.assign(ratio=table["peer_seconds"] / table["ours_seconds"]).to_string())
