@@ -147,7 +147,7 @@ bag:
 
 lm:
   # The weight of the next lower order, in counts a phone.
-  smoothing: 1.0
+  smoothing: 0.03
 
 sdc:
   # Cepstra in a block.
@@ -157,7 +157,11 @@ sdc:
   # Frames from one block to the next.
   p: 3
   # Blocks.
-  k: 7
+  k: 6
+  # Add the n cepstra at the middle of the blocks.
+  static: true
+  # Decorrelate the values and squash their tails, which would otherwise rule the third moments.
+  temper: true
   # Normalise each session's vocal tract length.
   warp: true
 
@@ -202,7 +206,7 @@ gmm_ubm:
   variance_floor: 0.01
   # Share of frames whose best component Gaussian preselection must find, in models of over 1,024
   # components; 1 scores exactly.
-  agreement: 0.98
+  agreement: 0.97
   # Best components kept for each frame.
   n_best: 32
   # Multiplies log-likelihoods before a frame is shared among its best components: 1 gives true
@@ -237,7 +241,7 @@ gmm_svm:
   variance_floor: 0.01
   # Share of frames whose best component Gaussian preselection must find, in models of over 1,024
   # components; 1 scores exactly.
-  agreement: 0.98
+  agreement: 0.97
   # Best components kept for each frame.
   n_best: 32
   # Multiplies log-likelihoods before a frame is shared among its best components: 1 gives true
@@ -280,7 +284,7 @@ gmm_unigram:
   variance_floor: 0.01
   # Share of frames whose best component Gaussian preselection must find, in models of over 1,024
   # components; 1 scores exactly.
-  agreement: 0.98
+  agreement: 0.97
   # Best components kept for each frame.
   n_best: 32
   # Multiplies log-likelihoods before a frame is shared among its best components: 1 gives true
@@ -322,7 +326,7 @@ gmm_bigram:
   variance_floor: 0.01
   # Share of frames whose best component Gaussian preselection must find, in models of over 1,024
   # components; 1 scores exactly.
-  agreement: 0.98
+  agreement: 0.97
   # Best components kept for each frame.
   n_best: 32
   # Multiplies log-likelihoods before a frame is shared among its best components: 1 gives true

@@ -17,6 +17,8 @@ sdc:
   d: 1
   p: 3
   k: 7
+  static: false
+  temper: false
   warp: false
 ensemble:
   strategy: dar

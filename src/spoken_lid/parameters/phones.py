@@ -102,7 +102,7 @@ class LanguageModelSettings(Settings):
     """The n-gram models of `ppr_lm`."""
 
     smoothing: PositiveFloat = Field(
-        1.0, description="The weight of the next lower order, in counts a phone."
+        0.03, description="The weight of the next lower order, in counts a phone."
     )
 
 
@@ -112,13 +112,19 @@ class SdcSettings(Settings):
     n: int = Field(7, ge=1, le=24, description="Cepstra in a block.")
     d: int = Field(1, ge=1, le=20, description="Half the span of a delta, in frames.")
     p: int = Field(3, ge=1, le=20, description="Frames from one block to the next.")
-    k: int = Field(7, ge=1, description="Blocks.")
+    k: int = Field(6, ge=1, description="Blocks.")
+    static: bool = Field(True, description="Add the n cepstra at the middle of the blocks.")
+    temper: bool = Field(
+        True,
+        description="Decorrelate the values and squash their tails, which would otherwise rule "
+        "the third moments.",
+    )
     warp: bool = Field(True, description="Normalise each session's vocal tract length.")
 
     @model_validator(mode="after")
     def _fits(self) -> Self:
-        if self.n * self.k > MAX_SDC_VALUES:
+        if self.n * (self.k + self.static) > MAX_SDC_VALUES:
             raise ValueError(
-                f"n × k may be at most {MAX_SDC_VALUES}, as the vector grows by its cube"
+                f"a frame may have at most {MAX_SDC_VALUES} values, as the vector grows by its cube"
             )
         return self
