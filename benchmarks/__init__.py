@@ -1,0 +1,1 @@
+"""Speed beside the peers, and accuracy on real speech. `make bench` runs them."""

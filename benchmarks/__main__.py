@@ -1,0 +1,44 @@
+"""python -m benchmarks [GROUP...]: time each stage beside its peer, and print the ratios."""
+
+import importlib
+import os
+import sys
+from pathlib import Path
+
+from benchmarks.timing import Bench
+from spoken_lid.reporting.results import format_grid
+
+QUICK = ("features", "svms", "phones", "gmm", "identify", "encoder", "interfaces")
+LONG = ("accuracy", "conditions", "scale")
+
+
+def main(groups: list[str]) -> None:
+    if unknown := set(groups) - {*QUICK, *LONG}:
+        sys.exit(f"unknown group {unknown.pop()}; choose from {', '.join(QUICK + LONG)}")
+    if not (reference := os.environ.get("SPOKEN_LID_REFERENCE")):
+        sys.exit("set SPOKEN_LID_REFERENCE to the folder of reference data; see docs/speed.md")
+    bench = Bench(
+        Path(reference).resolve(), Path(os.environ.get("BENCH_DIR", "data/bench")).resolve()
+    )
+    for group in groups or QUICK:
+        print(f"\n{group}", flush=True)
+        if rows := list(importlib.import_module(f"benchmarks.{group}").run(bench)):
+            header = ["Work", "Ours s", "Peak MB", "Peer", "Peer s", "Ratio", "Target", "Check"]
+            print(format_grid([header, *map(_cells, rows)], left=[0, 3, 7]), flush=True)
+
+
+def _cells(row: dict) -> list[str]:
+    ours, peer, target = row["ours_seconds"], row.get("peer_seconds"), row.get("target")
+    return [
+        row["work"],
+        f"{ours:.3g}",
+        f"{row['peak_mb']:.0f}" if "peak_mb" in row else "",
+        row.get("peer", ""),
+        f"{peer:.4g}" if peer else "",
+        f"{peer / ours:.4g}×" if peer else "",
+        f"{target:g}× {'met' if peer / ours >= target else 'MISSED'}" if peer and target else "",
+        row.get("check", ""),
+    ]
+
+
+main(sys.argv[1:])
