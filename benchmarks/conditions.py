@@ -8,9 +8,7 @@ from benchmarks.timing import Bench
 from spoken_lid import Recognizer, Recording
 from spoken_lid.audio import add_noise, read_samples, telephone
 from spoken_lid.corpora import read_corpus
-from spoken_lid.evaluation import evaluate_corpus
 from spoken_lid.metrics import equal_error_rate, expected_calibration_error
-from spoken_lid.reporting.results import results_table
 
 RATE = 16000
 ENCODER = "openai/whisper-base"
@@ -63,7 +61,7 @@ def _calibration_error(answers: list, truth: pd.Series, languages: list[str]) ->
 
 
 def _timeline_accuracy(recognizer: Recognizer, rows: pd.DataFrame, clips: list) -> float:
-    """The share of labelled time that is right, on half-minute stretches of each language in turn."""
+    """The share of labelled time that is right, on half a minute of each language in turn."""
     right = total = 0.0
     for seed in range(3):
         rng = np.random.default_rng(seed)

@@ -28,7 +28,8 @@ def run(bench: Bench) -> Iterator[dict]:
         "--params",
         f"data_dir={work}",
     ]
-    program = f"import spoken_lid; spoken_lid.train({str(rare8)!r}, 'ppr_vsm', {{'data_dir': {str(work)!r}}})"
+    arguments = str(rare8), "ppr_vsm", {"data_dir": str(work)}
+    program = f"import spoken_lid; spoken_lid.train{arguments}"
     yield cold("-m", "spoken_lid", *train).row("ppr_vsm on rare8, command")
     yield cold("-c", program).row("ppr_vsm on rare8, Python")
     yield cold(*kedro("rare8")).row("ppr_vsm on rare8, kedro run")

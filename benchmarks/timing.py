@@ -75,7 +75,7 @@ def timed(work: Callable[[], Any], repeats: int = 3, *, memory: bool = False) ->
 
 
 def timed_process(*arguments: object) -> Timing:
-    """Run Python with these arguments: wall time, output, and the peak memory of all its processes."""
+    """Run Python: wall time, output, and the peak memory of all its processes together."""
     with tempfile.TemporaryFile("w+") as output:
         start, peak = time.perf_counter(), 0
         process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=output)

@@ -17,6 +17,7 @@ Array = NDArray[Any]
 DeviceArray = Any
 Matrix = Any  # an Array, possibly memory-mapped, or a scipy.sparse.csr_array
 
+_TINY = 1e-30  # so that the log of nothing but zeros is −inf without a warning
 _device = "cpu"
 
 
@@ -70,7 +71,11 @@ def chunks(length: int, size: int) -> list[slice]:
 
 def log_sum_exp(values: Array, axis: int = -1, *, keepdims: bool = False) -> Array:
     """log Σ exp along an axis, without the start-up time of importing scipy.special."""
-    return np.logaddexp.reduce(values, axis=axis, keepdims=keepdims)
+    peak = values.max(axis=axis, keepdims=True)
+    total = peak + np.log(
+        np.exp(values - np.where(peak > -np.inf, peak, 0)).sum(axis, keepdims=True) + _TINY
+    )
+    return total if keepdims else total.squeeze(axis)
 
 
 def log_softmax(values: Array) -> Array:

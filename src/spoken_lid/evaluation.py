@@ -34,7 +34,7 @@ def evaluate_corpus(
         manifest = manifest[manifest["split"] == "test"]
     else:
         notes.append(
-            "The corpus has no test rows, so all were scored. Any that trained the model flatter it."
+            "The corpus has no test rows, so all were scored, even any that trained the model."
         )
     if unknown := sorted(set(manifest["truth"]) - set(recognizer.languages)):
         notes.append(f"Not in the model, so scored as out of set: {', '.join(unknown)}.")
@@ -50,9 +50,7 @@ def evaluate_corpus(
     if not rows:
         raise CorpusError(f"none of the recordings in {corpus} can be read")
     if len(rows) < len(manifest):
-        notes.append(
-            f"{len(manifest) - len(rows)} of {len(manifest)} recordings cannot be read, and were skipped."
-        )
+        notes.append(f"{len(manifest) - len(rows)} of {len(manifest)} recordings were unreadable.")
     scored = pd.DataFrame.from_dict(rows, orient="index")
     trials = manifest.drop(columns=scored.columns, errors="ignore").join(scored, how="inner")
     partitions = {

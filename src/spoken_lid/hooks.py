@@ -68,7 +68,7 @@ class RunHooks:
         self.timings[node.name] = time.perf_counter() - self.started[node.name]
 
     @hook_impl
-    def after_pipeline_run(self, pipeline: Pipeline, catalog: DataCatalog) -> None:
+    def after_pipeline_run(self, pipeline: Pipeline, catalog: Any) -> None:
         self.resources.close()
         outputs = sorted(pipeline.outputs())
         for name in (

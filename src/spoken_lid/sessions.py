@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -93,9 +93,8 @@ class Sessions:
 
     def __getitem__(self, rows: slice | Array) -> "Sessions":
         columns = {field.name: getattr(self, field.name) for field in fields(self)}
-        return replace(
-            self, **{k: v[rows] for k, v in columns.items() if isinstance(v, np.ndarray)}
-        )
+        kept: dict[str, Any] = {k: v[rows] for k, v in columns.items() if isinstance(v, np.ndarray)}
+        return replace(self, **kept)
 
     @property
     def target_names(self) -> list[str]:

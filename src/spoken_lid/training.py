@@ -35,6 +35,7 @@ def run_pipeline(
         check_systems([name])
     values = nest({"data_dir": WORK_DIR, **(parameters or {})})
     with KedroSession.create(Path.cwd(), env=env, runtime_params=values) as session:
+        assert isinstance(session, KedroSession)
         outputs = session.run(pipeline_names=[name])
     return outputs[f"{name}.report"].path.parents[1]
 

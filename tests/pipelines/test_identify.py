@@ -182,9 +182,10 @@ def test_explanations_name_ngrams_that_the_language_favours(recognizer, model, c
 
 
 def test_identify_loads_neither_kedro_nor_the_training_libraries(model, clips):
+    arguments = ["identify", str(model), next(iter(clips.values()))[0]]
     program = (
         "import sys; from spoken_lid.commands.main import main\n"
-        f"main(['identify', {str(model)!r}, {next(iter(clips.values()))[0]!r}], standalone_mode=False)\n"
+        f"main({arguments}, standalone_mode=False)\n"
         "print({'kedro', 'pandas', 'sklearn', 'torch', 'matplotlib'} & set(sys.modules))"
     )
     result = subprocess.run(

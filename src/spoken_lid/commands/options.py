@@ -67,7 +67,7 @@ phones = click.option(
     "--phones",
     multiple=True,
     metavar="FILE",
-    help="For a model trained on imported phone strings: an MLF, CTM or folder for each recognizer.",
+    help="For a model trained on imported phone strings: an MLF, CTM or folder a recognizer.",
 )
 
 
@@ -85,7 +85,7 @@ def expand_folders(paths: Iterable[str]) -> list[str]:
 
 
 def check_output(path: Path, *suffixes: str) -> None:
-    """Refuse, before any work, to replace a folder or a file that is not of the kind to be written."""
+    """Refuse, before any work, to replace a folder, or a file of another kind."""
     if path.is_dir():
         raise ParameterError(f"{path} is a folder; give the name of a file to write")
     if path.exists() and path.suffix.lower() not in suffixes:

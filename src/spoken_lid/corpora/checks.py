@@ -40,7 +40,7 @@ class CorpusReport:
 
     @property
     def needs_narrow_band(self) -> bool:
-        """Whether some languages have more of the band above 4 kHz than others, by a wide margin."""
+        """Whether some languages have far more narrow-band recordings than others."""
         train = self.usable["split"] == "train"
         shares = (self.sample_rates < 16000)[train].groupby(self.usable["language"]).mean()
         return bool(shares.max() - shares.min() >= _UNEVEN_SHARE)

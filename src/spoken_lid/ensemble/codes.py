@@ -45,7 +45,7 @@ def fit_svm_coder(
     """
     signs = partitions.T[sessions.labels[space.rows]]
     costs = c * _importance(sessions.seconds[space.rows]) if by_duration else c
-    masks = [fold.fit[space.rows, None] for fold in folds] or [True]
+    masks = [fold.fit[space.rows, None] for fold in folds] or [np.array(True)]
     duals = [solve_hinge(space, signs * mask, c=costs) for mask in masks]
     coder = LinearCoder(*space.weights(np.mean(duals, axis=0)))
     codes = coder.transform(space.vectors)

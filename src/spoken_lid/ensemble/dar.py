@@ -12,7 +12,6 @@ from spoken_lid.arrays import Array, chunks
 from spoken_lid.ensemble.partitions import (
     all_partitions,
     canonical,
-    count_partitions,
     one_versus_rest,
 )
 from spoken_lid.ensemble.space import VectorSpace
@@ -74,7 +73,7 @@ def rank_partitions(
         # as it has any so far, or a little more.
         ratios = (abilities / screened.abilities[: len(abilities)])[len(abilities) // 2 :]
         hopes = screened.abilities * (ratios.max() + ratios.std())
-        wanted = np.count_nonzero(hopes >= best.abilities[-1])
+        wanted = int(np.sum(hopes >= best.abilities[-1]))
     return best
 
 

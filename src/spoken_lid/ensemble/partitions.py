@@ -16,13 +16,9 @@ def one_versus_one(classes: int) -> Array:
     return np.array([unit[a] - unit[b] for a, b in combinations(range(classes), 2)])
 
 
-def count_partitions(classes: int) -> int:
-    return 2 ** (classes - 1) - 1
-
-
 def all_partitions(classes: int) -> Array:
     """Every split of the classes into two non-empty sides."""
-    bits = np.arange(1, count_partitions(classes) + 1)[:, None] >> np.arange(classes) & 1
+    bits = np.arange(1, 2 ** (classes - 1))[:, None] >> np.arange(classes) & 1
     return canonical((2 * bits - 1).astype(np.int8))
 
 

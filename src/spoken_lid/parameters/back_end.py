@@ -21,12 +21,14 @@ class AugmentSettings(Settings):
     """Altered copies of the training speech, kept in their source's fold."""
 
     copies: Annotated[list[CopyKind], BeforeValidator(split_names)] = Field(
-        ["crop"],
+        default=["crop"],
         description="The copies made of each session: any of crop, speed, noise and telephone, "
         "joined by `+`. Crops teach the calibration about short speech.",
     )
     max_sessions: int = Field(
-        8000, ge=0, description="Copies are added to a split only until it has this many sessions."
+        default=8000,
+        ge=0,
+        description="Copies are added to a split only until it has this many sessions.",
     )
 
 
@@ -34,30 +36,32 @@ class EnsembleSettings(Settings):
     """How vectors become output codes."""
 
     strategy: Literal["dar", "ovr", "ovo", "svd", "pca", "lda"] = Field(
-        "dar",
+        default="dar",
         description="SVMs on ranked partitions (dar), one versus rest (ovr) or pairs (ovo); "
         "or a projection in their place (svd, pca, lda).",
     )
     size: int | None = Field(
-        None,
+        default=None,
         ge=1,
         le=4096,
         description="Length Q of the code for dar, svd and pca; null is 105, or twice the number "
         "of classes if that is more.",
     )
     c: PositiveFloat | None = Field(
-        None, description="The SVMs' cost of a margin error; null chooses it by cross-validation."
+        default=None,
+        description="The SVMs' cost of a margin error; null chooses it by cross-validation.",
     )
     by_duration: bool = Field(
-        True, description="Make an SVM's error on a session cost in proportion to its seconds."
+        default=True,
+        description="Make an SVM's error on a session cost in proportion to its seconds.",
     )
     ranking: Literal["screen", "exhaustive"] = Field(
-        "screen",
+        default="screen",
         description="Whether dar fits hinge-loss SVMs to a least-squares shortlist or to every "
         "partition.",
     )
     partitions: str | None = Field(
-        None,
+        default=None,
         description="Reuse partitions: the name of the system to select them on, or the path of "
         "a saved `partitions.csv`.",
     )
@@ -67,16 +71,19 @@ class DetectorSettings(Settings):
     """How output codes become a score for each class."""
 
     kind: Literal["auto", "gaussian", "mixture", "codeword", "hamming"] = Field(
-        "auto",
-        description="Gaussians with one shared covariance, the paper's pairs of mixtures, Gaussians "
-        "centred on the classes' codewords, or Hamming decoding; auto cross-validates the first "
-        "three.",
+        default="auto",
+        description="Gaussians with one shared covariance, the paper's pairs of mixtures, "
+        "Gaussians centred on the classes' codewords, or Hamming decoding; auto cross-validates "
+        "the first three.",
     )
     target_components: int = Field(
-        4, ge=1, le=1024, description="Components in the mixture of a class's own codes."
+        default=4, ge=1, le=1024, description="Components in the mixture of a class's own codes."
     )
     competitor_components: int = Field(
-        32, ge=1, le=1024, description="Components in the mixture of its competitors' codes."
+        default=32,
+        ge=1,
+        le=1024,
+        description="Components in the mixture of its competitors' codes.",
     )
 
 
@@ -84,17 +91,18 @@ class FusionSettings(Settings):
     """How systems' scores become calibrated log-likelihoods."""
 
     systems: Annotated[list[str], BeforeValidator(split_names)] = Field(
-        ["ppr_vsm", "sdc_vsm"],
+        default=["ppr_vsm", "sdc_vsm"],
         min_length=1,
         description="The systems that the fusion pipeline joins, joined by `+`.",
     )
     method: Literal["logistic", "polynomial"] = Field(
-        "logistic",
+        default="logistic",
         description="Multi-class logistic regression, or the mean of three polynomial SVMs "
         "followed by calibration.",
     )
     by_duration: bool = Field(
-        True, description="Let each system's weight grow with the log of the seconds of speech."
+        default=True,
+        description="Let each system's weight grow with the log of the seconds of speech.",
     )
 
 
@@ -102,5 +110,6 @@ class OutOfSetSettings(Settings):
     """The probability that speech is in none of the model's languages."""
 
     corpus: str | None = Field(
-        None, description="A corpus of other languages to learn from, as well as by simulation."
+        default=None,
+        description="A corpus of other languages to learn from, as well as by simulation.",
     )

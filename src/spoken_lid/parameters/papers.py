@@ -13,15 +13,18 @@ class PaperSettings(Settings):
     """The `paper_a` and `paper_b` pipelines."""
 
     code_sizes: Annotated[list[PositiveInt], BeforeValidator(split_names)] = Field(
-        [15, 30, 60, 105, 200],
+        default=[15, 30, 60, 105, 200],
         min_length=1,
         description="The values of Q in paper A's curves of EER, joined by `+`.",
     )
     ranking_depth: int = Field(
-        700, ge=1, le=4096, description="Partitions ranked on each front end, to compare them."
+        default=700,
+        ge=1,
+        le=4096,
+        description="Partitions ranked on each front end, to compare them.",
     )
     background_components: Components | None = Field(
-        None,
+        default=None,
         description="Components when paper B's backgrounds are compared; null sizes them to the "
         "speech.",
     )

@@ -20,8 +20,8 @@ _INTRODUCTION = """\
 # Parameters
 
 Set any of these with `--params block.key=value,other.key=value`, or in the `parameters.yml` of an
-[environment](experiments.md#environments). Join the items of a list with `+`. All are checked before
-any work starts. `make docs` writes this page from the typed settings.
+[environment](experiments.md#environments). Join the items of a list with `+`. All are checked
+before any work starts. `make docs` writes this page from the typed settings.
 """
 _BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 
@@ -51,7 +51,8 @@ def parameters_page() -> str:
     for name, block, fields in _blocks():
         values, schema = block.model_dump(mode="json"), block.model_json_schema()["properties"]
         rows = [
-            f"| `{key}` | `{json.dumps(values[key])}` | {_allowed(schema[key])} | {field.description} |"
+            f"| `{key}` | `{json.dumps(values[key])}` | {_allowed(schema[key])} "
+            f"| {field.description} |"
             for key, field in fields.items()
         ]
         heading = f"## `{name}`" if name else "## Top level"

@@ -40,21 +40,24 @@ class Parameters(Settings):
     """The run as a whole."""
 
     experiment: str | None = Field(
-        None,
+        default=None,
         pattern=r"^\w[\w.=+-]*$",
         description="The name of this run's folder; null makes one from the corpus and the "
         "parameters.",
     )
-    data_dir: str = Field("data", description="The folder for experiments and the cache.")
-    seed: int = Field(0, ge=0, lt=2**31, description="Seeds every random choice.")
+    data_dir: str = Field(default="data", description="The folder for experiments and the cache.")
+    seed: int = Field(default=0, ge=0, lt=2**31, description="Seeds every random choice.")
     workers: int | None = Field(
-        None, ge=1, description="Processes for the work over recordings; null is one a core."
+        default=None,
+        ge=1,
+        description="Processes for the work over recordings; null is one a core.",
     )
     scheduler: str | None = Field(
-        None, description="The address of a Dask scheduler, whose workers then do that work."
+        default=None,
+        description="The address of a Dask scheduler, whose workers then do that work.",
     )
     device: Literal["cpu", "cuda", "torch"] = Field(
-        "cpu",
+        default="cpu",
         description="Where dense kernels run: NumPy, a GPU, or (to test the GPU's code) PyTorch "
         "on the CPU.",
     )

@@ -45,7 +45,7 @@ class GaussianDetectors(Stored):
 
 
 class CodewordDetectors(GaussianDetectors):
-    """Spherical Gaussians whose means are not estimated: each is its class's side in every partition.
+    """Spherical Gaussians whose means are the classes' sides in the partitions.
 
     With few sessions a class, estimated means are noisier than these.
     """
@@ -60,7 +60,7 @@ class CodewordDetectors(GaussianDetectors):
 
 @dataclass
 class MixtureDetectors(Stored):
-    """The paper's log p(y | m⁺) − log p(y | m⁻), with no more components than the codes can feed."""
+    """The paper's log p(y | m⁺) − log p(y | m⁻), with as many components as the codes can feed."""
 
     target_components: int
     competitor_components: int

@@ -107,7 +107,7 @@ class BrnoRecognizer(Stored):
         bin_hz = self.sample_rate / size
         mels = np.log1p(np.arange(size // 2 + 1) * bin_hz / 700)
         points, step = np.linspace(
-            *np.log1p([low_hz / 700, high_hz / 700]), count + 2, retstep=True
+            np.log1p(low_hz / 700), np.log1p(high_hz / 700), count + 2, retstep=True
         )
         bands = np.maximum(0, 1 - np.abs(mels[:, None] - points[1:-1]) / step)
         bands[: max(1, int(low_hz / bin_hz + 1.5))] = 0

@@ -99,7 +99,7 @@ def _warped_bands() -> Array:
     nyquist = SAMPLE_RATE / 2
     hertz = np.linspace(0, nyquist, 129)
     points, step = np.linspace(
-        *np.log1p([_LOW_HZ / 700, _HIGH_HZ / 700]), _FILTERS + 2, retstep=True
+        np.log1p(_LOW_HZ / 700), np.log1p(_HIGH_HZ / 700), _FILTERS + 2, retstep=True
     )
     banks = []
     for warp in WARPS:

@@ -143,8 +143,8 @@ class HmmRecognizers(RecognizerSet):
             )
         if len(phones) > MAX_PHONES:
             raise CorpusError(
-                f"the transcripts of {job.name} have {len(phones)} different labels, past the limit "
-                f"of {MAX_PHONES}; they should be phones separated by spaces, not words"
+                f"the transcripts of {job.name} have {len(phones)} different labels, past the "
+                f"limit of {MAX_PHONES}; they should be phones separated by spaces, not words"
             )
         utterances = [
             Utterance(

@@ -26,7 +26,7 @@ Outcome = tuple[int, list[list[Any]] | str]
 def cut_recordings(
     manifest: pd.DataFrame, settings: AudioSettings, cache: Cache
 ) -> tuple[pd.DataFrame, dict[Any, str]]:
-    """A table of sessions (``row``, ``key``, ``speech_seconds``), and why any row was unreadable."""
+    """Sessions (``row``, ``key``, ``speech_seconds``), and each unreadable row's fault."""
     by_path: dict[str, list[Stretch]] = {}
     for row, recording in zip(manifest.index, Recording.from_manifest(manifest), strict=True):
         by_path.setdefault(str(recording.source), []).append((row, recording, settings))

@@ -28,7 +28,7 @@ def extract_records(front_end: FrontEnd, sessions: Sessions, cache: Cache) -> Re
     for fold in np.unique(folds).tolist():
         variant = front_end.without_fold(fold) if fold >= 0 else front_end
         variant_key = fingerprint(variant)
-        for row in np.flatnonzero(folds == fold):
+        for row in np.flatnonzero(folds == fold).tolist():
             paths[row] = _record_path(cache, variant_key, sessions.keys[row])
             if not paths[row].exists():
                 missing.setdefault(variant_key, (variant, []))[1].append(row)

@@ -7,12 +7,13 @@ from spoken_lid.arrays import Matrix, chunks
 from spoken_lid.cache import Cache, Records
 from spoken_lid.ensemble.space import VectorSpace
 from spoken_lid.files import atomic_path
+from spoken_lid.parallel import map_jobs
 from spoken_lid.sessions import Sessions
 from spoken_lid.stages import Vectorizer
 from spoken_lid.storage import fingerprint
 from spoken_lid.systems.base import Recipe
 
-_SESSIONS_AT_ONCE = 256
+_SESSIONS_AT_ONCE = 128
 
 
 def train_vectorizer(
@@ -26,18 +27,16 @@ def train_vectorizer(
 
 def make_vectors(vectorizer: Vectorizer, records: Records, cache: Cache) -> Matrix:
     """(sessions, dimensions): sparse in memory, or dense in a memory-mapped file of the cache."""
-    parts = (
-        vectorizer.transform(records[rows]) for rows in chunks(len(records), _SESSIONS_AT_ONCE)
-    )
     example = vectorizer.transform(records[:1])
+    batches = [records[rows] for rows in chunks(len(records), _SESSIONS_AT_ONCE)]
     if sparse.issparse(example):
-        return sparse.vstack(list(parts), format="csr")
+        return sparse.vstack([vectorizer.transform(batch) for batch in batches], format="csr")
     path = cache.path("vectors", fingerprint(vectorizer, "".join(records.keys)))
     if not path.exists():
         header = {"descr": "<f4", "fortran_order": False, "shape": (len(records), example.shape[1])}
         with atomic_path(path) as scratch, scratch.open("wb") as file:
             np.lib.format.write_array_header_1_0(file, header)
-            for part in parts:
+            for part in map_jobs(vectorizer.transform, batches, "Making vectors"):
                 part.astype("<f4", copy=False).tofile(file)
     return np.load(path, mmap_mode="r")
 

@@ -1,0 +1,50 @@
+import re
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+from support import results
+
+from spoken_lid import Recognizer
+from spoken_lid.parameters.root import Parameters, flatten
+from spoken_lid.systems.table import SYSTEMS
+from spoken_lid.training import train_model
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.mark.parametrize("name", ["waveform_to_decision", "your_own_languages"])
+def test_the_notebooks_run_to_the_right_answer(name, tmp_path):
+    notebook = nbformat.read(ROOT / "notebooks" / f"{name}.ipynb", as_version=4)
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    printed = "".join(
+        out.get("text", "") for cell in notebook.cells for out in cell.get("outputs", [])
+    )
+    assert re.search(r"Spoken: (\w+) +Identified: \1", printed)
+
+
+def test_the_example_front_end_becomes_a_system(corpus, small, monkeypatch):
+    names = {}
+    exec(
+        re.search(r"```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text("utf-8"), re.S)[
+            1
+        ],
+        names,
+    )
+    monkeypatch.setitem(SYSTEMS, "correlation_vsm", names["correlation_vsm"])
+    model = train_model(corpus, ["correlation_vsm"], small)
+    assert results(model.parents[1], "correlation_vsm")["cavg"].item() < 0.4
+    assert Recognizer.load(model).model.systems[0].name == "correlation_vsm"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_parameters_exist(page):
+    text = page.read_text("utf-8")
+    for target in re.findall(r"\]\((?!http|#)([^)#]+)", text):
+        assert (page.parent / target).exists(), target
+    known = flatten(Parameters().model_dump())
+    blocks = "|".join({key.split(".")[0] for key in known if "." in key})
+    for key in re.findall(rf"(?<![\w./-])((?:{blocks})\.\w+)=", text):
+        assert key in known, key
