@@ -133,6 +133,10 @@ recognizers:
 brno:
   # The folder that holds the model folders.
   models: null
+  # Added to a path's log score for every phone; null takes each folder's own.
+  penalty: 0.0
+  # Divide the nets' posteriors by their means in training.
+  divide_by_priors: true
   # Multiplies log posteriors before soft counts are taken.
   posterior_scale: 0.5
 

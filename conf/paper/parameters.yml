@@ -8,6 +8,9 @@ recognizers:
   cepstra: 13
   normalisation: mean
   warp: false
+brno:
+  penalty: null
+  divide_by_priors: false
 bag:
   counts: best_path
   order: 2

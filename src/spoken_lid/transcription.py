@@ -14,6 +14,7 @@ from spoken_lid.files import AnyPath
 from spoken_lid.frontends.phones import PhoneFrontEnd
 from spoken_lid.labels import PhoneString
 from spoken_lid.parameters.audio import AudioSettings
+from spoken_lid.parameters.phones import BrnoSettings
 from spoken_lid.recognizer import Recognizer
 from spoken_lid.recording import Recording
 from spoken_lid.tokenizers.base import RecognizerSet
@@ -31,7 +32,7 @@ class Transcriber:
     def load(cls, path: AnyPath) -> Self:
         """From a model file, or a folder of Brno's models."""
         if Path(path).is_dir():
-            return cls([BrnoRecognizers(str(path))], None)
+            return cls([BrnoRecognizers(BrnoSettings(models=str(path), penalty=None))], None)
         model = Recognizer.load(path).model
         front_ends = [each for each in model.front_ends.values() if isinstance(each, PhoneFrontEnd)]
         sets = {type(each): each for front_end in front_ends for each in front_end.sets}

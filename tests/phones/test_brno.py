@@ -8,6 +8,7 @@ from support import command
 from spoken_lid.arrays import use_device
 from spoken_lid.errors import ModelError, ParameterError
 from spoken_lid.labels import read_labels
+from spoken_lid.parameters.phones import BrnoSettings
 from spoken_lid.tokenizers.brno import BrnoRecognizer, BrnoRecognizers
 from spoken_lid.tokenizers.brno_folder import read_network
 from spoken_lid.tokenizers.decoder import decode_loop
@@ -103,4 +104,4 @@ def test_an_unsupported_setting_is_refused(folder):
 @pytest.mark.parametrize("path", [None, "nowhere"])
 def test_missing_folders_say_where_to_get_them(path):
     with pytest.raises(ParameterError, match=r"vutbr\.cz.*research and education"):
-        BrnoRecognizers(path)
+        BrnoRecognizers(BrnoSettings(models=path))

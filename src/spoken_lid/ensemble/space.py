@@ -6,13 +6,12 @@ import numpy as np
 
 from spoken_lid.arrays import Array, Matrix, chunks, to_device, to_numpy
 
-BLOCK_ROWS = 128
 MAX_GRAM_ROWS = 12_000  # 576 MB
 _MAX_SPARSE_GRAM_ROWS = 30_000  # sparse vectors can be too wide for anything else
 
 
 class VectorSpace:
-    """Rows of a (sessions, dimensions) matrix, cut into fixed random blocks for the solver.
+    """Rows of a (sessions, dimensions) matrix, as the solver needs them.
 
     Every vector has a constant 1 appended in effect, which carries the bias. With few rows the
     solver works on their Gram matrix. Otherwise it streams the vectors, which may be
@@ -24,14 +23,11 @@ class VectorSpace:
         self.rows = np.arange(vectors.shape[0])[slice(None) if rows is None else rows]
         limit = MAX_GRAM_ROWS if isinstance(vectors, np.ndarray) else _MAX_SPARSE_GRAM_ROWS
         self.uses_gram = len(self) <= min(limit, 2 * vectors.shape[1]) if gram is None else gram
-        # Coordinate descent converges slowly on rows sorted by class.
-        order = np.random.default_rng(0).permutation(len(self))
-        self.blocks = [np.sort(order[part]) for part in chunks(len(self), BLOCK_ROWS)]
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def take(self, rows: Array | slice) -> Matrix:
+    def take(self, rows: slice) -> Matrix:
         """These of the space's vectors, as a view where they are consecutive."""
         chosen = self.rows[rows]
         if chosen[-1] - chosen[0] == len(chosen) - 1:
@@ -41,14 +37,7 @@ class VectorSpace:
     @cached_property
     def gram(self) -> Array:
         """(rows, rows) inner products."""
-        return _inner_products(self.take(slice(None)))
-
-    @cached_property
-    def block_grams(self) -> list[Array]:
-        """The inner products within each block."""
-        if self.uses_gram:
-            return [self.gram[np.ix_(block, block)] for block in self.blocks]
-        return [_inner_products(self.take(block)) for block in self.blocks]
+        return inner_products(self.take(slice(None)))
 
     def weights(self, duals: Array) -> tuple[Array, Array]:
         """(dimensions, Q) weights and (Q,) biases from (rows, Q) signed dual coefficients."""
@@ -66,7 +55,8 @@ class VectorSpace:
         return np.concatenate(parts) + biases
 
 
-def _inner_products(vectors: Matrix) -> Array:
+def inner_products(vectors: Matrix) -> Array:
+    """(rows, rows), counting the constant feature."""
     if isinstance(vectors, np.ndarray):
         on_device = to_device(vectors)
         products = to_numpy(on_device @ on_device.T).astype(np.float32, copy=False)

@@ -12,13 +12,15 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from spoken_lid.arrays import Array, Matrix, to_device, to_numpy
-from spoken_lid.ensemble.space import VectorSpace
+from spoken_lid.arrays import Array, Matrix, chunks, to_device, to_numpy
+from spoken_lid.ensemble.space import VectorSpace, inner_products
 
 logger = logging.getLogger(__name__)
 
 TOLERANCE = 0.03
 _MAX_EPOCHS = 300
+_BLOCK_ROWS = 128
+_OVER_RELAXATION = np.float32(1.4)  # overshooting each step saves about a third of the epochs
 
 
 class Svms(NamedTuple):
@@ -67,13 +69,12 @@ def _descend(
     random = np.random.default_rng(0)
     for _ in range(_MAX_EPOCHS):
         worst = np.zeros(len(columns), np.float32)
-        for index in random.permutation(len(space.blocks)):
-            rows, gram = space.blocks[index], space.block_grams[index]
-            outputs = np.ascontiguousarray(model.outputs(rows), np.float32)
-            # In a fixed order, the shared constant feature would slow convergence many times over.
-            order = random.permutation(len(rows))
-            problem = targets, lower, upper, ridge
-            model.update(_sweep(gram, outputs, rows, order, *problem, duals, worst))
+        # Blocks are drawn afresh: fixed ones, or a fixed order, take many times the epochs.
+        order = random.permutation(len(space))
+        for part in chunks(len(space), _BLOCK_ROWS):
+            rows = order[part]
+            gram, outputs = (np.ascontiguousarray(each, np.float32) for each in model.read(rows))
+            model.update(_sweep(gram, outputs, rows, targets, lower, upper, ridge, duals, worst))
         solution[:, columns] = duals
         unsolved = np.flatnonzero(worst > tolerance)
         if not len(unsolved):
@@ -95,9 +96,11 @@ class _DualModel:
         self.gram = to_device(space.gram)
         self.duals = to_device(np.zeros((len(space), columns), np.float32))
 
-    def outputs(self, rows: Array) -> Array:
+    def read(self, rows: Array) -> tuple[Array, Array]:
+        """A block's inner products and outputs."""
         self.rows = to_device(rows)
-        return to_numpy(self.gram[self.rows] @ self.duals)
+        products = self.gram[self.rows]
+        return to_numpy(products[:, self.rows]), to_numpy(products @ self.duals)
 
     def update(self, steps: Array) -> None:
         self.duals[self.rows] += to_device(steps)
@@ -116,9 +119,10 @@ class _PrimalModel:
         self.weights = self.place(np.zeros((space.vectors.shape[1], columns), np.float32))
         self.biases = np.zeros(columns, np.float32)
 
-    def outputs(self, rows: Array) -> Array:
-        self.block = self.place(self.space.take(rows))
-        return to_numpy(self.block @ self.weights) + self.biases
+    def read(self, rows: Array) -> tuple[Array, Array]:
+        vectors = self.space.vectors[self.space.rows[rows]]
+        self.block = self.place(vectors)
+        return inner_products(vectors), to_numpy(self.block @ self.weights) + self.biases
 
     def update(self, steps: Array) -> None:
         self.weights += self.block.T @ self.place(steps)
@@ -134,7 +138,6 @@ def _sweep(
     gram: Array,
     outputs: Array,
     rows: Array,
-    order: Array,
     targets: Array,
     lower: Array,
     upper: Array,
@@ -145,8 +148,8 @@ def _sweep(
     """Update a block's coefficients in turn, note each column's worst violation, return steps."""
     steps = np.zeros_like(outputs)
     penalty = np.float32(ridge)
-    for turn, i in enumerate(order):
-        row, curvature = rows[i], gram[i, i] + penalty
+    for i, row in enumerate(rows):
+        curvature = (gram[i, i] + penalty) / _OVER_RELAXATION
         for q in range(outputs.shape[1]):
             old = duals[row, q]
             free = old + (targets[row, q] - outputs[i, q] - penalty * old) / curvature
@@ -154,7 +157,7 @@ def _sweep(
             steps[i, q] = duals[row, q] - old
             worst[q] = max(worst[q], abs(steps[i, q]) * curvature)
         step = steps[i]
-        for later in order[turn + 1 :]:
+        for later in range(i + 1, len(rows)):
             product, output = gram[i, later], outputs[later]
             for q in range(len(step)):
                 output[q] += product * step[q]

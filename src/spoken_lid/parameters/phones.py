@@ -82,6 +82,13 @@ class BrnoSettings(Settings):
     """Brno's phone recognizers, which the user supplies."""
 
     models: str | None = Field(default=None, description="The folder that holds the model folders.")
+    penalty: float | None = Field(
+        default=0.0,
+        description="Added to a path's log score for every phone; null takes each folder's own.",
+    )
+    divide_by_priors: bool = Field(
+        default=True, description="Divide the nets' posteriors by their means in training."
+    )
     posterior_scale: float = Field(
         default=0.5,
         gt=0,

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from spoken_lid.arrays import Array, chunks, log_sum_exp
+from spoken_lid.arrays import Array, chunks
 from spoken_lid.metrics import detection_llrs
 from spoken_lid.parameters.back_end import FusionSettings
 from spoken_lid.scoring.logistic import fit_logistic
@@ -22,12 +22,11 @@ _MAX_SVM_TRIALS = 3000
 
 def merge_classes(scores: Array, class_targets: list[str]) -> Array:
     """(..., classes) scores as (..., sorted targets): the mean likelihood of a target's classes."""
-    owners = np.array(class_targets)
-    merged = [
-        log_sum_exp(scores[..., owners == target]) - np.log(np.sum(owners == target))
-        for target in sorted(set(class_targets))
-    ]
-    return np.stack(merged, axis=-1)
+    order = np.argsort(class_targets, kind="stable")
+    _, starts, counts = np.unique(
+        np.array(class_targets)[order], return_index=True, return_counts=True
+    )
+    return np.logaddexp.reduceat(scores[..., order], starts, axis=-1) - np.log(counts)
 
 
 @dataclass

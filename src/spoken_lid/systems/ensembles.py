@@ -54,7 +54,7 @@ def _on_phones(
 def _phone_front_end(parameters: Parameters, sets: list[str]) -> PhoneFrontEnd:
     def make(kind: str) -> RecognizerSet:
         if kind == "brno":
-            return BrnoRecognizers(parameters.brno.models, parameters.brno.posterior_scale)
+            return BrnoRecognizers(parameters.brno, parameters.seed)
         if kind == "imported":
             return ImportedStrings(parameters.recognizers.strings)
         return HmmRecognizers(parameters.recognizers, parameters.seed)

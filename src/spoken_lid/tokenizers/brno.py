@@ -3,6 +3,7 @@
 import configparser
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -19,6 +20,8 @@ from spoken_lid.arrays import (
 from spoken_lid.audio import Speech
 from spoken_lid.errors import ModelError
 from spoken_lid.features.spectra import band_energies, dct_basis
+from spoken_lid.parameters.phones import BrnoSettings
+from spoken_lid.sessions import Sessions
 from spoken_lid.storage import Stored
 from spoken_lid.tokenizers.base import RecognizerSet
 from spoken_lid.tokenizers.brno_folder import NetworkArrays, find_folders, read_config, read_network
@@ -30,6 +33,8 @@ _SLOPE = 2**23 / float(np.log(2))
 _OFFSET = 127 * 2**23 - 8 * 60801
 _LIMIT = 60  # further out, the results would be denormal in the next product, which is slow
 _INT16_SCALE = 32768
+_PRIOR_SECONDS = 400.0
+_LEAST_PRIOR = 1e-5
 
 
 def _exp_from_bits(bits: DeviceArray) -> DeviceArray:
@@ -140,22 +145,35 @@ class BrnoRecognizer(Stored):
 
 
 class BrnoRecognizers(RecognizerSet):
-    """Every model folder inside ``path``."""
+    """Every model folder inside ``settings.models``. Unfitted, it divides by no priors."""
 
-    def __init__(self, path: str | None, posterior_scale: float = 1.0) -> None:
-        self.recognizers = {folder.name: BrnoRecognizer(folder) for folder in find_folders(path)}
-        self.posterior_scale = posterior_scale
+    def __init__(self, settings: BrnoSettings, seed: int = 0) -> None:
+        folders = find_folders(settings.models)
+        self.recognizers = {folder.name: BrnoRecognizer(folder) for folder in folders}
+        self.settings, self.seed = settings.model_copy(update={"models": None}), seed
+        self.log_priors_: dict[str, Array] = {}
 
     @property
     def inventories(self) -> dict[str, list[str]]:
         return {name: recognizer.phones for name, recognizer in self.recognizers.items()}
 
+    def fit(self, sessions: Sessions) -> Self:
+        """The folders hold no priors, so take each state's mean posterior on some of the speech."""
+        if self.settings.divide_by_priors:
+            sample = list(sessions.sample(_PRIOR_SECONDS, self.seed).speech())
+            for name, recognizer in self.recognizers.items():
+                parts = [recognizer.emissions(each.at(recognizer.sample_rate)) for each in sample]
+                priors = np.exp(np.concatenate(parts)).mean(axis=0)
+                self.log_priors_[name] = np.log(np.maximum(priors, _LEAST_PRIOR))
+        return self
+
     def decode(self, speech: Speech, *, soft: bool) -> list[Decoding]:
-        decodings = []
-        for recognizer in self.recognizers.values():
+        decodings, penalty = [], self.settings.penalty
+        for name, recognizer in self.recognizers.items():
             emissions = recognizer.emissions(speech.at(recognizer.sample_rate))
-            best = decode_loop(emissions, recognizer.penalty)
-            decodings.append(
-                with_posteriors(best, emissions, self.posterior_scale) if soft else best
-            )
+            if self.log_priors_:
+                emissions -= self.log_priors_[name]
+            best = decode_loop(emissions, recognizer.penalty if penalty is None else penalty)
+            scale = self.settings.posterior_scale
+            decodings.append(with_posteriors(best, emissions, scale) if soft else best)
         return decodings

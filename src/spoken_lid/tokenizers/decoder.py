@@ -37,15 +37,20 @@ def with_posteriors(decoding: Decoding, emissions: Array, scale: float) -> Decod
     A ``scale`` under 1 flattens the posteriors, to make up for overconfident models.
     """
     flat = emissions.reshape(len(emissions), -1)
-    _scale_below_peak(flat, flat.max(axis=1), np.float32(scale))
+    _scale_below_peak(flat, np.float32(scale))
     likelihoods = np.exp(flat, out=flat).reshape(emissions.shape)
     return decoding._replace(posteriors=_segment_posteriors(likelihoods, decoding.boundaries))
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def _scale_below_peak(scores: Array, peaks: Array, scale: float) -> None:
+def _scale_below_peak(scores: Array, scale: float) -> None:
     for t in range(len(scores)):
-        frame, peak = scores[t], peaks[t]
+        frame = scores[t]
+        # Through the integers that order floats alike, because that maximum vectorises.
+        bits, top = frame.view(np.int32), np.int32(-(2**31))
+        for i in range(len(bits)):
+            top = max(top, np.int32(bits[i] ^ (bits[i] >> 31 & 0x7FFFFFFF)))
+        peak = np.int32(top ^ (top >> 31 & 0x7FFFFFFF)).view(np.float32)
         for i in range(len(frame)):
             frame[i] = max((frame[i] - peak) * scale, _LOG_FLOOR)
 
