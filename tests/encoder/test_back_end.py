@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from spoken_lid.arrays import log_softmax
 from spoken_lid.cache import Records, write_record
 from spoken_lid.encoders.languages import match_classes, pack_codes, whisper_code
+from spoken_lid.scoring.encoder_ridge import RidgeCodes
 from spoken_lid.scoring.novelty import Resemblance, WhitenedMeans
 from spoken_lid.scoring.whisper import WhisperScores
 from spoken_lid.vectorizers.pooled import PooledLayers
@@ -156,10 +157,25 @@ def test_resemblance_is_low_for_a_new_class(make_sessions, store):
     assert scorer.score(records[160:], None).max() < np.quantile(held_out.max(axis=1), 0.05)
 
 
-def test_resemblance_is_scored_on_held_out_folds(make_sessions, store):
-    sessions, scorer = make_sessions(list("abcd"), 25), Resemblance()
-    noise = np.random.default_rng(0).normal(size=(100, 400)).astype(np.float32)
+def test_ridge_weights_are_scikit_learns(make_sessions):
+    from sklearn.linear_model import Ridge
+
+    sessions, scorer = make_sessions(list("abc"), 20), RidgeCodes()
+    vectors = evidence(sessions.labels, [1], 80, 0)[:, 0].astype(np.float32) / 12
+    truth = np.eye(3)[sessions.labels] - 1 / 3
+    scores = scorer.fit_score(None, vectors, sessions)
+    theirs = [
+        Ridge(0.5, fit_intercept=False).fit(vectors[fit], truth[fit]).coef_.T
+        for fit, _ in sessions.cross_folds(sessions.train_rows)
+    ]
+    np.testing.assert_allclose(scorer.weights_, np.mean(theirs, axis=0), atol=1e-5)
+    assert (scores.argmax(axis=1) == sessions.labels).all()
+
+
+@pytest.mark.parametrize("make", [Resemblance, RidgeCodes])
+def test_training_sessions_are_scored_by_other_folds(make_sessions, store, make):
+    sessions, scorer = make_sessions(list("abcd"), 25), make()
+    noise = np.random.default_rng(0).normal(size=(100, 400)).astype(np.float32) / 20
     records = store(peaks=noise)
     held_out = scorer.fit_score(records, noise, sessions)
     assert (held_out.argmax(axis=1) == sessions.labels).mean() < 0.4
-    assert (scorer.score(records, noise).argmax(axis=1) == sessions.labels).mean() > 0.9

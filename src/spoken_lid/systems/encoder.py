@@ -4,6 +4,7 @@ from functools import partial
 
 from spoken_lid.frontends.encoder import EncoderFrontEnd
 from spoken_lid.parameters.root import Parameters
+from spoken_lid.scoring.encoder_ridge import RidgeCodes
 from spoken_lid.scoring.novelty import Resemblance
 from spoken_lid.scoring.output_codes import OutputCodes
 from spoken_lid.scoring.whisper import WhisperScores
@@ -15,6 +16,7 @@ from spoken_lid.vectorizers.pooled import PooledLayers
 def encoder_vsm(parameters: Parameters) -> Recipe:
     scorers: dict[str, Scorer] = {
         "codes": OutputCodes(parameters.ensemble, parameters.detectors, parameters.seed),
+        "ridge": RidgeCodes(parameters.seed),
         "resemblance": Resemblance(),
         "whisper": WhisperScores(),
     }

@@ -10,7 +10,7 @@ import numpy as np
 from spoken_lid.arrays import Array
 from spoken_lid.cache import Record, Records
 from spoken_lid.encoders.languages import language_scores, match_classes, unpack_codes
-from spoken_lid.sessions import Fold, Sessions
+from spoken_lid.sessions import Sessions
 from spoken_lid.stages import Vectorizer
 from spoken_lid.storage import Stored
 
@@ -47,6 +47,22 @@ def balanced_sample(sessions: Sessions, rows: Array, size: int) -> Array:
     labels = sessions.labels[order]
     quota = max(size // len(sessions.classes), 20)
     return np.sort(np.concatenate([order[labels == label][:quota] for label in np.unique(labels)]))
+
+
+def ridge_duals(gram: Array, truth: Array, rows: Array) -> Array:
+    """(sessions, classes) dual weights of ridge regression from the masked rows to their ``truth``.
+
+    The vectors behind ``gram`` are centred and of unit length, and ``truth`` is one-hot.
+    """
+    from scipy.linalg import cho_factor, cho_solve
+
+    duals = np.zeros_like(truth)
+    if rows.any():
+        system = gram[rows][:, rows]
+        system[np.diag_indices_from(system)] += _RIDGE
+        factor = cho_factor(system.T, overwrite_a=True)
+        duals[rows] = cho_solve(factor, truth[rows] - truth[rows].mean(axis=0))
+    return duals
 
 
 @dataclass
@@ -123,7 +139,9 @@ def _held_out_loss(records: Sequence[Record], sessions: Sessions) -> Callable[[A
     shares = [0.0, *np.geomspace(0.15, 2.4, 9).tolist()] if whisper.any() else [0.0]
 
     def loss(gram: Array) -> float:
-        scores = _ridge_scores(gram, truth - truth.mean(axis=0), folds)
+        scores = np.zeros_like(truth)
+        for fit, score in folds:
+            scores[score] = gram[score] @ ridge_duals(gram, truth, fit)
         scores /= scores.std() + 1e-12
         return min(
             -float(log_softmax(scale * scores + share * whisper, axis=1)[truth > 0].mean())
@@ -132,19 +150,6 @@ def _held_out_loss(records: Sequence[Record], sessions: Sessions) -> Callable[[A
         )
 
     return loss
-
-
-def _ridge_scores(gram: Array, truth: Array, folds: list[Fold]) -> Array:
-    from scipy.linalg import cho_factor, cho_solve
-
-    scores = np.zeros_like(truth)
-    for fit, score in folds:
-        if fit.any():
-            system = gram[fit][:, fit]
-            system[np.diag_indices_from(system)] += _RIDGE
-            duals = cho_solve(cho_factor(system.T, overwrite_a=True), truth[fit])
-            scores[score] = gram[score][:, fit] @ duals
-    return scores
 
 
 def _whisper_evidence(records: Sequence[Record], sessions: Sessions) -> Array:
