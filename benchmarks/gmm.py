@@ -28,9 +28,7 @@ from spoken_lid.parameters.audio import AudioSettings
 from spoken_lid.parameters.gmm import BackgroundSettings, GmmFeatureSettings
 
 _CLIPS_A_LANGUAGE = 60
-_TIMED_FRAMES = 16_384
-_ITERATIONS = 2
-_ADDED_VARIANCE = 0.01  # the peer's substitute for a floor
+_TIMED_FRAMES = 32_768
 _AGREEMENT = BackgroundSettings().agreement
 
 
@@ -39,11 +37,11 @@ def run(speech_folder: Path) -> list[dict]:
     train, test = (corpus[corpus["split"] == split] for split in ("train", "test"))
     with threadpool_limits(1):
         languages = [_frames(own.head(_CLIPS_A_LANGUAGE)) for _, own in train.groupby("language")]
-        frames, unseen = np.concatenate(languages), _frames(test.head(60))[:_TIMED_FRAMES]
+        frames, unseen = np.concatenate(languages), _frames(test.head(40))
         small, large = (_fit(frames[:: len(frames) // (25 * size)], size) for size in (512, 4096))
         mlm = concatenate([_fit(own, -(-24_576 // len(languages))) for own in languages])
         return [
-            *_em(small, frames[:: len(frames) // (2 * _TIMED_FRAMES)], {1.0: 2.0}),
+            *_em(small, frames[:: len(frames) // _TIMED_FRAMES], {1.0: 2.0}),
             *_em(large, frames[:: len(frames) // _TIMED_FRAMES], {1.0: 2.0, _AGREEMENT: 6.0}),
             _tokenizing(mlm[:24_576], frames, unseen),
         ]
@@ -79,7 +77,7 @@ def _em(start: Mixture, frames: Array, targets: dict[float, float]) -> list[dict
                 len(start),
                 covariance_type="diag",
                 tol=0,
-                reg_covar=_ADDED_VARIANCE,
+                reg_covar=0.01,
                 max_iter=iterations,
                 init_params="random_from_data",
                 weights_init=start.normalised().weights,
@@ -87,26 +85,26 @@ def _em(start: Mixture, frames: Array, targets: dict[float, float]) -> list[dict
                 precisions_init=1 / start.variances,
             ).fit(frames)
 
-    def ours(agreement: float) -> Mixture:
+    def ours(agreement: float) -> tuple[Mixture, float]:
         statistics = Selector.fit(start, frames, agreement=agreement).accumulate(frames)
-        mixture = statistics.update(variance_floor=0, min_occupancy=0)
-        return Mixture(mixture.weights, mixture.means, mixture.variances + _ADDED_VARIANCE)
+        return statistics.update(min_occupancy=0), statistics.log_likelihood / len(frames)
 
     # The difference leaves out the peer's set-up and its final E step.
-    (short, once), (long, _) = _timed(peer, 1), _timed(peer, 1 + _ITERATIONS)
-    expected, rows = once.score(frames), []
+    (short, once), (long, _) = _timed(peer, 1), _timed(peer, 2)
+    rows = []
     for agreement, target in targets.items():
-        seconds, mixture = _timed(ours, agreement)
+        seconds, (mixture, likelihood) = _timed(ours, agreement)
+        difference = once.weights_ @ np.abs(mixture.means - once.means_).mean(axis=1)
         kind = "exact" if agreement == 1 else "with preselection"
         rows.append(
             {
                 "work": f"GMM EM iteration, {len(start):,} components, {kind}",
                 "ours_seconds": seconds,
                 "peer": "scikit-learn GaussianMixture (float32)",
-                "peer_seconds": (long - short) / _ITERATIONS,
+                "peer_seconds": long - short,
                 "target": target,
-                "check": f"log-likelihood a frame {mixture.log_likelihood(frames).mean():.3f} "
-                f"against {expected:.3f}, from the same start",
+                "check": f"log-likelihood a frame {likelihood:.4f} against "
+                f"{once.lower_bound_:.4f}; the new means differ by {difference:.1g}",
             }
         )
     return rows

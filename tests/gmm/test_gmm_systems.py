@@ -35,7 +35,7 @@ def sessions(tmp_path_factory):
         speech = Speech.normalised(samples.astype(np.float32), 8000, np.array([[0, 5.0]]))
         write_record(speech.to_record(), folder / str(row))
     files = np.array([str(folder / str(row)) for row in range(20)])
-    return replace(sessions_for(np.repeat([0, 1], 10)), files=files)
+    return replace(sessions_for(np.repeat([0, 1], 10)), files=files, keys=np.arange(20).astype(str))
 
 
 def fitted(sessions, **settings):

@@ -1,6 +1,6 @@
 """Training background models on streamed speech, in memory that does not grow with its length."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import add
 from typing import NamedTuple
@@ -29,6 +29,7 @@ _START_ITERATIONS = 6
 _START_FRAMES_PER_COMPONENT = 100
 _MAX_START_FRAMES = 2**19
 _SECONDS_PER_COMPONENT = 60.0  # more speech than this no longer improves a component
+_BEAM_FRAMES = 10_000
 _MIN_OCCUPANCY = 3.0
 _MLM_RELEVANCE = 16.0
 
@@ -65,7 +66,10 @@ class BackgroundTrainer:
             for fold in np.unique(sessions.folds).tolist():
                 parts = [each.held_out.get(fold, each.mixture) for each in languages]
                 held_out[fold] = pool(concatenate(parts), groups)
-        return Background(self._selector(mixture, self._sample(sessions, 10_000)), held_out)
+        # A large model knows its training frames too well to set its beam for new ones on them.
+        disguised = replace(sessions, copies=np.full(len(sessions), "speed"))
+        frames = self._sample(disguised, _BEAM_FRAMES)
+        return Background(self._selector(mixture, frames), held_out)
 
     def _languages(self, sessions: Sessions, n_components: int) -> list[_Language]:
         sizes, names = self.settings.language_components, sessions.target_names
@@ -78,7 +82,7 @@ class BackgroundTrainer:
         spoken = {names[t]: sessions[sessions.targets == t] for t in np.unique(sessions.targets)}
         if self.settings.background == "mlm":
             return [self._trained(own, sizes.get(name, share)) for name, own in spoken.items()]
-        ubm = self._selector(self._ubm(sessions, share), self._sample(sessions, 10_000))
+        ubm = self._selector(self._ubm(sessions, share), self._sample(sessions, _BEAM_FRAMES))
         return [self._adapted(own, ubm) for own in spoken.values()]
 
     def _ubm(self, sessions: Sessions, n_components: int) -> Mixture:

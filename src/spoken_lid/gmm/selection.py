@@ -1,7 +1,7 @@
 """Each frame's best components: exactly, or several times faster by Gaussian preselection.
 
 Preselection groups similar components and scores a frame against one Gaussian a group. Only the
-groups within a beam of the best are opened. Each group then scores all the frames that opened it
+groups whose posterior is high enough are opened. Each group then scores all the frames that opened it
 in one matrix product.
 """
 
@@ -21,6 +21,7 @@ MAX_EXACT_COMPONENTS = 1024
 _CALIBRATION_FRAMES = 2000
 _CHUNK_FRAMES = 4096
 _EM_COMPONENTS = 6
+_GROUP_SCALE = 0.2  # one Gaussian is too sure of itself to speak for a group
 
 
 @dataclass(eq=False)
@@ -31,7 +32,7 @@ class Selector(Stored):
     groups: Array | None = None
     """(C,) the group of each component."""
     beam: float = 0.0
-    """How far below the best group's log-likelihood a group is still opened."""
+    """A group is opened if its softened posterior is at least exp(-beam)."""
 
     @classmethod
     def fit(cls, mixture: Mixture, frames: Array, *, agreement: float) -> "Selector":
@@ -40,10 +41,9 @@ class Selector(Stored):
             return cls(mixture)
         frames = frames[:: max(1, len(frames) // _CALIBRATION_FRAMES)]
         groups = _cluster(mixture, round(3 * len(mixture) ** 0.5))
-        scores = pool(mixture, groups).component_log_likelihoods(frames)
-        needed = groups[cls(mixture).best(frames, 1)[0]]
-        gaps = scores.max(axis=1) - np.take_along_axis(scores, needed, axis=1)[:, 0]
-        return cls(mixture, groups, float(np.quantile(gaps, agreement)))
+        needed = groups[cls(mixture).best(frames, 1)[0][:, 0]]
+        surprises = _surprises(pool(mixture, groups), frames)[needed, np.arange(len(frames))]
+        return cls(mixture, groups, float(np.quantile(surprises, agreement)))
 
     def best(self, frames: Array, n: int) -> tuple[Array, Array]:
         """(T, n) components, best first, and their log-likelihoods, for (T, D) frames.
@@ -93,8 +93,8 @@ class Selector(Stored):
 
     def _search_groups(self, frames: Array, components: Array, scores: Array) -> None:
         coarse, groups = self._index
-        rough = coarse.coefficients @ coarse.expand(frames).T
-        opened = rough >= rough.max(axis=0) - self.beam
+        surprises = _surprises(coarse, frames)
+        opened = surprises <= np.maximum(surprises.min(axis=0), self.beam)
         expanded = self.mixture.expand(frames)
         for (members, coefficients), mask in zip(groups, opened, strict=True):
             (rows,) = mask.nonzero()
@@ -106,6 +106,13 @@ class Selector(Stored):
 def pool(mixture: Mixture, groups: Array) -> Mixture:
     """One Gaussian for each of the (C,) groups, with the weight and moments of its members."""
     return Accumulator.pooling(mixture, groups).update(variance_floor=0, min_occupancy=0)
+
+
+def _surprises(groups: Mixture, frames: Array) -> Array:
+    """(groups, T) minus the log of each group's softened posterior."""
+    scores = groups.coefficients @ (_GROUP_SCALE * groups.expand(frames)).T
+    scores -= scores.max(axis=0)
+    return np.subtract(np.log(np.exp(scores).sum(axis=0)), scores, out=scores)
 
 
 def _cluster(mixture: Mixture, n_groups: int) -> Array:
@@ -130,7 +137,10 @@ def _keep_best(block: Array, rows: Array, members: Array, components: Array, sco
     last = scores.shape[1] - 1
     for i, row in enumerate(rows):
         worst = scores[row, last]
-        for j in range(len(members)):
+        any_better = False
+        for j in range(len(members)):  # this loop vectorises, and usually spares the next
+            any_better |= block[i, j] > worst
+        for j in range(len(members) if any_better else 0):
             score = block[i, j]
             if score > worst:
                 place = last
