@@ -151,7 +151,7 @@ def test_exact_search_gives_the_best_components_in_order(seed, n):
     assert scores == pytest.approx(np.take_along_axis(expected, components, axis=1), abs=1e-3)
 
 
-@pytest.mark.parametrize("agreement", [0.8, 0.98])
+@pytest.mark.parametrize("agreement", [0.9, 0.98])
 def test_preselection_agrees_as_often_as_it_was_asked_to(agreement, tmp_path):
     mixture = random_mixture(1500, 12)
     storage.save(Selector.fit(mixture, draw(mixture, 2000), agreement=agreement), tmp_path / "s")

@@ -1,8 +1,8 @@
 """Each frame's best components: exactly, or several times faster by Gaussian preselection.
 
 Preselection groups similar components and scores a frame against one Gaussian a group. Only the
-groups whose posterior is high enough are opened. Each group then scores all the frames that opened it
-in one matrix product.
+groups whose posterior is high enough are opened. Each group then scores all the frames that
+opened it in one matrix product.
 """
 
 from dataclasses import dataclass
@@ -36,7 +36,10 @@ class Selector(Stored):
 
     @classmethod
     def fit(cls, mixture: Mixture, frames: Array, *, agreement: float) -> "Selector":
-        """Set the beam so that the best component is found for this share of typical frames."""
+        """Set the beam so that the best component is found for this share of typical frames.
+
+        A frame's likeliest group is always opened, so a low ``agreement`` may be exceeded.
+        """
         if agreement >= 1 or len(mixture) <= MAX_EXACT_COMPONENTS:
             return cls(mixture)
         frames = frames[:: max(1, len(frames) // _CALIBRATION_FRAMES)]
