@@ -32,7 +32,7 @@ class OutOfSetModel(Stored):
         """Learn from held-out scores. ``targets`` is -1 for speech in another language."""
         known = targets >= 0
         self._describe(streams[known], seconds[known], targets[known])
-        features = self._features(self._fits(streams, fused.argmax(axis=1)), seconds)
+        features = self._features(self._fits(streams, fused), seconds)
         hidden = self._hidden_fits(streams[known], fused[known], seconds[known], targets[known])
         inside, real = features[known], features[~known]
         # Real sessions are repeated until they count for their share.
@@ -49,7 +49,7 @@ class OutOfSetModel(Stored):
 
     def predict(self, streams: Array, fused: Array, seconds: Array) -> Array:
         """(sessions,) probabilities under even prior odds. −inf in ``fused`` rules a target out."""
-        features = self._features(self._fits(streams, fused.argmax(axis=1)), seconds)
+        features = self._features(self._fits(streams, fused), seconds)
         return np.exp(-np.logaddexp(0, features @ self.weights_ + self.bias_))
 
     def _describe(self, streams: Array, seconds: Array, targets: Array) -> None:
@@ -64,7 +64,7 @@ class OutOfSetModel(Stored):
         typical = np.einsum("tst->ts", means)[:, self.absolute_]
         typical = (typical - counts @ typical / len(targets)) * (counts > 0)[:, None]
         self.offsets_ = _TARGET_OFFSET_SHARE * typical
-        fits = self._fits(streams, targets)
+        fits = self._fits(streams, members.astype(float))
         self.centre_, self.scale_ = fits.mean(axis=0), fits.std(axis=0) + 1e-9
         self.log_seconds_ = np.log(np.quantile(seconds, [0.01, 0.99]) * [0.9, 1.1])
 
@@ -85,18 +85,27 @@ class OutOfSetModel(Stored):
                 hidden[own, :, target] = streams[donors, :, target] - levels[donors] + levels[own]
         is_own = np.arange(streams.shape[2]) == targets[:, None]
         nearest = np.where(is_own, -np.inf, fused).argmax(axis=1)
+        outright = self._outright(hidden, nearest)
         shares = np.random.default_rng(0).uniform(0, _MOST_INHERITED, (len(rows), 1))
         lead = np.maximum(streams[rows, :, targets] - streams[rows, :, nearest], 0)
         hidden[rows, :, nearest] += shares * lead
-        return np.hstack([_leads(hidden, nearest), self._outright(streams, nearest)])
+        return np.hstack([_leads(hidden, nearest), outright])
 
-    def _fits(self, streams: Array, best: Array) -> Array:
-        """(sessions, measures) of how well the ``best`` target fits."""
-        return np.hstack([_leads(streams, best), self._outright(streams, best)])
+    def _fits(self, streams: Array, fused: Array) -> Array:
+        """(sessions, measures) of how well the candidates fit."""
+        best = fused.argmax(axis=1)
+        candidates = np.where(np.isneginf(fused)[:, None], -np.inf, streams)
+        return np.hstack([_leads(streams, best), self._outright(candidates, best)])
 
     def _outright(self, streams: Array, best: Array) -> Array:
-        """The score itself, in the streams where it says something alone."""
-        return streams[np.arange(len(streams)), :, best][:, self.absolute_] - self.offsets_[best]
+        """From the streams whose scores say something alone: the best target's, and any target's.
+
+        The second takes the scores for log-odds, and stays high when known languages share them.
+        """
+        scores = streams[:, self.absolute_]
+        total = np.exp(-np.logaddexp(0, -scores)).sum(axis=2).clip(1e-6, 1 - 1e-4)
+        measures = scores[np.arange(len(scores)), :, best], np.log(total / (1 - total))
+        return np.hstack([measure - self.offsets_[best] for measure in measures])
 
     def _features(self, fits: Array, seconds: Array) -> Array:
         """Each fit and a constant, twice: with a weight for short speech and one for long."""
