@@ -86,6 +86,11 @@ other_sessions:
   filepath: ${globals:experiment}/03_primary/test_sessions.parquet
   metadata: *primary
 
+model_settings:
+  type: spoken_lid.datasets.StoredDataset
+  filepath: ${globals:experiment}/03_primary/model_settings.safetensors
+  metadata: *primary
+
 fold_notes:
   type: spoken_lid.datasets.JsonDataset
   filepath: ${globals:experiment}/03_primary/fold_notes.json

@@ -9,6 +9,7 @@ import yaml
 from kedro.config import OmegaConfigLoader
 from omegaconf.errors import OmegaConfBaseException
 
+from spoken_lid.datasets.artifacts import escape_path
 from spoken_lid.errors import ParameterError
 from spoken_lid.parameters.root import Parameters, check_parameters, flatten, nest
 from spoken_lid.pipelines.plan import Plan
@@ -39,11 +40,9 @@ class ExperimentConfigLoader(OmegaConfigLoader):
         self.parameters = parameters.model_copy(update={"experiment": name})
         self["parameters"] = self.parameters.model_dump(mode="json")
         data = Path(parameters.data_dir).expanduser().absolute()
-        places = {
-            "experiment": data / "experiments" / name,
-            "cache": data / "cache" / version("spoken-lid"),
-        }
-        known = self["parameters"] | {key: place.as_posix() for key, place in places.items()}
+        known = nest({key: _literal(value) for key, value in flatten(self["parameters"]).items()})
+        known["cache"] = _literal((data / "cache" / version("spoken-lid")).as_posix())
+        known["experiment"] = escape_path(data / "experiments" / name)
         self["catalog"] = {}
         for folder in folders:
             self["catalog"] |= _read(folder, "catalog", known)
@@ -52,6 +51,11 @@ class ExperimentConfigLoader(OmegaConfigLoader):
     @property
     def has_ldc_catalog(self) -> bool:
         return "callfriend" in self["catalog"]
+
+
+def _literal(value: Any) -> Any:
+    """Text that the catalog will not take for an interpolation."""
+    return value.replace("${", r"\${") if isinstance(value, str) else value
 
 
 def _find_env(conf: Path, name: str) -> Path:

@@ -1,6 +1,7 @@
 """A trained model, as users meet it: load, identify, save."""
 
 import copy
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self
@@ -46,6 +47,7 @@ class Recognizer:
         return cls(model)
 
     def save(self, path: AnyPath) -> None:
+        storage.check_replaceable(path)
         storage.save(self.model, path)
 
     @property
@@ -101,6 +103,8 @@ class Recognizer:
         A recording that cannot be read yields its error, and the rest go on.
         """
         weights = prior_weights(self.languages, languages, priors)
+        if isinstance(recordings, str | os.PathLike):
+            recordings = [recordings]
         items = [each if isinstance(each, Recording) else Recording(each) for each in recordings]
         workers = workers or available_cores()
         size = max(1, min(_RECORDINGS_PER_JOB, -(-len(items) // workers)))

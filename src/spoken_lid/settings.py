@@ -8,6 +8,7 @@ from spoken_lid.configuration import ExperimentConfigLoader
 from spoken_lid.errors import own_cause
 from spoken_lid.files import conf_folder
 from spoken_lid.hooks import RunHooks
+from spoken_lid.pipeline_registry import register_pipelines
 
 CONF_SOURCE = str(conf_folder())
 CONFIG_LOADER_CLASS = ExperimentConfigLoader
@@ -28,6 +29,11 @@ def _show_error(
     """Give ``kedro run`` the same one-line errors as ``spoken-lid``."""
     if cause := own_cause(error):
         print(f"Error: {cause}", file=sys.stderr)
+    elif str(error).startswith("Failed to find the pipeline"):
+        print(
+            f"Error: no such pipeline; choose from {', '.join(list(register_pipelines())[1:])}",
+            file=sys.stderr,
+        )
     else:
         _show_traceback(kind, error, trace)
 

@@ -15,7 +15,7 @@ import safetensors.numpy
 from pydantic import BaseModel
 
 from spoken_lid.arrays import Array
-from spoken_lid.errors import ModelError
+from spoken_lid.errors import ModelError, ParameterError
 from spoken_lid.files import AnyPath, atomic_path
 
 FORMAT_VERSION = 1
@@ -54,6 +54,8 @@ def load(path: AnyPath) -> Any:
     if not Path(path).is_file():
         cause = "is a folder, not a model file" if Path(path).is_dir() else "no such model file"
         raise ModelError(f"{path}: {cause}")
+    if not is_stored(path):
+        raise ModelError(f"{path}: not a spoken-lid model")
     try:
         with safetensors.safe_open(path, "numpy") as file:
             header = json.loads(file.metadata()[_HEADER_KEY])
@@ -77,7 +79,15 @@ def is_stored(path: AnyPath) -> bool:
     if not Path(path).is_file():
         return False
     with Path(path).open("rb") as file:
-        return f'{{"__metadata__":{{"{_HEADER_KEY}"'.encode() in file.read(64)
+        return f'"{_HEADER_KEY}":'.encode() in file.read(64)
+
+
+def check_replaceable(path: AnyPath) -> None:
+    """Refuse to let a model take the place of anything but another model."""
+    if Path(path).is_dir():
+        raise ParameterError(f"{path} is a folder; give the name of a file to write")
+    if Path(path).exists() and Path(path).stat().st_size and not is_stored(path):
+        raise ParameterError(f"{path} is not a model and would be lost; choose another name")
 
 
 def fingerprint(*values: Any) -> str:

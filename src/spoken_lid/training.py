@@ -33,7 +33,8 @@ def run_pipeline(
     configure_project("spoken_lid")
     if name not in ("fusion", "paper_a", "paper_b"):
         check_systems([name])
-    values = nest({"data_dir": WORK_DIR, **(parameters or {})})
+    flat = {"data_dir": WORK_DIR, **(parameters or {})}
+    values = nest({k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in flat.items()})
     with KedroSession.create(Path.cwd(), env=env, runtime_params=values) as session:
         assert isinstance(session, KedroSession)
         outputs = session.run(pipeline_names=[name])

@@ -67,7 +67,8 @@ def test_the_papers_protocol(discs):
     lre96, train = (manifest[manifest["split"] == split] for split in ("calibration", "train"))
     assert set(class_labels(lre96)) == set(class_labels(train))
     assert (manifest.loc[manifest["test_set"] != "", "channel"] == -1).all()
-    assert check_corpus(manifest).problems == []
+    (problem,) = check_corpus(manifest).problems
+    assert "s of training audio" in problem.message  # the discs are miniature
     pd.testing.assert_frame_equal(read_corpus(Path(discs["callfriend"]).parent), manifest)
 
 

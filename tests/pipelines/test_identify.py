@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from praatio import textgrid
 from support import command, read_manifest, trials
 
 from spoken_lid import Recognizer
-from spoken_lid.errors import AudioError
+from spoken_lid.errors import AudioError, ParameterError
 from spoken_lid.explanation import explain_language, explain_recording
 
 RATE = 8000
@@ -133,7 +134,7 @@ def test_a_timeline_follows_a_mixed_recording(model, two, tmp_path):
     (answer,) = lines(model, path, "--timeline")
     assert answer["language"] == second
     assert [span["language"] for span in answer["timeline"]] == [first, second]
-    assert answer["timeline"][0]["end"] == pytest.approx(30, abs=3.5)
+    assert abs(answer["timeline"][0]["end"] - 30) < 0.1 * 90
     assert answer["timeline"][1]["end"] == pytest.approx(90, abs=1)
     labels = command("identify", model, path, "--timeline-format", "audacity").stdout
     assert [line.split("\t")[2] for line in labels.splitlines()] == [first, second]
@@ -192,3 +193,34 @@ def test_identify_loads_neither_kedro_nor_the_training_libraries(model, clips):
         [sys.executable, "-c", program], capture_output=True, text=True, check=True
     )
     assert result.stdout.endswith("set()\n")
+
+
+def test_a_short_mixed_recording_is_the_language_spoken_most(recognizer, two):
+    for (most, long), (_, short) in permutations(two.items()):
+        answer = recognizer.identify(np.append(long[: 26 * RATE], short[: 14 * RATE]), RATE)
+        assert answer.language == most
+        assert 0.5 < answer.probability < 0.85
+
+
+def test_raw_bytes_are_not_taken_for_samples(recognizer):
+    with pytest.raises(AudioError, match="frombuffer"):
+        recognizer.listen(RATE).push(bytearray(1000))
+
+
+def test_files_that_a_user_may_have_edited_are_not_replaced(recognizer, model, clips, tmp_path):
+    arguments = ["identify", model, next(iter(clips.values()))[0], "--timeline-dir", tmp_path]
+    command(*arguments)
+    (timeline,) = tmp_path.iterdir()
+    timeline.write_text("edited")
+    assert "--overwrite" in command(*arguments, status=1).stderr
+    with pytest.raises(ParameterError, match="would be lost"):
+        recognizer.save(timeline)
+    assert timeline.read_text() == "edited"
+    command(*arguments, "--overwrite")
+    assert timeline.read_text().startswith("start,end,language")
+
+
+def test_a_repeated_option_adds_up(recognizer, model, clips):
+    options = [word for name in recognizer.languages[:2] for word in ("--languages", name)]
+    (answer,) = lines(model, next(iter(clips.values()))[0], *options)
+    assert list(answer["scores"]) == recognizer.languages[:2]

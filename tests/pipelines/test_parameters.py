@@ -31,6 +31,7 @@ def test_the_parameter_file_and_page_are_current():
         ("ensemble", "ovo", "is a block"),
         ("ensemble.strategy", "ova", "should be 'dar'"),
         ("sdc.k", 40, "at most 100"),
+        ("experiment", 1.1, "read as a number"),
         ("experiment", "../out", "experiment"),
         ("fusion.systems", "ppr_vsm+sdc_svm", "did you mean sdc_vsm"),
         ("ensemble.partitions", "ppr_lm", "neither a file nor"),

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
+import soxr
 from support import command, pairs, read_manifest, results, trials
 
-from spoken_lid import Recognizer, storage
+from spoken_lid import Recognizer, Recording, storage
 from spoken_lid.frontends.phones import PhoneFrontEnd
 from spoken_lid.labels import LabelIndex
 from spoken_lid.training import run_pipeline, train, train_model
@@ -111,7 +112,7 @@ def test_one_long_file_a_language_is_folded_in_time(corpus, small, tmp_path):
 )
 def test_the_defaults_work_on_two_languages_of_ten_clips(corpus, small, tmp_path, system):
     table = read_manifest(corpus)
-    table = table[table["language"].isin(sorted(set(table["language"]))[:2])].assign(dialect="")
+    table = table[table["dialect"] == ""]
     clips = table.query("split == 'train'").groupby("language").head(10)
     recognizer = train(
         saved(clips, tmp_path), system, {k: small[k] for k in ("data_dir", "workers")}
@@ -159,7 +160,7 @@ def test_tokenized_strings_stand_in_for_decoding(corpus, small, model, tmp_path,
     imported, trial = folder / "06_models/ppr_vsm.model", trials(folder, "ppr_vsm").iloc[0]
     assert str(tmp_path).encode() not in imported.read_bytes()
     assert "one --phones file" in command("identify", imported, trial["path"], status=1).stderr
-    options = [word for file in files for word in ("--phones", file)]
+    options = [word for file in files[::-1] for word in ("--phones", file)]
     answer = json.loads(command("identify", imported, trial["path"], "--json", *options).stdout)
     assert answer["probability"] == pytest.approx(
         np.exp(trial[f"score:{answer['language']}"]), abs=1e-4
@@ -271,3 +272,32 @@ def test_train_will_not_replace_a_file_that_is_no_model(corpus, small, model, tm
     for _ in range(2):
         command(*arguments, tmp_path / "new" / "model")
     assert (tmp_path / "new" / "model").read_bytes() == model.read_bytes()
+
+
+def test_a_rate_that_gives_the_language_away_is_not_heard(corpus, small, tmp_path):
+    table = read_manifest(corpus)
+    for row in table.index[table["language"] == table["language"][0]]:
+        wide = soxr.resample(soundfile.read(table["path"][row])[0], 8000, 16000)
+        table.loc[row, "path"] = str(tmp_path / f"{row}.wav")
+        soundfile.write(table["path"][row], wide, 16000)
+    model = Recognizer.load(train_model(saved(table, tmp_path), ["sdc_vsm"], small)).model
+    (speech,) = Recording(table["path"][0]).sessions(model.audio)
+    assert speech.sample_rate == 8000
+
+
+def test_long_test_recordings_are_cut_as_identify_cuts_them(corpus, small, tmp_path):
+    table = read_manifest(corpus)
+    test = table.query("split == 'test' and duration == '10'")
+    joined = np.concatenate([soundfile.read(path)[0] for path in test["path"][:4]])
+    soundfile.write(tmp_path / "long.wav", joined, 8000)
+    long = test[:1].assign(path=str(tmp_path / "long.wav"), recording="")
+    model = train_model(saved(pd.concat([table, long]), tmp_path), ["ppr_vsm"], small)
+    expected = list(Recognizer.load(model).identify(tmp_path / "long.wav").probabilities.values())
+    np.testing.assert_allclose(np.exp(scores(model.parents[1])[-1]), expected, atol=1e-4)
+
+
+def test_odd_folder_names_are_only_names(corpus, small, model, tmp_path):
+    folder = tmp_path / "my ${x} {a}, b"
+    folder.mkdir()
+    odd = run(saved(read_manifest(corpus), folder), small, data_dir=folder)
+    np.testing.assert_array_equal(scores(odd), scores(model.parents[1]))

@@ -13,6 +13,7 @@ from spoken_lid.audio.samples import ChannelMixer, as_frames, checked_rate
 from spoken_lid.audio.speech import Speech, resample
 from spoken_lid.parameters.audio import AudioSettings
 
+LONGEST_SESSION = 1.5  # times session_seconds
 _STEP_SECONDS = 30
 _SHORTEST_SECONDS = 0.1
 _FADE_SECONDS = 0.005
@@ -64,7 +65,7 @@ class SessionCutter:
         if self._count:
             self._collect(np.concatenate(self._waiting), seconds=None)
         sessions = self._full_sessions()
-        if self._held() > 1.5 * self._session:
+        if self._held() > LONGEST_SESSION * self._session:
             sessions.append(self._take(self._pause_near(self._held() // 2)))
         if self._held() >= _SHORTEST_SECONDS * self._rate:
             sessions.append(self._take(self._held()))

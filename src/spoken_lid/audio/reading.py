@@ -104,7 +104,7 @@ def _opened(source: Source, sample_rate: int | None) -> Iterator[Stream]:
     try:
         if not isinstance(source, str | PathLike):
             if sample_rate is None:
-                raise ParameterError("an array of samples needs its sample_rate")
+                raise ParameterError("give a path, or an array of samples with its sample_rate")
             yield Stream.of_array(as_frames(source), sample_rate)
         else:
             name = "standard input" if str(source) == "-" else str(source)

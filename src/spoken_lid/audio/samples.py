@@ -22,6 +22,10 @@ def checked_rate(sample_rate: float) -> int:
 
 def as_frames(samples: ArrayLike) -> Array:
     """An array of numbers as (frames, channels), without copying it."""
+    if isinstance(samples, bytes | bytearray | memoryview):
+        raise AudioError(
+            "bytes do not say how they are coded; pass np.frombuffer(data, '<i2') or the like"
+        )
     frames = np.asarray(samples)
     if frames.dtype.kind not in "iuf" or frames.ndim not in (1, 2):
         raise AudioError(

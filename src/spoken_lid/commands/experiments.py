@@ -32,8 +32,8 @@ def train(
     from spoken_lid import storage, training
     from spoken_lid.files import atomic_path
 
-    if not storage.is_stored(out):
-        options.check_output(out)
+    storage.check_replaceable(out)
+    out.parent.mkdir(parents=True, exist_ok=True)
     trained = training.train_model(corpus, systems or training.default_systems(), params, env)
     with atomic_path(out) as scratch:
         shutil.copyfile(trained, scratch)
@@ -144,4 +144,8 @@ def _compare(results: list[Path], metric: str) -> str:
         parameters = json.loads((folder / "parameters.json").read_text(encoding="utf-8"))
         name = f"{parameters.pop('experiment')}/{folder.name}"
         experiments.append(Experiment(name, parameters, pd.read_parquet(folder / "trials.parquet")))
-    return str(compare_experiments(experiments, metric=metric))
+    # Only figures on the same recordings can be ranked.
+    groups: dict[frozenset[str], list[Experiment]] = {}
+    for experiment in experiments:
+        groups.setdefault(frozenset(experiment.trials["path"]), []).append(experiment)
+    return "\n\n".join(str(compare_experiments(each, metric=metric)) for each in groups.values())

@@ -127,7 +127,10 @@ def tokenize(
     stems = [Path(path).stem for path in paths]
     if len(set(stems)) < len(stems):
         repeated = next(stem for stem in stems if stems.count(stem) > 1)
-        raise ParameterError(f"two recordings are named {repeated}, and labels go by name alone")
+        twins = [path for path in paths if Path(path).stem == repeated]
+        raise ParameterError(
+            f"labels go by file name, which {twins[0]} and {twins[1]} share; tokenize them apart"
+        )
     heard = [transcriber.transcribe(Recording(path, channel=channel)) for path in paths]
     side = -1 if channel is None else channel
     for name in names:

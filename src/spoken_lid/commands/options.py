@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import csv
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -7,13 +8,15 @@ from typing import Any
 
 import click
 
-from spoken_lid.errors import CorpusError, ParameterError
+from spoken_lid.errors import CorpusError
 
 
 def split_commas(
-    _context: click.Context, _option: click.Parameter, text: str | None
+    _context: click.Context, _option: click.Parameter, texts: Sequence[str]
 ) -> list[str] | None:
-    return None if text is None else [part.strip() for part in text.split(",") if part.strip()]
+    """The items of an option, however often it is given. One that holds a comma goes in quotes."""
+    rows = csv.reader(texts, skipinitialspace=True)
+    return [item.strip() for row in rows for item in row if item.strip()] if texts else None
 
 
 def parse_value(key: str, text: str) -> Any:
@@ -34,7 +37,7 @@ def _parse_pairs(
     pairs = {}
     for text in texts:
         # A comma starts a new pair only before a key, so values may hold commas.
-        for pair in re.split(r",(?=\s*[\w.]+\s*=)", text.rstrip(", ")):
+        for pair in re.split(r",(?=\s*[\w.]+\s*[=:])", text.rstrip(", ")):
             key, equals, value = (part.strip() for part in pair.partition("="))
             if not equals or not key:
                 raise click.BadParameter(f"{pair!r} is not KEY=VALUE")
@@ -55,6 +58,7 @@ env = click.option(
 system = click.option(
     "--system",
     "systems",
+    multiple=True,
     callback=split_commas,
     metavar="NAME[,NAME...]",
     help="A system such as ppr_vsm or encoder_vsm; several are fused.",
@@ -82,12 +86,3 @@ def expand_folders(paths: Iterable[str]) -> list[str]:
             raise CorpusError(f"{path} holds no audio files")
         expanded += found
     return expanded
-
-
-def check_output(path: Path, *suffixes: str) -> None:
-    """Refuse, before any work, to replace a folder, or a file of another kind."""
-    if path.is_dir():
-        raise ParameterError(f"{path} is a folder; give the name of a file to write")
-    if path.exists() and path.suffix.lower() not in suffixes:
-        raise ParameterError(f"{path} exists and would be lost; choose another name")
-    path.absolute().parent.mkdir(parents=True, exist_ok=True)

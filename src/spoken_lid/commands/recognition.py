@@ -35,13 +35,16 @@ def load_recognizer(
 
 
 def _parse_priors(
-    context: click.Context, option: click.Parameter, text: str | None
+    context: click.Context, option: click.Parameter, texts: tuple[str, ...]
 ) -> dict[str, float]:
-    pairs = [pair.rpartition("=") for pair in options.split_commas(context, option, text) or []]
+    pairs = [pair.rpartition("=") for pair in options.split_commas(context, option, texts) or []]
     try:
-        return {name: float(weight) for name, _, weight in pairs}
+        priors = {name: float(weight) for name, _, weight in pairs}
     except ValueError:
-        raise click.BadParameter("write them as en=0.7,de=0.3") from None
+        priors = {"": 0}
+    if "" in priors:
+        raise click.BadParameter("write them as en=0.7,de=0.3, with decimal points")
+    return priors
 
 
 def _parse_channel(_context: click.Context, _option: click.Parameter, text: str) -> int | str:
@@ -57,10 +60,18 @@ def _parse_channel(_context: click.Context, _option: click.Parameter, text: str)
 @click.argument("audio", nargs=-1, required=True)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 @click.option(
-    "--languages", callback=options.split_commas, metavar="en,de", help="Narrow the candidates."
+    "--languages",
+    multiple=True,
+    callback=options.split_commas,
+    metavar="en,de",
+    help="Narrow the candidates.",
 )
 @click.option(
-    "--priors", callback=_parse_priors, metavar="en=0.7,de=0.3", help="Weight the candidates."
+    "--priors",
+    multiple=True,
+    callback=_parse_priors,
+    metavar="en=0.7,de=0.3",
+    help="Weight the candidates.",
 )
 @click.option("--timeline", is_flag=True, help="Give the language at each moment.")
 @click.option(
@@ -69,6 +80,7 @@ def _parse_channel(_context: click.Context, _option: click.Parameter, text: str)
     help="Print one recording's timeline in this format, or with --timeline-dir write a file each.",
 )
 @click.option("--timeline-dir", type=Path, metavar="FOLDER", help="Where to write timeline files.")
+@click.option("--overwrite", is_flag=True, help="Replace timeline files that exist.")
 @click.option(
     "--channel",
     default="mix",
@@ -88,6 +100,7 @@ def identify(
     timeline: bool,
     timeline_format: str | None,
     timeline_dir: Path | None,
+    overwrite: bool,
     channel: int | str,
     phones: tuple[str, ...],
     workers: int | None,
@@ -111,6 +124,8 @@ def identify(
             "--timeline-format needs --timeline-dir, but for one file without --json"
         )
     files = _timeline_files(recordings, timeline_dir, kind) if timeline_dir and kind else {}
+    if not overwrite and (taken := next((file for file in files.values() if file.exists()), None)):
+        raise ParameterError(f"{taken} exists, and may have been edited; --overwrite replaces it")
     calibration = recognizer.model.calibration
     has_dialects, failed = calibration.classes != calibration.class_targets, False
     with use_device(device):
@@ -234,8 +249,8 @@ def evaluate(
     from spoken_lid.evaluation import evaluate_corpus
     from spoken_lid.reporting.results import format_results, results_table
 
-    if report:
-        options.check_output(report, ".html", ".htm")
+    if report and (report.is_dir() or (report.exists() and report.suffix.lower() != ".html")):
+        raise ParameterError(f"{report} is not an HTML file and would be lost; choose another name")
     recognizer = load_recognizer(model, phones)
     with use_device(device):
         run = evaluate_corpus(recognizer, corpus, name=Path(model).stem, workers=workers)

@@ -17,6 +17,7 @@ from spoken_lid.parameters.corpus import CorpusSettings
 _OVERSHOOT_SECONDS = 0.5
 _ROWS_LISTED = 50
 _UNEVEN_SHARE = 0.3
+_LEAST_SECONDS = 10
 
 
 class Problem(NamedTuple):
@@ -112,6 +113,7 @@ def check_corpus(
     keep = (reasons == "").to_numpy()
     if training:
         problems += _untrainable(rows, keep, settings)
+        problems += _scarce(rows[keep], (stretches["end"] - stretches["start"])[keep])
         problems += _telling_rates(rows[keep], audio["sample_rate"][keep])
     is_copy = ((rows["recording"] == rows["path"]) & (audio["original"] != rows["path"])).to_numpy()
     recording = manifest["recording"].mask(is_copy, audio["original"].to_numpy())
@@ -227,6 +229,12 @@ def _untrainable(
             f"no speaker labels in {some_of(unnamed)}: one voice may be in several folds, "
             "which makes the estimate optimistic"
         )
+
+
+def _scarce(rows: pd.DataFrame, seconds: pd.Series) -> Iterator[Problem]:
+    totals = seconds[rows["split"] == "train"].groupby(class_labels(rows)).sum()
+    if len(short := totals.index[totals < _LEAST_SECONDS]):
+        yield Problem(f"under {_LEAST_SECONDS} s of training audio in {some_of(short)}; add more")
 
 
 def _telling_rates(rows: pd.DataFrame, rates: pd.Series) -> Iterator[Problem]:

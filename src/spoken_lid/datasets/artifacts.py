@@ -2,9 +2,11 @@
 
 import base64
 import json
+import re
 import shutil
 from pathlib import Path
 from typing import Any, NewType
+from urllib.parse import quote, unquote
 
 import numpy as np
 import pandas as pd
@@ -24,9 +26,14 @@ TablePreview = NewType("TablePreview", dict[str, Any])
 ImagePreview = NewType("ImagePreview", str)
 
 
+def escape_path(path: Path) -> str:
+    """A folder as text for these datasets, in which Kedro sees no pattern or interpolation."""
+    return re.sub(r"[{}%]", lambda match: quote(match[0]), path.as_posix())
+
+
 class _File(AbstractDataset[Any, Any]):
     def __init__(self, filepath: str, metadata: dict[str, Any] | None = None) -> None:
-        self.path = Path(filepath)
+        self.path = Path(unquote(filepath))
         self.metadata = metadata
 
     def _describe(self) -> dict[str, Any]:
@@ -74,7 +81,7 @@ class RecordsDataset(TableDataset):
         return Records(pd.read_parquet(self.path)["record"].tolist())
 
     def save(self, data: Records) -> None:
-        TableDataset(str(self.path)).save(pd.DataFrame({"record": data.paths}, dtype=str))
+        TableDataset(escape_path(self.path)).save(pd.DataFrame({"record": data.paths}, dtype=str))
 
 
 class CsvDataset(_File):

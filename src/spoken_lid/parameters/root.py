@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from typing import Any, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, field_validator
 
 from spoken_lid.errors import ParameterError
 from spoken_lid.parameters.audio import AudioSettings
@@ -83,6 +83,15 @@ class Parameters(Settings):
     out_of_set: OutOfSetSettings = Field(default_factory=OutOfSetSettings)
     papers: PaperSettings = Field(default_factory=PaperSettings)
 
+    @field_validator("experiment", mode="before")
+    @classmethod
+    def _not_a_decimal(cls, name: Any) -> Any:
+        if isinstance(name, float):
+            raise ValueError(
+                "it was read as a number, so 1.10 would be 1.1; start it with a letter"
+            )
+        return name
+
     def changed(self, changes: Mapping[str, Any]) -> "Parameters":
         """A checked copy with these dotted keys set."""
         return check_parameters(nest(flatten(self.model_dump()) | dict(changes)))
@@ -123,6 +132,7 @@ def _complaints(error: ValidationError) -> Iterator[str]:
     known = list(flatten(Parameters().model_dump()))
     for fault in error.errors():
         key = ".".join(part for part in fault["loc"] if isinstance(part, str))
+        message = fault["msg"].removeprefix("Value error, ")
         if fault["type"] == "extra_forbidden":
             for typed in flatten({key: fault["input"]}) or [key]:
                 yield f"unknown parameter {typed}{_suggestion(typed, known)}"
@@ -130,10 +140,10 @@ def _complaints(error: ValidationError) -> Iterator[str]:
             inside = ", ".join(name for name in known if name.startswith(f"{key}."))
             yield f"{key} is a block of parameters; set one of {inside}"
         elif isinstance(fault["input"], Mapping):
-            yield f"{key}: {fault['msg'].removeprefix('Value error, ')}"
+            yield f"{key}: {message}"
         else:
             key = next((name for name in known if key.startswith(f"{name}.")), key)
-            yield f"{key}={fault['input']}: {fault['msg'][0].lower()}{fault['msg'][1:]}"
+            yield f"{key}={fault['input']}: {message[0].lower()}{message[1:]}"
 
 
 def _suggestion(typed: str, known: list[str]) -> str:

@@ -1,6 +1,7 @@
 """Experiments side by side: their ranks, what was changed, and whether it mattered."""
 
 import json
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,7 @@ from spoken_lid.reporting.bootstrap import Difference, paired_bootstrap
 from spoken_lid.reporting.results import format_grid, results_table
 from spoken_lid.reporting.trials import METRICS
 
+_MOST_COLUMNS = 3
 _MEASURES = ("cavg", "pooled_eer", "accuracy")
 
 
@@ -39,13 +41,26 @@ class Comparison:
         best = self.results.index[0]
         against = f"{METRICS[self.metric].heading} against {best} (95% interval)"
         headings = [METRICS[name].heading for name in measures]
-        lines = [["Experiment", *self.parameters, "Trials", *headings, against]]
+        # Many differences, as from a preset, read better below the table than across it.
+        beside = (
+            self.parameters if self.parameters.shape[1] <= _MOST_COLUMNS else self.parameters[[]]
+        )
+        lines = [["Experiment", *beside, "Trials", *headings, against]]
         for name, row in self.results.iterrows():
             figures = [METRICS[measure].show(row[measure]) for measure in measures]
-            counted = f"{row['trials']:.0f}"
-            lines.append([name, *self.parameters.loc[name], counted, *figures, self._test(name)])
-        left = [*range(1 + len(self.parameters.columns)), len(lines[0]) - 1]
-        return "\n".join([format_grid(lines, left=left), *self._notes()])
+            lines.append(
+                [name, *beside.loc[name], f"{row['trials']:.0f}", *figures, self._test(name)]
+            )
+        table = format_grid(lines, left=[*range(1 + beside.shape[1]), len(lines[0]) - 1])
+        return "\n".join([table, *([] if beside.shape[1] else self._changes()), *self._notes()])
+
+    def _changes(self) -> list[str]:
+        best, lines = self.parameters.iloc[0], []
+        for name, own in self.parameters.iterrows():
+            if changes := [f"{key}={value}" for key, value in own[own != best].items()]:
+                text = f"{name} differs from the best in {', '.join(changes)}"
+                lines.append(textwrap.fill(text, 100, subsequent_indent="    "))
+        return lines
 
     def _test(self, name: str) -> str:
         if name not in self.differences:

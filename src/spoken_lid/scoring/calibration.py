@@ -12,6 +12,8 @@ from spoken_lid.scoring.out_of_set import OutOfSetModel
 from spoken_lid.sessions import Sessions
 from spoken_lid.storage import Stored
 
+_CHANGE = 0.2  # the chance that a session's language is drawn anew
+
 
 class Verdict(NamedTuple):
     log_likelihoods: Array
@@ -73,8 +75,19 @@ class Calibration(Stored):
 def join_sessions(log_likelihoods: Array, seconds: Array) -> Array:
     """(targets,) for a recording, from its sessions' (sessions, targets).
 
-    Their posteriors are averaged by duration rather than multiplied: the language spoken most wins,
-    and an hour of one voice does not count as independent evidence.
+    A session borrows evidence from its neighbours, since the language seldom changes between them.
+    The posteriors are then averaged by duration rather than multiplied: the language spoken most
+    wins, and an hour of one voice does not count as independent evidence.
     """
+    borrowed = _foresight(log_likelihoods) + _foresight(log_likelihoods[::-1])[::-1]
     shares = np.log(seconds / seconds.sum())[:, None]
-    return log_sum_exp(log_softmax(log_likelihoods) + shares, axis=0)
+    return log_sum_exp(log_softmax(log_likelihoods + borrowed) + shares, axis=0)
+
+
+def _foresight(log_likelihoods: Array) -> Array:
+    """Each session's log prior, given the sessions before it."""
+    priors = np.zeros_like(log_likelihoods)
+    for t in range(1, len(priors)):
+        before = np.exp(log_softmax(priors[t - 1] + log_likelihoods[t - 1]))
+        priors[t] = np.log((1 - _CHANGE) * before + _CHANGE / len(before))
+    return priors

@@ -57,12 +57,15 @@ class ImportedStrings(RecognizerSet):
         return trimmed
 
     def use(self, paths: Sequence[str]) -> None:
-        """Take the strings of new recordings from these files, in the order of training."""
+        """Take the strings of new recordings from these files, by name or else by order."""
         if len(paths) != len(self.phones):
             raise ParameterError(
                 f"the model needs phone strings from {len(self.phones)} recognizers "
                 f"({', '.join(self.phones)}): give one --phones file for each, in that order"
             )
+        trained = [name.partition("-")[2] for name in self.phones]
+        if len(set(trained)) == len(trained) and {Path(p).stem for p in paths} == set(trained):
+            paths = sorted(paths, key=lambda path: trained.index(Path(path).stem))
         self._read(paths)
 
     def decode(self, speech: Speech, *, soft: bool) -> list[Decoding]:

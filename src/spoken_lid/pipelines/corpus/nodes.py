@@ -3,6 +3,7 @@ import logging
 import pandas as pd
 
 from spoken_lid import corpora
+from spoken_lid.audio.cutter import LONGEST_SESSION
 from spoken_lid.cache import Cache
 from spoken_lid.demo import DEMO_NOTICE, synthesise_corpus
 from spoken_lid.errors import CorpusError
@@ -16,6 +17,8 @@ from spoken_lid.pipelines.corpus.session_table import add_copies, describe_sessi
 from spoken_lid.storage import fingerprint
 
 logger = logging.getLogger(__name__)
+
+_LEAST_SESSION_SECONDS = 8.0
 
 
 def synthesise_demo(settings: DemoSettings, cache: Cache) -> pd.DataFrame:
@@ -99,9 +102,22 @@ def make_sessions(
     return add_copies(table, augment, seed), notes
 
 
+def limit_session_length(sessions: pd.DataFrame, audio: AudioSettings) -> AudioSettings:
+    """The settings for new recordings: sessions no longer than any that trained the model.
+
+    The calibration knows nothing of longer ones, and they would blur a change of language.
+    """
+    longest = max(sessions["speech_seconds"].max() / LONGEST_SESSION, _LEAST_SESSION_SECONDS)
+    return audio.model_copy(update={"session_seconds": min(audio.session_seconds, longest)})
+
+
 def make_test_sessions(
-    test: pd.DataFrame, cuts: pd.DataFrame, train: pd.DataFrame, cache: Cache
+    test: pd.DataFrame, cuts: pd.DataFrame, train: pd.DataFrame, audio: AudioSettings, cache: Cache
 ) -> pd.DataFrame:
+    """Cut as `identify` would. A recording short enough to be one session is cut already."""
+    seconds = cuts.groupby("row")["speech_seconds"].sum().reindex(test.index, fill_value=0)
+    long = test[seconds > LONGEST_SESSION * audio.session_seconds]
+    cuts = pd.concat([cuts[~cuts["row"].isin(long.index)], cut_recordings(long, audio, cache)[0]])
     return describe_sessions(test, cuts, train, cache)
 
 

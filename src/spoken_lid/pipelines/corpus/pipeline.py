@@ -42,8 +42,14 @@ def create_pipeline(source: str) -> Pipeline:
             name="make_sessions",
         ),
         Node(
+            nodes.limit_session_length,
+            ["sessions@table", "audio_settings"],
+            "model_settings",
+            name="limit_session_length",
+        ),
+        Node(
             nodes.make_test_sessions,
-            ["test_split", "cuts", "train_split", "cache"],
+            ["test_split", "cuts", "train_split", "model_settings", "cache"],
             "test_sessions@table",
             name="make_test_sessions",
         ),

@@ -18,7 +18,7 @@ def create_pipeline(name: str, plans: list[Plan]) -> Pipeline:
 
 
 def create_model_pipeline(name: str, plans: list[Plan], warnings: list[str]) -> Pipeline:
-    inputs = ["audio_settings", ".parameters", ".calibration"]
+    inputs = ["model_settings", ".parameters", ".calibration"]
     for plan in plans:
         inputs += [f"{plan.name}.system", f"{plan.front_end}.front_end"]
     return Pipeline([step(name, partial(nodes.assemble_model, warnings), inputs, ".model")])
