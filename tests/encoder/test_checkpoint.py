@@ -120,3 +120,9 @@ def test_damaged_weights_are_refused(folder, make_speech, damage):
         safetensors.numpy.save_file(weights, path)
     with pytest.raises(ModelError, match=r"fetch (it|them) again"):
         EncoderFrontEnd(EncoderSettings(model=str(folder))).transform([make_speech(1)])
+
+
+def test_weights_that_are_not_whispers_are_refused(folder, make_speech):
+    shutil.copy(Checkpoint.find("openai/whisper-tiny").open().folder / "config.json", folder)
+    with pytest.raises(ModelError, match=r"the weights lack encoder\.layers\.0\.fc2"):
+        EncoderFrontEnd(EncoderSettings(model=str(folder))).transform([make_speech(1)])

@@ -16,6 +16,7 @@ from spoken_lid.arrays import Array
 from spoken_lid.encoders.checkpoint import EncoderFiles
 from spoken_lid.encoders.languages import language_tokens
 from spoken_lid.encoders.network import FRAME_SAMPLES, SAMPLE_RATE, Network, pool_mean, pool_peaks
+from spoken_lid.errors import ModelError
 
 _FFT_SIZE = 400
 _HOP = 160
@@ -38,6 +39,10 @@ class Whisper(Network):
         self.filters = torch.tensor(mel_filters(self.config["num_mel_bins"]), device=device)
         self.window = torch.hann_window(_FFT_SIZE, device=device)
         self.weights = self._read_weights(files)
+        needed = [f"encoder.layers.{index}.fc2.weight" for index in range(depth)]
+        needed += ["encoder.conv1.weight"] + ["decoder.embed_tokens.weight"] * decoder
+        if missing := [name for name in needed if name not in self.weights]:
+            raise ModelError(f"{files.name}: the weights lack {missing[0]}; fetch them again")
 
     def forward(self, waves: Sequence[Tensor]) -> dict[str, Tensor]:
         speech = [len(wave) // FRAME_SAMPLES + 1 for wave in waves]
