@@ -165,7 +165,7 @@ fold_notes:
 "{name}.model":
   type: spoken_lid.datasets.StoredDataset
   filepath: ${globals:experiment}/06_models/{name}.model
-  metadata: *models
+  metadata: *model_output  # as a model, it would make a cycle of the layers of a fusion
 
 "{name}.trials":
   type: spoken_lid.datasets.TableDataset
@@ -175,7 +175,6 @@ fold_notes:
 "{name}.parameters":
   type: spoken_lid.datasets.JsonDataset
   filepath: ${globals:experiment}/07_model_output/{name}/parameters.json
-  metadata: *model_output
 
 "{name}.nist_results":
   type: spoken_lid.datasets.TextFolderDataset

@@ -12,6 +12,8 @@ from omegaconf.errors import OmegaConfBaseException
 from spoken_lid.datasets.artifacts import escape_path
 from spoken_lid.errors import ParameterError
 from spoken_lid.parameters.root import Parameters, check_parameters, flatten, nest
+from spoken_lid.pipeline_registry import shape_pipelines
+from spoken_lid.pipelines.assembly import Run
 from spoken_lid.pipelines.plan import Plan
 from spoken_lid.storage import fingerprint
 from spoken_lid.systems.table import SYSTEMS, check_systems
@@ -46,11 +48,9 @@ class ExperimentConfigLoader(OmegaConfigLoader):
         self["catalog"] = {}
         for folder in folders:
             self["catalog"] |= _read(folder, "catalog", known)
-        _check_together(self.parameters, self.has_ldc_catalog)
-
-    @property
-    def has_ldc_catalog(self) -> bool:
-        return "callfriend" in self["catalog"]
+        has_ldc_catalog = "callfriend" in self["catalog"]
+        _check_together(self.parameters, has_ldc_catalog)
+        shape_pipelines(Run(self.parameters, has_ldc_catalog))  # not in a hook: kedro-viz runs none
 
 
 def _literal(value: Any) -> Any:

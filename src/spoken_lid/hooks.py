@@ -15,14 +15,12 @@ from threadpoolctl import threadpool_limits
 from spoken_lid.arrays import use_device
 from spoken_lid.errors import ParameterError, import_extra
 from spoken_lid.parallel import available_cores
-from spoken_lid.pipeline_registry import shape_pipelines
-from spoken_lid.pipelines.assembly import Run
 
 logger = logging.getLogger(__name__)
 
 _ANNOUNCED = {
-    "synthesise_demo": "Synthesising the demo corpus",
-    "find_speech": "Finding the speech",
+    "synthesise_demo": "synthesising the demo corpus",
+    "find_speech": "finding the speech",
     "train_front_end": "training the front end",
     "extract_records": "running the front end",
     "train_vectorizer": "making vectors",
@@ -38,7 +36,6 @@ class RunHooks:
     def after_context_created(self, context: KedroContext) -> None:
         loader: Any = context.config_loader
         self.parameters = loader.parameters
-        shape_pipelines(Run(loader.parameters, loader.has_ldc_catalog))
 
     @hook_impl
     def before_pipeline_run(self, catalog: DataCatalog) -> None:
@@ -61,7 +58,7 @@ class RunHooks:
     def before_node_run(self, node: Node) -> None:
         self.started[node.name] = time.perf_counter()
         if words := _ANNOUNCED.get(node.name.rpartition(".")[2]):
-            logger.info(f"{node.namespace}: {words}" if node.namespace else words)
+            logger.info("%s: %s", node.namespace, words)
 
     @hook_impl
     def after_node_run(self, node: Node) -> None:

@@ -139,3 +139,13 @@ def test_a_selection_survives_its_table(tmp_path):
         read_selection(path, [*classes, "de"])
     with pytest.raises(CorpusError, match="must name some of"):
         read_selection(path, classes[:3])
+
+
+def test_sparse_inner_products_equal_dense_ones():
+    rng = np.random.default_rng(0)
+    dense = (rng.normal(size=(60, 90)) * (rng.random((60, 90)) < np.linspace(0, 0.3, 90))).astype(
+        "f4"
+    )
+    np.testing.assert_allclose(
+        VectorSpace(sparse.csr_array(dense)).gram, dense @ dense.T + 1, atol=1e-5
+    )

@@ -8,6 +8,7 @@ from spoken_lid.arrays import Array, Matrix, chunks, to_device, to_numpy
 
 MAX_GRAM_ROWS = 12_000  # 576 MB
 _MAX_SPARSE_GRAM_ROWS = 30_000  # sparse vectors can be too wide for anything else
+_COMMON_SHARE = 0.06
 
 
 class VectorSpace:
@@ -57,13 +58,26 @@ class VectorSpace:
 
 def inner_products(vectors: Matrix) -> Array:
     """(rows, rows), counting the constant feature."""
-    if isinstance(vectors, np.ndarray):
-        on_device = to_device(vectors)
-        products = to_numpy(on_device @ on_device.T).astype(np.float32, copy=False)
-    else:
-        products = np.empty((vectors.shape[0],) * 2, np.float32)
-        transposed = vectors.T.tocsr()
-        for rows in chunks(len(products), 1024):
-            products[rows] = (vectors[rows] @ transposed).toarray()
+    products = (
+        _dense_products(vectors) if isinstance(vectors, np.ndarray) else _sparse_products(vectors)
+    )
     products += 1
+    return products
+
+
+def _dense_products(vectors: Array) -> Array:
+    on_device = to_device(vectors)
+    return to_numpy(on_device @ on_device.T).astype(np.float32, copy=False)
+
+
+def _sparse_products(vectors: Matrix) -> Array:
+    """Columns that many rows share are cheaper as dense products, and cost the most as sparse."""
+    count, by_column = vectors.shape[0], vectors.tocsc()
+    is_common = np.diff(by_column.indptr) > _COMMON_SHARE * count
+    rare, common = by_column[:, ~is_common], by_column[:, is_common]
+    products, by_row = np.empty((count, count), np.float32), rare.tocsr()
+    for rows in chunks(count, 1024):
+        products[rows] = (by_row[rows] @ rare.T).toarray()
+    for columns in chunks(common.shape[1], 4096):
+        products += _dense_products(common[:, columns].toarray())
     return products

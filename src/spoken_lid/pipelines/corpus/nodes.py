@@ -29,8 +29,8 @@ def synthesise_demo(settings: DemoSettings, cache: Cache) -> pd.DataFrame:
     return manifest.assign(phones=phones)
 
 
-def join_ldc(settings: LdcSettings, **parts: pd.DataFrame) -> pd.DataFrame:
-    return corpora.join_ldc(parts, settings)
+def join_ldc(settings: LdcSettings, *parts: pd.DataFrame) -> pd.DataFrame:
+    return corpora.join_ldc(dict(zip(corpora.LDC_READERS, parts, strict=True)), settings)
 
 
 def check_corpus(

@@ -1,64 +1,39 @@
-from kedro.pipeline import Node, Pipeline
+from functools import partial
+
+from kedro.pipeline import Pipeline
 
 from spoken_lid.corpora import LDC_READERS, SPLITS
 from spoken_lid.pipelines.corpus import nodes
+from spoken_lid.pipelines.plan import step
+
+_step = partial(step, "preparation")
 
 
 def create_pipeline(source: str) -> Pipeline:
     """``source`` is "corpus" (the catalog's entry), "ldc" or "demo"."""
     corpus = {"corpus": "corpus", "ldc": "ldc_corpus", "demo": "demo_corpus"}[source]
+    train, dev, calibration, test = splits = [f"{split}_split" for split in SPLITS]
+    settings, seed, heard = "params:corpus", "params:seed", ["audio_settings", "cache"]
+    training = [train, dev, calibration, "cuts", "other_sessions", settings, "params:augment", seed]
     steps = [
-        Node(
-            nodes.check_corpus,
-            [corpus, "params:corpus", "params:audio"],
-            ["sound_rows", "audio_settings"],
-            name="check_corpus",
-        ),
-        Node(
+        _step(nodes.check_corpus, [corpus, settings, "params:audio"], ["sound_rows", heard[0]]),
+        _step(
             nodes.find_speech,
-            [corpus, "sound_rows", "params:corpus", "audio_settings", "cache"],
+            [corpus, "sound_rows", settings, *heard],
             ["manifest", "cuts", "skipped"],
-            name="find_speech",
         ),
-        Node(
-            nodes.split_corpus,
-            ["manifest", "params:corpus", "params:seed"],
-            [f"{split}_split" for split in SPLITS],
-            name="split_corpus",
-        ),
-        Node(
-            nodes.make_other_sessions,
-            ["other_languages", "manifest", "audio_settings", "cache"],
-            "other_sessions",
-            name="make_other_sessions",
-        ),
-        Node(
-            nodes.make_sessions,
-            [
-                *("train_split", "dev_split", "calibration_split", "cuts", "other_sessions"),
-                *("params:corpus", "params:augment", "params:seed", "cache"),
-            ],
-            ["sessions@table", "fold_notes"],
-            name="make_sessions",
-        ),
-        Node(
-            nodes.limit_session_length,
-            ["sessions@table", "audio_settings"],
-            "model_settings",
-            name="limit_session_length",
-        ),
-        Node(
+        _step(nodes.split_corpus, ["manifest", settings, seed], splits),
+        _step(nodes.make_other_sessions, ["other_languages", "manifest", *heard], "other_sessions"),
+        _step(nodes.make_sessions, [*training, "cache"], ["sessions@table", "fold_notes"]),
+        _step(nodes.limit_session_length, ["sessions@table", "audio_settings"], "model_settings"),
+        _step(
             nodes.make_test_sessions,
-            ["test_split", "cuts", "train_split", "model_settings", "cache"],
+            [test, "cuts", train, "model_settings", "cache"],
             "test_sessions@table",
-            name="make_test_sessions",
         ),
     ]
     if source == "demo":
-        steps.append(
-            Node(nodes.synthesise_demo, ["params:demo", "cache"], corpus, name="synthesise_demo")
-        )
+        steps.append(_step(nodes.synthesise_demo, ["params:demo", "cache"], corpus))
     if source == "ldc":
-        inputs = {"settings": "params:ldc"} | {name: name for name in LDC_READERS}
-        steps.append(Node(nodes.join_ldc, inputs, corpus, name="join_ldc"))
+        steps.append(_step(nodes.join_ldc, ["params:ldc", *LDC_READERS], corpus))
     return Pipeline(steps)
