@@ -172,6 +172,15 @@ def test_ridge_weights_are_scikit_learns(make_sessions):
     assert (scores.argmax(axis=1) == sessions.labels).all()
 
 
+def test_ridge_can_listen_to_the_layer_below(make_sessions, store):
+    sessions = make_sessions(list("abc"), 30)
+    layers = evidence(sessions.labels, [0, 1, 0], 24, 0)
+    records = store(peaks=layers, attention=layers)
+    scorer = RidgeCodes(vectorizer=PooledLayers(layer=3, below=True))
+    assert (scorer.fit_score(records, None, sessions).argmax(axis=1) == sessions.labels).all()
+    assert (scorer.score(records, None).argmax(axis=1) == sessions.labels).all()
+
+
 @pytest.mark.parametrize("make", [Resemblance, RidgeCodes])
 def test_training_sessions_are_scored_by_other_folds(make_sessions, store, make):
     sessions, scorer = make_sessions(list("abcd"), 25), make()

@@ -17,6 +17,10 @@ def encoder_vsm(parameters: Parameters) -> Recipe:
     scorers: dict[str, Scorer] = {
         "codes": OutputCodes(parameters.ensemble, parameters.detectors, parameters.seed),
         "ridge": RidgeCodes(parameters.seed),
+        # Weaker alone, but its errors are least like those of the other streams.
+        "lower_layer": RidgeCodes(
+            parameters.seed, PooledLayers(parameters.encoder.layer, below=True)
+        ),
         "resemblance": Resemblance(),
         "whisper": WhisperScores(),
     }

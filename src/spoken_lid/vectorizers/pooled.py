@@ -70,6 +70,8 @@ class PooledLayers(Vectorizer):
     """The statistics of ``layer``, counted from 1, or of those that cross-validation favours."""
 
     layer: int | None = None
+    below: bool = False
+    """Pool the layer under those instead."""
 
     def fit(self, records: Records, sessions: Sessions) -> Self:
         rows = balanced_sample(sessions, sessions.train_rows, _SAMPLE_SESSIONS)
@@ -78,6 +80,8 @@ class PooledLayers(Vectorizer):
             for record in records[rows]
         ]
         layers = [self.layer - 1] if self.layer else _choose_layers(sample, sessions[rows])
+        if self.below:
+            return self.fit_layers(sample, [max(layers[0] - 1, 0)])
         logger.info(
             "Pooling layer %s of the encoder's %d",
             " and ".join(str(layer + 1) for layer in layers),
