@@ -10,6 +10,7 @@ from sklearn.preprocessing import PolynomialFeatures
 
 from benchmarks.timing import Bench, timed
 from spoken_lid.audio import read_samples
+from spoken_lid.audio.speech import from_int16, to_int16
 from spoken_lid.features.deltas import shifted_deltas
 from spoken_lid.features.mfcc import mfcc
 from spoken_lid.features.normalise import normalise
@@ -49,6 +50,7 @@ def _with_sdc(cepstra, signals):
 
 def run(bench: Bench) -> Iterator[dict]:
     clips = [read_samples(path, sample_rate=RATE) for path in bench.test_clips(100)["path"]]
+    clips = [from_int16(to_int16(clip)) for clip in clips]  # as sessions are
     peers = [
         ("python_speech_features", _python_speech_features, 4),
         ("librosa", _librosa, 3),

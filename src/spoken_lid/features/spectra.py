@@ -6,7 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from spoken_lid.arrays import Array, chunks
 
 FRAME_SECONDS = 0.01
-_CHUNK_FRAMES = 256  # keeps each intermediate in the processor's cache
+_CHUNK_FRAMES = 120  # at 8 kHz, intermediates this small are reused without page faults
 
 
 def band_energies(samples: Array, *, window: Array, hop: int, bands: Array) -> Array:
