@@ -47,9 +47,8 @@ def run(bench: Bench) -> list[dict]:
         print(f"{system}, timeline: {_timeline_accuracy(recognizer, rows, clips):.1%}", flush=True)
         _across_collections(bench, system, changes)
     stock = StockWhisper(ENCODER, recognizer.languages)
-    for name in ("8 kHz mu-law", "10 dB SNR"):
-        heard = [stock.identify(each.source, each.sample_rate) for each in versions[name]]
-        print(f"stock {ENCODER}, {name}: {np.mean(heard == rows['language']):.1%}", flush=True)
+    heard = [stock.identify(each.source, each.sample_rate) for each in versions["8 kHz mu-law"]]
+    print(f"stock {ENCODER}, 8 kHz mu-law: {np.mean(heard == rows['language']):.1%}", flush=True)
     return []
 
 

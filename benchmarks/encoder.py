@@ -1,11 +1,7 @@
-"""Identification by encoder_vsm against Whisper's own language detection in transformers.
+"""Identification by encoder_vsm against Whisper's own language detection in transformers."""
 
-python benchmarks/encoder.py SPEECH_FOLDER MODEL
-"""
-
-import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,14 +11,14 @@ import torch
 import transformers
 from threadpoolctl import threadpool_limits
 
+from benchmarks.timing import Bench
 from spoken_lid import Recognizer
 from spoken_lid.arrays import Array, chunks, log_softmax
-from spoken_lid.corpora import read_corpus
 from spoken_lid.encoders.languages import whisper_code
 from spoken_lid.encoders.network import SAMPLE_RATE, choose_dtype
 from spoken_lid.frontends.encoder import EncoderFrontEnd
 
-CLIPS = 48
+CLIPS = {"openai/whisper-base": 48, "openai/whisper-small": 32}
 _CLIPS_A_ROUND = 16
 _TARGET = 5.0
 
@@ -59,13 +55,17 @@ class StockWhisper:
         return self.languages[self.log_probabilities(audio, sample_rate).argmax()]
 
 
-def run(speech_folder: Path, model: Path, clips: int = CLIPS) -> list[dict]:
+def run(bench: Bench) -> Iterator[dict]:
+    for name, clips in CLIPS.items():
+        yield from _compare(bench, bench.model("encoder_vsm", **{"encoder.model": name}), clips)
+
+
+def _compare(bench: Bench, model: Path, clips: int) -> list[dict]:
     """From files to languages on one thread, in CPU seconds, with both networks loaded."""
     recognizer = Recognizer.load(model)
     (encoder,) = [f for f in recognizer.model.front_ends.values() if isinstance(f, EncoderFrontEnd)]
     stock = StockWhisper(encoder.checkpoint.open().folder, recognizer.languages, encoder.precision)
-    corpus = read_corpus(speech_folder / "main15.csv")
-    test = corpus[corpus["split"] == "test"].sample(clips, random_state=0)
+    test = bench.test_clips(clips)
     paths = test["path"].tolist()
     ways: dict[str, Callable[[list[str]], list]] = {
         "stock": lambda files: [stock.identify(file) for file in files],
@@ -98,8 +98,3 @@ def run(speech_folder: Path, model: Path, clips: int = CLIPS) -> list[dict]:
         for name in ways
         if name != "stock"
     ]
-
-
-if __name__ == "__main__":
-    for row in run(Path(sys.argv[1]), Path(sys.argv[2])):
-        print(row)

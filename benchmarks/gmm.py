@@ -1,15 +1,11 @@
 """EM against scikit-learn, and tokenizing with preselection against exact scoring.
 
-python benchmarks/gmm.py SPEECH_FOLDER
-
 The frames are paper B's 68 features of main15. Times are CPU seconds on one thread.
 """
 
-import sys
-import time
 import warnings
 from collections.abc import Callable
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +14,7 @@ import yaml
 from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
+from benchmarks.timing import Bench, timed
 from spoken_lid.arrays import Array
 from spoken_lid.audio import read_sessions
 from spoken_lid.corpora import read_corpus
@@ -32,8 +29,8 @@ _TIMED_FRAMES = 32_768
 _AGREEMENT = BackgroundSettings().agreement
 
 
-def run(speech_folder: Path) -> list[dict]:
-    corpus = read_corpus(speech_folder / "main15.csv").sample(frac=1, random_state=0)
+def run(bench: Bench) -> list[dict]:
+    corpus = read_corpus(bench.speech / "main15.csv").sample(frac=1, random_state=0)
     train, test = (corpus[corpus["split"] == split] for split in ("train", "test"))
     with threadpool_limits(1):
         languages = [_frames(own.head(_CLIPS_A_LANGUAGE)) for _, own in train.groupby("language")]
@@ -59,13 +56,7 @@ def _fit(frames: Array, size: int) -> Mixture:
 
 
 def _timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
-    """The faster of two calls, and its result."""
-    seconds = []
-    for _ in range(2):
-        start = time.process_time()
-        result = work(*arguments)
-        seconds.append(time.process_time() - start)
-    return min(seconds), result
+    return timed(partial(work, *arguments), 2)[:2]
 
 
 def _em(start: Mixture, frames: Array, targets: dict[float, float]) -> list[dict]:
@@ -121,8 +112,3 @@ def _tokenizing(mixture: Mixture, training: Array, unseen: Array) -> dict:
         "target": 5.0,
         "check": f"same best component on {np.mean(found[:, 0] == exact[:, 0]):.1%} of new frames",
     }
-
-
-if __name__ == "__main__":
-    table = pd.DataFrame(run(Path(sys.argv[1])))
-    print(table.assign(ratio=table["peer_seconds"] / table["ours_seconds"]).to_string())

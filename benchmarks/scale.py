@@ -1,4 +1,4 @@
-"""The back end at the papers' size and at ten times that, on generated vectors of the real shape."""
+"""The back end at the papers' size and at ten times that, on generated vectors."""
 
 import sys
 import time

@@ -15,7 +15,8 @@ from spoken_lid.systems.table import check_systems
 logger = logging.getLogger(__name__)
 
 WORK_DIR = "spoken-lid-work"
-_BEST_WITHOUT_DOWNLOAD = ("ppr_vsm", "gmm_svm", "gmm_unigram")
+# By cross-validation, the other three add little but time.
+_BEST_WITHOUT_DOWNLOAD = ("ppr_vsm", "sdc_vsm", "gmm_ubm", "gmm_svm")
 
 
 def run_pipeline(
