@@ -40,7 +40,8 @@ def corpus(tmp_path_factory):
 def small(tmp_path_factory):
     """Parameters for quick runs that share one cache."""
     work = tmp_path_factory.mktemp("work")
-    return {"data_dir": str(work), "workers": 1, "recognizers.count": 3, "recognizers.units": 24}
+    sizes = {"recognizers.count": 3, "recognizers.units": 24, "augment.copies": "crop"}
+    return {"data_dir": str(work), "workers": 1, **sizes}
 
 
 @pytest.fixture(scope="session")

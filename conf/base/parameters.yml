@@ -19,7 +19,7 @@ corpus:
   # Whether dialects are scored as their language or apart.
   target: "language"
   # The number of speaker-disjoint cross-fitting folds.
-  folds: 5
+  folds: 10
   # The share of training speakers that becomes the development set when the corpus has none; 0
   # cross-fits instead.
   dev_share: 0.0
@@ -90,9 +90,9 @@ audio:
   pause_seconds: 0.5
 
 augment:
-  # The copies made of each session: any of crop, speed, noise and telephone, joined by `+`. Crops
-  # teach the calibration about short speech.
-  copies: ["crop"]
+  # The copies made of each session: any of crop, speed, noise and telephone, joined by `+`, or
+  # `[]`; null is all four up to an hour of speech, and then crop alone.
+  copies: null
   # Copies are added to a split only until it has this many sessions.
   max_sessions: 8000
 

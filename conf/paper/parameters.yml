@@ -1,5 +1,6 @@
 # The papers' own settings. The defaults differ where something else works better on less speech.
 corpus:
+  folds: 5
   dev_share: 0.4  # only where the corpus has no development set
 augment:
   copies: []

@@ -20,10 +20,10 @@ CopyKind = Literal["crop", "speed", "noise", "telephone"]
 class AugmentSettings(Settings):
     """Altered copies of the training speech, kept in their source's fold."""
 
-    copies: Annotated[list[CopyKind], BeforeValidator(split_names)] = Field(
-        default=["crop"],
+    copies: Annotated[list[CopyKind], BeforeValidator(split_names)] | None = Field(
+        default=None,
         description="The copies made of each session: any of crop, speed, noise and telephone, "
-        "joined by `+`. Crops teach the calibration about short speech.",
+        "joined by `+`, or `[]`; null is all four up to an hour of speech, and then crop alone.",
     )
     max_sessions: int = Field(
         default=8000,

@@ -19,7 +19,7 @@ class CorpusSettings(Settings):
         default="language", description="Whether dialects are scored as their language or apart."
     )
     folds: int = Field(
-        default=5, ge=2, le=50, description="The number of speaker-disjoint cross-fitting folds."
+        default=10, ge=2, le=50, description="The number of speaker-disjoint cross-fitting folds."
     )
     dev_share: float = Field(
         default=0.0,

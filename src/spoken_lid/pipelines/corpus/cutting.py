@@ -16,7 +16,6 @@ from spoken_lid.recording import Recording
 from spoken_lid.storage import fingerprint
 
 _BYTES_PER_JOB = 2_000_000
-_SESSIONS_PER_FOLD = 2
 _SHORTEST_SESSION_SECONDS = 2.0
 
 Stretch = tuple[int, Recording, AudioSettings]
@@ -82,11 +81,10 @@ def cut_scarce_classes(
 ) -> pd.DataFrame:
     """The manifest's sessions, cut shorter where a class has too few to fill the folds."""
     cuts = cuts[cuts["row"].isin(manifest.index)]
-    wanted = _SESSIONS_PER_FOLD * folds
     for _, rows in manifest[manifest["split"] != "test"].groupby(["split", "label"]):
         own = cuts["row"].isin(rows.index)
-        if own.sum() < wanted:
-            seconds = max(cuts["speech_seconds"][own].sum() // wanted, _SHORTEST_SESSION_SECONDS)
+        if own.sum() < folds:
+            seconds = max(cuts["speech_seconds"][own].sum() // folds, _SHORTEST_SESSION_SECONDS)
             if seconds < settings.session_seconds:
                 shorter = settings.model_copy(update={"session_seconds": float(seconds)})
                 cuts = pd.concat([cuts[~own], cut_recordings(rows, shorter, cache)[0]])

@@ -1,14 +1,18 @@
 """The table of sessions: a row of the manifest for each, with its class, fold and cached audio."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
-from spoken_lid.audio import crop_seconds
+from spoken_lid.audio import AUGMENTATIONS, crop_seconds
 from spoken_lid.cache import Cache
 from spoken_lid.corpora import COLUMNS, SPLITS
 from spoken_lid.parameters.back_end import AugmentSettings
 from spoken_lid.sessions import copy_seed
 from spoken_lid.storage import fingerprint
+
+_SMALL_SECONDS = 3600
 
 
 def describe_sessions(
@@ -26,12 +30,17 @@ def describe_sessions(
 
 def add_copies(table: pd.DataFrame, settings: AugmentSettings, seed: int) -> pd.DataFrame:
     """The table with augmented copies, in order of split. They are made when they are read."""
+    kinds: Sequence[str] | None = settings.copies
+    if kinds is None:
+        # Crops teach the calibration about short speech. The others help a little, at four times
+        # the front end's work, which only a small corpus does not notice.
+        kinds = AUGMENTATIONS if table["speech_seconds"].sum() <= _SMALL_SECONDS else ["crop"]
     parts = []
     for split in SPLITS:
         originals = table[table["split"] == split]
         parts.append(originals)
         room = settings.max_sessions - len(originals)
-        for kind in dict.fromkeys(settings.copies):
+        for kind in dict.fromkeys(kinds):
             chosen = originals.sample(min(max(room, 0), len(originals)), random_state=seed)
             copies = chosen.sort_index().assign(copy=kind)
             copies["key"] = [fingerprint(key, kind, seed) for key in copies["key"]]
