@@ -81,7 +81,7 @@ def _em(start: Mixture, frames: Array, targets: dict[float, float]) -> list[dict
         return statistics.update(min_occupancy=0), statistics.log_likelihood / len(frames)
 
     # The difference leaves out the peer's set-up and its final E step.
-    (short, once), (long, _) = _timed(peer, 1), _timed(peer, 2)
+    (short, once), (long, _) = _timed(peer, 1), _timed(peer, 5)
     rows = []
     for agreement, target in targets.items():
         seconds, (mixture, likelihood) = _timed(ours, agreement)
@@ -92,7 +92,7 @@ def _em(start: Mixture, frames: Array, targets: dict[float, float]) -> list[dict
                 "work": f"GMM EM iteration, {len(start):,} components, {kind}",
                 "ours_seconds": seconds,
                 "peer": "scikit-learn GaussianMixture (float32)",
-                "peer_seconds": long - short,
+                "peer_seconds": (long - short) / 4,
                 "target": target,
                 "check": f"log-likelihood a frame {likelihood:.4f} against "
                 f"{once.lower_bound_:.4f}; the new means differ by {difference:.1g}",

@@ -10,7 +10,7 @@ from spoken_lid.features.spectra import FRAME_SECONDS, band_energies, dct_basis
 _WINDOW_SECONDS = 0.025
 _PRE_EMPHASIS = np.float32(0.97)
 _LIFTER = 22
-_ENERGY_FLOOR = np.float32(np.finfo(np.float64).eps)
+ZERO_ENERGY = np.float32(np.finfo(np.float64).eps)  # what digital silence counts as
 
 
 def mfcc(
@@ -35,7 +35,8 @@ def log_energies(samples: Array, *, sample_rate: int, bands: Array) -> Array:
     emphasised[: len(samples)] = samples
     emphasised[1 : len(samples)] -= _PRE_EMPHASIS * samples[:-1]
     energies = band_energies(emphasised, window=window, hop=hop, bands=bands)
-    return np.log(np.maximum(energies, _ENERGY_FLOOR, out=energies), out=energies)
+    energies[energies == 0] = ZERO_ENERGY
+    return np.log(energies, out=energies)
 
 
 @cache

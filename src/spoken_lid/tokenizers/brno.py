@@ -132,7 +132,7 @@ class BrnoRecognizer(Stored):
             np.pad(features, [(reach, reach), (0, 0)], "edge"), reach + 1, 0
         )
         emissions = np.empty((len(features), STATES, len(self.phones)), np.float32)
-        for rows in chunks(len(features), 16384 if current_device() == "cuda" else 384):
+        for rows in chunks(len(features), 16384 if current_device() == "cuda" else 768):
             sides = []
             for side, stretches in enumerate((halves, halves[reach:])):
                 reduced = stretches[rows].reshape(-1, reach + 1) @ self.contexts[side]

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from spoken_lid.arrays import Array
-from spoken_lid.features.mfcc import log_energies, mfcc
+from spoken_lid.features.mfcc import ZERO_ENERGY, log_energies, mfcc
 from spoken_lid.features.normalise import normalise
 from spoken_lid.features.spectra import dct_basis
 from spoken_lid.gmm import Mixture, fit_mixture
@@ -70,6 +70,7 @@ class Cepstra(Stored):
 def _warped_energies(samples: Array) -> Array:
     """(frames, warps, filters)"""
     energies = log_energies(samples, sample_rate=SAMPLE_RATE, bands=_warped_bands())
+    np.maximum(energies, np.log(ZERO_ENERGY), out=energies)  # nothing is quieter than silence
     return energies.reshape(len(energies), len(WARPS), _FILTERS)
 
 
