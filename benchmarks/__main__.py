@@ -9,7 +9,7 @@ from benchmarks.timing import Bench
 from spoken_lid.reporting.results import format_grid
 
 QUICK = ("features", "svms", "phones", "gmm", "identify", "encoder", "interfaces")
-LONG = ("accuracy", "conditions", "scale")
+LONG = ("accuracy", "conditions")
 
 
 def main(groups: list[str]) -> None:

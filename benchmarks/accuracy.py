@@ -11,6 +11,7 @@ RUNS = [
     ("ppr_vsm,brno_vsm,sdc_vsm", {}),
     ("ppr_vsm,brno_vsm,sdc_vsm", {"fusion.method": "polynomial"}),
     ("gmm_ubm,gmm_svm,gmm_unigram,gmm_bigram", {}),
+    ("ppr_vsm,sdc_vsm,gmm_ubm,gmm_svm", {}),
     (NO_DOWNLOAD, {}),
     *(("ppr_vsm", {"ensemble.strategy": name}) for name in ("ovr", "ovo", "svd", "pca", "lda")),
     ("ppr_vsm", {"detectors.kind": "hamming"}),
