@@ -62,14 +62,14 @@ def _timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
 def _em(start: Mixture, frames: Array, targets: dict[float, float]) -> list[dict]:
     """A row for each agreement in ``targets``, which gives the ratio that it should reach."""
 
-    def peer(iterations: int) -> GaussianMixture:
+    def peer() -> GaussianMixture:
         with warnings.catch_warnings(action="ignore"):  # it is not meant to converge
             return GaussianMixture(
                 len(start),
                 covariance_type="diag",
                 tol=0,
                 reg_covar=0.01,
-                max_iter=iterations,
+                max_iter=1,
                 init_params="random_from_data",
                 weights_init=start.normalised().weights,
                 means_init=start.means,
@@ -80,8 +80,9 @@ def _em(start: Mixture, frames: Array, targets: dict[float, float]) -> list[dict
         statistics = Selector.fit(start, frames, agreement=agreement).accumulate(frames)
         return statistics.update(min_occupancy=0), statistics.log_likelihood / len(frames)
 
-    # The difference leaves out the peer's set-up and its final E step.
-    (short, once), (long, _) = _timed(peer, 1), _timed(peer, 5)
+    # The peer's own two steps, timed alone: its fit also has a set-up and a final E step.
+    once, again = peer(), peer()
+    peer_seconds, _ = _timed(lambda: again._m_step(frames, again._e_step(frames)[1]))
     rows = []
     for agreement, target in targets.items():
         seconds, (mixture, likelihood) = _timed(ours, agreement)
@@ -92,7 +93,7 @@ def _em(start: Mixture, frames: Array, targets: dict[float, float]) -> list[dict
                 "work": f"GMM EM iteration, {len(start):,} components, {kind}",
                 "ours_seconds": seconds,
                 "peer": "scikit-learn GaussianMixture (float32)",
-                "peer_seconds": (long - short) / 4,
+                "peer_seconds": peer_seconds,
                 "target": target,
                 "check": f"log-likelihood a frame {likelihood:.4f} against "
                 f"{once.lower_bound_:.4f}; the new means differ by {difference:.1g}",

@@ -10,7 +10,6 @@ from kedro.framework.context import KedroContext
 from kedro.framework.hooks import hook_impl
 from kedro.io import DataCatalog
 from kedro.pipeline import Node, Pipeline
-from threadpoolctl import threadpool_limits
 
 from spoken_lid.arrays import use_device
 from spoken_lid.errors import ParameterError, import_extra
@@ -45,7 +44,6 @@ class RunHooks:
         workers = self.parameters.workers or available_cores()
         with ExitStack() as stack:
             stack.enter_context(use_device(self.parameters.device))
-            stack.enter_context(threadpool_limits(workers))
             if self.parameters.scheduler:
                 stack.enter_context(_connect(self.parameters.scheduler))
                 stack.enter_context(joblib.parallel_config("dask"))

@@ -24,14 +24,18 @@ def map_jobs(
     the number of workers, and results will not depend on it.
     """
     from joblib import Parallel, delayed
+    from threadpoolctl import threadpool_limits
     from tqdm import tqdm
 
     if len(items) <= 1:
-        return map(function, items)
+        yield from map(function, items)
+        return
     jobs = (delayed(_on_device)(current_device(), function, item) for item in items)
-    results = Parallel(return_as="generator")(jobs)
     hidden = None if description else True  # None: shown on a terminal only
-    return iter(tqdm(results, description, total=len(items), disable=hidden, leave=False))
+    # Matrix products round differently on more threads, so a job gets one here as in a worker.
+    with threadpool_limits(1):
+        results = Parallel(return_as="generator")(jobs)
+        yield from tqdm(results, description, total=len(items), disable=hidden, leave=False)
 
 
 def _on_device(device: str, function: Callable[[Item], Result], item: Item) -> Result:
