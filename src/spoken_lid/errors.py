@@ -44,3 +44,8 @@ def own_cause(error: BaseException | None) -> SpokenLidError | OSError | None:
     while error is not None and not isinstance(error, SpokenLidError | OSError):
         error = error.__cause__
     return error
+
+
+def without_path(error: Exception, path: object) -> str:
+    """An error's message less the file's name that it starts with, to be listed beside that."""
+    return str(error).removeprefix(f"{path}: ")

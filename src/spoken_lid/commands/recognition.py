@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from spoken_lid.commands import options
-from spoken_lid.errors import AudioError, ParameterError
+from spoken_lid.errors import AudioError, ParameterError, without_path
 
 if TYPE_CHECKING:
     from spoken_lid.identification import Identification
@@ -199,7 +199,7 @@ def _describe(
     if recording.channel is not None:
         fields["channel"] = recording.channel
     if isinstance(result, AudioError):
-        return fields | {"error": str(result).removeprefix(f"{recording.source}: ")}
+        return fields | {"error": without_path(result, recording.source)}
     fields |= {"language": result.language} | ({"dialect": result.dialect} if has_dialects else {})
     fields |= {
         "probability": result.probability,

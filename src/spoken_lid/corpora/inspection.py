@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 import pandas as pd
 
 from spoken_lid.audio import probe, read_blocks
-from spoken_lid.errors import SpokenLidError
+from spoken_lid.errors import SpokenLidError, without_path
 from spoken_lid.parallel import map_jobs
 
 Result = TypeVar("Result")
@@ -69,7 +69,7 @@ def _header(path: str) -> Header:
             return Header(fault="no such file")
         info = probe(path)
     except (SpokenLidError, OSError) as error:
-        return Header(fault=str(error).removeprefix(f"{path}: "))
+        return Header(fault=without_path(error, path))
     return Header(*info, fault="" if info.seconds else "it has no samples")
 
 

@@ -5,7 +5,7 @@ from functools import partial
 
 import pandas as pd
 
-from spoken_lid.errors import AudioError
+from spoken_lid.errors import AudioError, without_path
 from spoken_lid.parallel import map_jobs
 from spoken_lid.parameters.audio import AudioSettings
 from spoken_lid.recording import Recording
@@ -26,4 +26,4 @@ def _measure(settings: AudioSettings, recording: Recording) -> float | str:
     try:
         return sum(speech.seconds for speech in recording.sessions(settings))
     except AudioError as error:
-        return str(error).removeprefix(f"{recording.source}: ")
+        return without_path(error, recording.source)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from spoken_lid.cache import Cache, write_record
-from spoken_lid.errors import AudioError
+from spoken_lid.errors import AudioError, without_path
 from spoken_lid.files import file_digest
 from spoken_lid.parallel import map_jobs
 from spoken_lid.parameters.audio import AudioSettings
@@ -63,7 +63,7 @@ def _cut_files(cache: Cache, files: list[list[Stretch]]) -> list[Outcome]:
                     sessions = cut()
                 outcomes.append((row, sessions))
             except AudioError as error:
-                outcomes.append((row, str(error).removeprefix(f"{path}: ")))
+                outcomes.append((row, without_path(error, path)))
     return outcomes
 
 
