@@ -58,4 +58,4 @@ def _matrices(
     transform = np.zeros((filters + 1, cepstra))
     transform[:filters, 1:] = (dct_basis(filters, cepstra) * lifter)[:, 1:]
     transform[filters, 0] = 1
-    return bands.astype(np.float32), transform.astype(np.float32)
+    return bands.astype(np.float32, order="C"), transform.astype(np.float32)

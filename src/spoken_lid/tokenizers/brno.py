@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+import numba
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -19,7 +20,7 @@ from spoken_lid.arrays import (
 )
 from spoken_lid.audio import Speech
 from spoken_lid.errors import ModelError
-from spoken_lid.features.spectra import band_energies, dct_basis
+from spoken_lid.features.spectra import band_energies, dct_basis, mel_triangles
 from spoken_lid.parameters.phones import BrnoSettings
 from spoken_lid.sessions import Sessions
 from spoken_lid.storage import Stored
@@ -31,7 +32,8 @@ from spoken_lid.tokenizers.decoder import STATES, Decoding, decode_loop, with_po
 # taken as an integer, is the bit pattern of the float32 exp(y).
 _SLOPE = 2**23 / float(np.log(2))
 _OFFSET = 127 * 2**23 - 8 * 60801
-_LIMIT = 60  # further out, the results would be denormal in the next product, which is slow
+# Beyond e^±60, the results would be denormal in the next product, which is slow.
+_LEAST_BITS, _MOST_BITS = _OFFSET - 60 * _SLOPE, _OFFSET + 60 * _SLOPE
 _INT16_SCALE = 32768
 _PRIOR_SECONDS = 400.0
 _LEAST_PRIOR = 1e-5
@@ -39,8 +41,21 @@ _LEAST_PRIOR = 1e-5
 
 def _exp_from_bits(bits: DeviceArray) -> DeviceArray:
     xp = namespace()
-    bits = xp.clip(bits, _OFFSET - _LIMIT * _SLOPE, _OFFSET + _LIMIT * _SLOPE, out=bits)
-    return xp.astype(bits, xp.int32).view(xp.float32)
+    return xp.astype(xp.clip(bits, _LEAST_BITS, _MOST_BITS, out=bits), xp.int32).view(xp.float32)
+
+
+def _sigmoid_from_bits(bits: DeviceArray) -> DeviceArray:
+    return _fused_sigmoid(bits) if current_device() == "cpu" else 1 / (1 + _exp_from_bits(bits))
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _fused_sigmoid(bits: Array) -> Array:
+    """In place and in one pass: NumPy's four passes take a tenth of the decoding time."""
+    flat, one = bits.ravel(), np.float32(1)
+    for i in range(len(flat)):
+        pattern = np.int32(min(max(flat[i], np.float32(_LEAST_BITS)), np.float32(_MOST_BITS)))
+        flat[i] = one / (one + np.int32(pattern).view(np.float32))
+    return bits
 
 
 class BrnoNetwork(Stored):
@@ -65,9 +80,7 @@ class BrnoNetwork(Stored):
             self._by_device[device] = [to_device(array) for array in arrays]
         hidden_weights, output_weights, output_biases = self._by_device[device]
         with_one = xp.concat([*inputs, xp.ones_like(inputs[0][:, :1])], axis=1)
-        hidden = _exp_from_bits(with_one @ hidden_weights)
-        hidden += 1
-        logits = xp.divide(xp.ones_like(hidden[:1, :1]), hidden, out=hidden) @ output_weights
+        logits = _sigmoid_from_bits(with_one @ hidden_weights) @ output_weights
         logits += output_biases
         logits -= xp.max(logits, axis=1, keepdims=True)
         likelihoods = _exp_from_bits(logits * _SLOPE + _OFFSET)
@@ -110,14 +123,11 @@ class BrnoRecognizer(Stored):
         """(FFT bins, bands) triangles on the mel axis."""
         size = 1 << (self.frame_length - 1).bit_length()
         bin_hz = self.sample_rate / size
-        mels = np.log1p(np.arange(size // 2 + 1) * bin_hz / 700)
-        points, step = np.linspace(
-            np.log1p(low_hz / 700), np.log1p(high_hz / 700), count + 2, retstep=True
-        )
-        bands = np.maximum(0, 1 - np.abs(mels[:, None] - points[1:-1]) / step)
+        hertz = np.arange(size // 2 + 1) * bin_hz
+        bands = mel_triangles(hertz, count=count, low_hz=low_hz, high_hz=high_hz)
         bands[: max(1, int(low_hz / bin_hz + 1.5))] = 0
         bands[min(size // 2 - 1, int(high_hz / bin_hz - 0.5)) + 1 :] = 0
-        return bands.astype(np.float32)
+        return bands
 
     def emissions(self, samples: Array) -> Array:
         """(frames, 3, phones) log posteriors, for samples between −1 and 1 at ``sample_rate``."""

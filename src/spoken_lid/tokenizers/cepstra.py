@@ -13,7 +13,7 @@ import numpy as np
 from spoken_lid.arrays import Array
 from spoken_lid.features.mfcc import ZERO_ENERGY, log_energies, mfcc
 from spoken_lid.features.normalise import normalise
-from spoken_lid.features.spectra import dct_basis
+from spoken_lid.features.spectra import dct_basis, mel_triangles
 from spoken_lid.gmm import Mixture, fit_mixture
 from spoken_lid.sessions import Sessions
 from spoken_lid.storage import Stored
@@ -99,12 +99,9 @@ def _warped_bands() -> Array:
     """(FFT bins, warps × filters) mel triangles, on frequency axes bent at one knee."""
     nyquist = SAMPLE_RATE / 2
     hertz = np.linspace(0, nyquist, 129)
-    points, step = np.linspace(
-        np.log1p(_LOW_HZ / 700), np.log1p(_HIGH_HZ / 700), _FILTERS + 2, retstep=True
-    )
     banks = []
     for warp in WARPS:
         knee = _KNEE_HZ / max(warp, 1)
-        mels = np.log1p(np.interp(hertz, [0, knee, nyquist], [0, knee * warp, nyquist]) / 700)
-        banks.append(np.maximum(0, 1 - np.abs(mels[:, None] - points[1:-1]) / step))
-    return np.hstack(banks).astype(np.float32)
+        bent = np.interp(hertz, [0, knee, nyquist], [0, knee * warp, nyquist])
+        banks.append(mel_triangles(bent, count=_FILTERS, low_hz=_LOW_HZ, high_hz=_HIGH_HZ))
+    return np.hstack(banks)
