@@ -1,13 +1,16 @@
-"""Work over recordings: ordered, with a progress bar, on whatever joblib is set to use."""
+"""Work in parallel and in order, on whatever joblib is set to use."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from spoken_lid.arrays import current_device, use_device
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_MAX_THREADS = 10  # each holds working arrays of its own
 
 
 def available_cores() -> int:
@@ -36,6 +39,21 @@ def map_jobs(
     with threadpool_limits(1):
         results = Parallel(return_as="generator")(jobs)
         yield from tqdm(results, description, total=len(items), disable=hidden, leave=False)
+
+
+def map_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """As `map_jobs`, on this machine's threads: for work on large arrays, such as folds.
+
+    Their small matrix products scale better side by side than each spread over the cores.
+    """
+    from joblib import effective_n_jobs
+    from threadpoolctl import threadpool_limits
+
+    if len(items) <= 1:
+        return list(map(function, items))
+    threads = min(effective_n_jobs(None) or 1, available_cores(), _MAX_THREADS)
+    with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(function, items))
 
 
 def _on_device(device: str, function: Callable[[Item], Result], item: Item) -> Result:

@@ -1,5 +1,7 @@
 """Labels, layer choice and the scorers, on made-up records whose answer is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -114,12 +116,13 @@ def test_cross_validation_finds_the_layers_that_tell(make_sessions, store, stren
     sessions = make_sessions(["a", "b", "c", "d"], 100)
     records = store(
         peaks=evidence(sessions.labels, strengths, 24, 0),
+        spread=evidence(sessions.labels, strengths, 24, 2),
         attention=evidence(sessions.labels, strengths, 8, 1),
     )
     vectorizer = PooledLayers().fit(records, sessions)
     vectors = vectorizer.transform(records)
     assert vectorizer.layers_ == expected
-    assert (vectors.shape, vectors.dtype) == ((400, 32 * len(expected)), np.float32)
+    assert (vectors.shape, vectors.dtype) == ((400, 56 * len(expected)), np.float32)
     np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, rtol=1e-5)
     assert PooledLayers(layer=4).fit(records, sessions).layers_ == [3]
 
@@ -129,7 +132,7 @@ def test_a_layer_that_only_repeats_whisper_is_passed_over(make_sessions, store):
     scores = heard_as(sessions.classes, sessions.labels, strength=2.5)
     peaks = evidence(sessions.labels, [0.3, 0, 0], 15, 1)
     peaks[:, 2] = scores
-    layers = {"peaks": peaks, "attention": peaks}
+    layers = {"peaks": peaks, "spread": peaks, "attention": peaks}
     assert PooledLayers().fit(store(**layers), sessions).layers_ == [2]
     assert PooledLayers().fit(store(**layers, languages=scores), sessions).layers_ == [0]
 
@@ -163,9 +166,11 @@ def test_ridge_weights_are_scikit_learns(make_sessions):
     sessions, scorer = make_sessions(list("abc"), 20), RidgeCodes()
     vectors = evidence(sessions.labels, [1], 80, 0)[:, 0].astype(np.float32) / 12
     truth = np.eye(3)[sessions.labels] - 1 / 3
+    weights = np.resize([0.5, 1.5], 60)
+    sessions = replace(sessions, seconds=6 * weights)
     scores = scorer.fit_score(None, vectors, sessions)
     theirs = [
-        Ridge(0.5, fit_intercept=False).fit(vectors[fit], truth[fit]).coef_.T
+        Ridge(0.5, fit_intercept=False).fit(vectors[fit], truth[fit], weights[fit]).coef_.T
         for fit, _ in sessions.cross_folds(sessions.train_rows)
     ]
     np.testing.assert_allclose(scorer.weights_, np.mean(theirs, axis=0), atol=1e-5)
@@ -175,7 +180,7 @@ def test_ridge_weights_are_scikit_learns(make_sessions):
 def test_ridge_can_listen_to_the_layer_below(make_sessions, store):
     sessions = make_sessions(list("abc"), 30)
     layers = evidence(sessions.labels, [0, 1, 0], 24, 0)
-    records = store(peaks=layers, attention=layers)
+    records = store(peaks=layers, spread=layers, attention=layers)
     scorer = RidgeCodes(vectorizer=PooledLayers(layer=3, below=True))
     assert (scorer.fit_score(records, None, sessions).argmax(axis=1) == sessions.labels).all()
     assert (scorer.score(records, None).argmax(axis=1) == sessions.labels).all()

@@ -65,7 +65,7 @@ def test_whisper_matches_transformers_on_a_shortened_window(make_speech):
     ).input_features
     encoder.conv1.register_forward_pre_hook(lambda *_: window)
     encoder.conv2.register_forward_hook(lambda _, inputs, output: output[..., :frames])
-    units = watch([layer.fc1 for layer in encoder.layers], lambda _, out: out[0, :spoken].amax(0))
+    units = watch([layer.fc1 for layer in encoder.layers], lambda _, out: out[0, :spoken])
     attention = watch(
         [layer.self_attn.out_proj for layer in encoder.layers],
         lambda inputs, _: inputs[0][0, :spoken].mean(0),
@@ -80,7 +80,8 @@ def test_whisper_matches_transformers_on_a_shortened_window(make_speech):
 
     tokens = [model.generation_config.lang_to_id[f"<|{code}|>"] for code in unpack_codes(record)]
     assert len(tokens) == 99
-    assert_close(record["peaks"], torch.stack(units))
+    assert_close(record["peaks"], torch.stack(units).amax(1))
+    assert_close(record["spread"], torch.stack(units).std(1, correction=0))
     assert_close(record["attention"], torch.stack(attention))
     assert_close(record["decoder"], torch.stack(heard + last))
     assert_close(record["languages"], logits[tokens].log_softmax(0))
@@ -93,7 +94,7 @@ def test_a_record_does_not_depend_on_its_batch(make_speech, precision, share):
     exact = front_end()
     for speech, record in zip(batch, together, strict=True):
         (alone,) = exact.transform([speech])
-        for name in ("peaks", "attention", "decoder"):
+        for name in ("peaks", "spread", "attention", "decoder"):
             assert_close(record[name], alone[name], share)
 
 
@@ -111,7 +112,7 @@ def test_identification_stops_at_the_last_layer_needed(make_speech):
         full.transform(speech),
         full.for_identification(consumers).transform(speech),
     )
-    assert set(shallow) == {"peaks", "attention"}
+    assert set(shallow) == {"peaks", "spread", "attention"}
     assert len(deep["peaks"]) == 4
     np.testing.assert_array_equal(shallow["peaks"], deep["peaks"][:2])
     assert front_end().for_identification(consumers).depth == 4
@@ -148,13 +149,14 @@ def test_the_wav2vec2_family_in_a_batch_matches_transformers_alone(
     assert capfd.readouterr() == ("", "")
 
     layers = model.encoder.layers[:2]
-    units = watch([n.feed_forward.intermediate_dense for n in layers], lambda _, o: o[0].amax(0))
+    units = watch([n.feed_forward.intermediate_dense for n in layers], lambda _, out: out[0])
     attention = watch([n.attention for n in layers], lambda _, out: out[0][0].mean(0))
     prepare = transformers.Wav2Vec2FeatureExtractor()
     for speech, record in zip(batch, records, strict=True):
         with torch.no_grad():
             model(prepare(speech.samples, sampling_rate=16000, return_tensors="pt").input_values)
-        assert_close(record["peaks"], torch.stack(units[-2:]))
+        assert_close(record["peaks"], torch.stack(units[-2:]).amax(1))
+        assert_close(record["spread"], torch.stack(units[-2:]).std(1, correction=0))
         assert_close(record["attention"], torch.stack(attention[-2:]))
 
 

@@ -2,6 +2,7 @@
 
 import threading
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -13,7 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from spoken_lid.encoders.checkpoint import EncoderFiles
-from spoken_lid.encoders.network import FRAME_SAMPLES, Network, pool_mean, pool_peaks
+from spoken_lid.encoders.network import FRAME_SAMPLES, UNIT_POOLS, Network, pool_mean
 from spoken_lid.errors import ModelError
 
 _LEAST_SAMPLES = 4 * FRAME_SAMPLES
@@ -45,16 +46,16 @@ class Wav2Vec2(Network):
         self._call = threading.local()
         for layer in self.model.encoder.layers:
             layer.attention.register_forward_hook(partial(self._pool, "attention", pool_mean))
-            layer.feed_forward.intermediate_dense.register_forward_hook(
-                partial(self._pool, "peaks", pool_peaks)
-            )
+            units = layer.feed_forward.intermediate_dense
+            for name, pool in UNIT_POOLS.items():
+                units.register_forward_hook(partial(self._pool, name, pool))
 
     def forward(self, waves: Sequence[Tensor]) -> dict[str, Tensor]:
         # The convolutions may normalise over time, so padding must come after them.
         frames = [self._embed(wave) for wave in waves]
         lengths = [len(own) for own in frames]
         real = torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
-        self._call.lengths, self._call.pooled = lengths, {"peaks": [], "attention": []}
+        self._call.lengths, self._call.pooled = lengths, defaultdict(list)
         padded = torch.nn.utils.rnn.pad_sequence(frames, batch_first=True)
         self.model.encoder(padded, attention_mask=real.to(self.device))
         return {name: torch.stack(layers, dim=1) for name, layers in self._call.pooled.items()}

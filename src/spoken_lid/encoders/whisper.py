@@ -15,7 +15,7 @@ from torch.nn import functional
 from spoken_lid.arrays import Array
 from spoken_lid.encoders.checkpoint import EncoderFiles
 from spoken_lid.encoders.languages import language_tokens
-from spoken_lid.encoders.network import FRAME_SAMPLES, SAMPLE_RATE, Network, pool_mean, pool_peaks
+from spoken_lid.encoders.network import FRAME_SAMPLES, SAMPLE_RATE, UNIT_POOLS, Network, pool_mean
 from spoken_lid.errors import ModelError
 
 _FFT_SIZE = 400
@@ -52,17 +52,18 @@ class Whisper(Network):
         def spoken(frames: Tensor) -> list[Tensor]:
             return [own[:count] for own, count in zip(frames.split(lengths), speech, strict=True)]
 
-        peaks, attention = [], []
+        pooled: dict[str, list[Tensor]] = {name: [] for name in ("attention", *UNIT_POOLS)}
         for index in range(self.depth):
             layer = f"encoder.layers.{index}"
             attended = self._self_attention(state, layer, lengths)
             state += self._linear(attended, f"{layer}.self_attn.out_proj")
             units = self._units(state, layer)
-            attention.append(torch.stack([pool_mean(own) for own in spoken(attended)]))
-            peaks.append(torch.stack([pool_peaks(own) for own in spoken(units)]))
+            pooled["attention"].append(torch.stack([pool_mean(own) for own in spoken(attended)]))
+            for name, pool in UNIT_POOLS.items():
+                pooled[name].append(torch.stack([pool(own) for own in spoken(units)]))
             if self.decoder or index + 1 < self.depth:
                 state += self._linear(functional.gelu(units), f"{layer}.fc2")
-        outputs = {"peaks": torch.stack(peaks, dim=1), "attention": torch.stack(attention, dim=1)}
+        outputs = {name: torch.stack(layers, dim=1) for name, layers in pooled.items()}
         if self.decoder:
             outputs |= self._decode(self._norm(state, "encoder.layer_norm").float().split(lengths))
         return outputs

@@ -9,6 +9,7 @@ from spoken_lid.ensemble.partitions import one_versus_rest
 from spoken_lid.ensemble.projections import align, fit_projection
 from spoken_lid.ensemble.space import VectorSpace
 from spoken_lid.ensemble.svm import solve_hinge
+from spoken_lid.parallel import map_threads
 from spoken_lid.sessions import Fold, Sessions
 from spoken_lid.storage import Stored
 
@@ -46,7 +47,8 @@ def fit_svm_coder(
     signs = partitions.T[sessions.labels[space.rows]]
     costs = c * _importance(sessions.seconds[space.rows]) if by_duration else c
     masks = [fold.fit[space.rows, None] for fold in folds] or [np.array(True)]
-    duals = [solve_hinge(space, signs * mask, c=costs) for mask in masks]
+    space.prepare()
+    duals = map_threads(lambda mask: solve_hinge(space, signs * mask, c=costs), masks)
     coder = LinearCoder(*space.weights(np.mean(duals, axis=0)))
     codes = coder.transform(space.vectors)
     for fold, fold_duals in zip(folds, duals, strict=False):
@@ -87,16 +89,19 @@ def choose_cost(space: VectorSpace, sessions: Sessions, *, by_duration: bool = F
     own = sessions[space.rows]
     signs = one_versus_rest(len(own.classes))[own.labels]
     costs = np.repeat(_COSTS, signs.shape[1]) * (_importance(own.seconds) if by_duration else 1)
-    scores, labels = [], []
-    for fold in own.cross_folds(np.ones(len(own), bool)):
+    folds = own.cross_folds(np.ones(len(own), bool))
+    folds = folds[
+        : np.searchsorted(np.cumsum([f.score.sum() for f in folds]), _ENOUGH_HELD_OUT) + 1
+    ]
+
+    def held_out(fold: Fold) -> Array:
         tiled = np.tile(signs * fold.fit[:, None], len(_COSTS))
-        duals = solve_hinge(space, tiled, c=costs, tolerance=0.1)
-        scores.append(space.outputs(duals)[fold.score])
-        labels.append(own.labels[fold.score])
-        if sum(map(len, labels)) >= _ENOUGH_HELD_OUT:
-            break
-    by_cost = np.split(np.concatenate(scores), len(_COSTS), axis=1)
-    return _COSTS[np.argmin([scaled_loss(each, np.concatenate(labels)) for each in by_cost])]
+        return space.outputs(solve_hinge(space, tiled, c=costs, tolerance=0.1))[fold.score]
+
+    space.prepare()
+    by_cost = np.split(np.concatenate(map_threads(held_out, folds)), len(_COSTS), axis=1)
+    labels = np.concatenate([own.labels[fold.score] for fold in folds])
+    return _COSTS[np.argmin([scaled_loss(each, labels) for each in by_cost])]
 
 
 def scaled_loss(scores: Array, labels: Array) -> float:

@@ -40,6 +40,11 @@ class VectorSpace:
         """(rows, rows) inner products."""
         return inner_products(self.take(slice(None)))
 
+    def prepare(self) -> None:
+        """Make the Gram matrix, if it is used, before threads share the space."""
+        if self.uses_gram:
+            _ = self.gram
+
     def weights(self, duals: Array) -> tuple[Array, Array]:
         """(dimensions, Q) weights and (Q,) biases from (rows, Q) signed dual coefficients."""
         weights = np.zeros((self.vectors.shape[1], duals.shape[1]), np.float32)

@@ -29,10 +29,10 @@ _loading = threading.Lock()
 class EncoderFrontEnd(FrontEnd):
     """Statistics of every layer. Nothing is learnt, so a record serves any corpus and labels.
 
-    A record holds, in float16, ``peaks`` (layers, units) of the feed-forward blocks and the mean
-    ``attention`` (layers, width). Whisper's decoder adds ``decoder`` (layers + 1, width), its
-    cross-attention outputs and last state, and the log-probabilities ``languages`` of the
-    ``language_codes``.
+    A record holds, in float16, the ``peaks`` and ``spread`` (layers, units) of the feed-forward
+    blocks and the mean ``attention`` (layers, width). Whisper's decoder adds ``decoder``
+    (layers + 1, width), its cross-attention outputs and last state, and the log-probabilities
+    ``languages`` of the ``language_codes``.
     """
 
     def __init__(self, settings: EncoderSettings) -> None:

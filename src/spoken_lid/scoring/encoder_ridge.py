@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from spoken_lid.arrays import Array, Matrix, chunks
 from spoken_lid.cache import Record, Records
 from spoken_lid.ensemble.partitions import one_versus_rest
+from spoken_lid.parallel import map_threads
 from spoken_lid.parameters.back_end import DetectorSettings
 from spoken_lid.scoring.detectors import fit_detectors
 from spoken_lid.sessions import Sessions
@@ -36,7 +38,8 @@ class RidgeCodes(Scorer):
         gram, truth = inputs @ inputs.T, np.eye(classes, dtype=np.float32)[sessions.labels[sample]]
         folds = sessions.held_out_folds(rows, sessions.detector_rows)
         masks = [fold.fit for fold in folds] or [rows]
-        weights = np.array([inputs.T @ ridge_duals(gram, truth, mask[sample]) for mask in masks])
+        solve = partial(ridge_duals, gram, truth, sessions.seconds[sample])
+        weights = np.array(map_threads(lambda mask: inputs.T @ solve(mask[sample]), masks))
         self.weights_ = weights.mean(axis=0)
         parts = self._inputs(records, vectors, np.arange(len(sessions)))
         by_fold = np.concatenate([part @ weights for part in parts], axis=1)

@@ -7,6 +7,7 @@ import numpy as np
 
 from spoken_lid.arrays import Array, Matrix, chunks
 from spoken_lid.cache import Record, Records
+from spoken_lid.parallel import map_threads
 from spoken_lid.sessions import Sessions
 from spoken_lid.stages import Scorer
 from spoken_lid.storage import Stored
@@ -67,7 +68,7 @@ class Resemblance(Scorer):
 
         self.means_ = fit(rows)
         held_out = sessions.held_out_folds(rows, sessions.calibration_rows)
-        parts = [(fit(fold.fit), fold.score) for fold in held_out]
+        parts = map_threads(lambda fold: (fit(fold.fit), fold.score), held_out)
         parts.append((self.means_, ~rows if held_out else np.ones_like(rows)))
         scores = np.empty((len(sessions), len(sessions.classes)))
         for means, mask in parts:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -10,13 +11,14 @@ import numpy as np
 from spoken_lid.arrays import Array
 from spoken_lid.cache import Record, Records
 from spoken_lid.encoders.languages import language_scores, match_classes, unpack_codes
+from spoken_lid.parallel import map_threads
 from spoken_lid.sessions import Sessions
 from spoken_lid.stages import Vectorizer
 from spoken_lid.storage import Stored
 
 logger = logging.getLogger(__name__)
 
-_WEIGHTS = {"peaks": 1.0, "attention": 0.6}
+_WEIGHTS = {"peaks": 1.0, "spread": 0.8, "attention": 0.6}
 _SAMPLE_SESSIONS = 2000
 _MAX_LAYERS = 4
 _LEAST_GAIN = 0.02
@@ -49,17 +51,20 @@ def balanced_sample(sessions: Sessions, rows: Array, size: int) -> Array:
     return np.sort(np.concatenate([order[labels == label][:quota] for label in np.unique(labels)]))
 
 
-def ridge_duals(gram: Array, truth: Array, rows: Array) -> Array:
+def ridge_duals(gram: Array, truth: Array, seconds: Array, rows: Array) -> Array:
     """(sessions, classes) dual weights of ridge regression from the masked rows to their ``truth``.
 
-    The vectors behind ``gram`` are centred and of unit length, and ``truth`` is one-hot.
+    The vectors behind ``gram`` are centred and of unit length, and ``truth`` is one-hot. A session
+    weighs in proportion to its ``seconds``, within limits.
     """
     from scipy.linalg import cho_factor, cho_solve
 
     duals = np.zeros_like(truth)
     if rows.any():
-        system = gram[rows][:, rows]
-        system[np.diag_indices_from(system)] += _RIDGE
+        system = gram[np.ix_(rows, rows)]
+        system[np.diag_indices_from(system)] += _RIDGE / (seconds[rows] / seconds.mean()).clip(
+            0.25, 2
+        )
         factor = cho_factor(system.T, overwrite_a=True)
         duals[rows] = cho_solve(factor, truth[rows] - truth[rows].mean(axis=0))
     return duals
@@ -144,8 +149,9 @@ def _held_out_loss(records: Sequence[Record], sessions: Sessions) -> Callable[[A
 
     def loss(gram: Array) -> float:
         scores = np.zeros_like(truth)
-        for fit, score in folds:
-            scores[score] = gram[score] @ ridge_duals(gram, truth, fit)
+        solve = partial(ridge_duals, gram, truth, sessions.seconds)
+        for fold, duals in zip(folds, map_threads(solve, [f.fit for f in folds]), strict=True):
+            scores[fold.score] = gram[fold.score] @ duals
         scores /= scores.std() + 1e-12
         return min(
             -float(log_softmax(scale * scores + share * whisper, axis=1)[truth > 0].mean())
