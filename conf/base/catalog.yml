@@ -176,6 +176,10 @@ fold_notes:
   type: spoken_lid.datasets.JsonDataset
   filepath: ${globals:experiment}/07_model_output/{name}/parameters.json
 
+"{name}.timings":
+  type: spoken_lid.datasets.JsonDataset
+  filepath: ${globals:experiment}/07_model_output/{name}/timings.json
+
 "{name}.nist_results":
   type: spoken_lid.datasets.TextFolderDataset
   filepath: ${globals:experiment}/07_model_output/{name}/nist

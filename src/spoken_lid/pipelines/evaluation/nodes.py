@@ -60,5 +60,10 @@ def summarise(results: pd.DataFrame, notes: list[str]) -> str:
     return "\n\n".join([format_results(results).rstrip(), *notes]) + "\n"
 
 
+def record_timings(timings: dict[str, float], _results: pd.DataFrame) -> dict[str, float]:
+    """Each node's seconds. The results are an input only so that this runs after the training."""
+    return {node: round(seconds, 3) for node, seconds in timings.items()}
+
+
 def record_parameters(parameters: dict[str, Any]) -> dict[str, Any]:
     return Parameters.model_validate(parameters).model_dump(mode="json")

@@ -30,6 +30,7 @@ def create_pipeline(name: str, plans: list[Plan], warnings: list[str], *, nist: 
         step(name, nodes.tabulate_results, [".all_trials"], ".results"),
         step(name, nodes.draw_det_curves, [".all_trials"], ".det_curves"),
         step(name, nodes.summarise, [".results", ".notes"], ".summary"),
+        step(name, nodes.record_timings, ["timings", ".results"], ".timings"),
     ]
     if coded := [plan.name for plan in plans if plan.output_codes]:
         tables = [f"{each}.partitions" for each in coded]
