@@ -34,7 +34,7 @@ class SdcFrontEnd(FrontEnd):
     def fit(self, sessions: Sessions) -> Self:
         """Learn Campbell's scaling: the inverse root of each monomial's mean square."""
         self.cepstra_ = Cepstra(self.settings.n, self.settings.warp)
-        self.cepstra_.fit_sessions(sessions, self.seed)
+        self.cepstra_.fit(sessions, self.seed)
         sample = sessions.sample(_TRAINING_SECONDS, self.seed)
         if self.settings.temper:
             frames = np.concatenate([self._untempered(speech) for speech in sample.speech()])

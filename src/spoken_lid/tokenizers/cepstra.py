@@ -3,7 +3,6 @@
 Only the band that every recording has is used, so that its sample rate does not matter.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import Self
@@ -15,6 +14,7 @@ from spoken_lid.features.mfcc import ZERO_ENERGY, log_energies, mfcc
 from spoken_lid.features.normalise import normalise
 from spoken_lid.features.spectra import dct_basis, mel_triangles
 from spoken_lid.gmm import Mixture, fit_mixture
+from spoken_lid.parallel import map_threads
 from spoken_lid.sessions import Sessions
 from spoken_lid.storage import Stored
 
@@ -39,23 +39,21 @@ class Cepstra(Stored):
     count: int
     warp: bool
 
-    def fit_sessions(self, sessions: Sessions, seed: int) -> Self:
-        sample = sessions.sample(TRAINING_SECONDS, seed)
-        return self.fit((speech.at(SAMPLE_RATE) for speech in sample.speech()), seed)
-
-    def fit(self, signals: Iterable[Array], seed: int) -> Self:
-        """Alternate between fitting the mixture and choosing each signal's warp."""
+    def fit(self, sessions: Sessions, seed: int) -> Self:
+        """Alternate between fitting the mixture and choosing each session's warp."""
         if not self.warp:
             return self
-        versions = [_judged(_warped_energies(signal)) for signal in signals]
+        batches = map_threads(_versions, sessions.sample(TRAINING_SECONDS, seed).batches(60))
+        versions = [each for batch in batches for each in batch]
         warps = [len(WARPS) // 2] * len(versions)
-        for _ in range(_ROUNDS):
+        for round_ in range(_ROUNDS):
             frames = np.concatenate(
                 [each[warp] for each, warp in zip(versions, warps, strict=True)]
             )
             size = max(1, min(_COMPONENTS, len(frames) // 100))
             self.mixture_ = fit_mixture(frames, size, iterations=5, seed=seed, variance_floor=0.01)
-            warps = [_likeliest(self.mixture_, each) for each in versions]
+            if round_ + 1 < _ROUNDS:
+                warps = [_likeliest(self.mixture_, each) for each in versions]
         return self
 
     def transform(self, samples: Array) -> Array:
@@ -65,6 +63,10 @@ class Cepstra(Stored):
             return mfcc(samples, sample_rate=SAMPLE_RATE, cepstra=self.count, **band)
         energies = _warped_energies(samples)
         return energies[:, _likeliest(self.mixture_, _judged(energies))] @ _basis(self.count)
+
+
+def _versions(sessions: Sessions) -> list[Array]:
+    return [_judged(_warped_energies(speech.at(SAMPLE_RATE))) for speech in sessions.speech()]
 
 
 def _warped_energies(samples: Array) -> Array:

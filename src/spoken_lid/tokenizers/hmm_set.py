@@ -69,7 +69,7 @@ class HmmRecognizers(RecognizerSet):
 
     def fit(self, sessions: Sessions) -> Self:
         self.cepstra_ = Cepstra(self.settings.cepstra, self.settings.warp)
-        self.cepstra_.fit_sessions(sessions, self.seed)
+        self.cepstra_.fit(sessions, self.seed)
         jobs, self.transcripts = list(self._jobs(sessions)), []
         trained = list(map_jobs(self._train, jobs, "Training recognizers"))
         folds = sorted({fold for versions in trained for fold in versions})

@@ -1,4 +1,5 @@
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from scipy import sparse
@@ -28,17 +29,26 @@ def train_vectorizer(
 def make_vectors(vectorizer: Vectorizer, records: Records, cache: Cache) -> Matrix:
     """(sessions, dimensions): sparse in memory, or dense in a memory-mapped file of the cache."""
     example = vectorizer.transform(records[:1])
-    batches = [records[rows] for rows in chunks(len(records), _SESSIONS_AT_ONCE)]
+    parts = chunks(len(records), _SESSIONS_AT_ONCE)
     if sparse.issparse(example):
-        return sparse.vstack([vectorizer.transform(batch) for batch in batches], format="csr")
+        return sparse.vstack([vectorizer.transform(records[rows]) for rows in parts], format="csr")
     path = cache.path("vectors", fingerprint(vectorizer, "".join(records.keys)))
     if not path.exists():
-        header = {"descr": "<f4", "fortran_order": False, "shape": (len(records), example.shape[1])}
-        with atomic_path(path) as scratch, scratch.open("wb") as file:
-            np.lib.format.write_array_header_1_0(file, header)
-            for part in map_jobs(vectorizer.transform, batches, "Making vectors"):
-                part.astype("<f4", copy=False).tofile(file)
+        with atomic_path(path) as scratch:
+            shape = len(records), example.shape[1]
+            header = np.lib.format.open_memmap(scratch, "w+", "<f4", shape).offset
+            jobs = [(header + 4 * shape[1] * rows.start, records[rows]) for rows in parts]
+            for _ in map_jobs(partial(_write_vectors, vectorizer, scratch), jobs, "Making vectors"):
+                pass
     return np.load(path, mmap_mode="r")
+
+
+def _write_vectors(vectorizer: Vectorizer, path: Path, job: tuple[int, Records]) -> None:
+    """In place, since sending vectors back from a worker takes longer than making them."""
+    offset, records = job
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(np.ascontiguousarray(vectorizer.transform(records), "<f4").data)
 
 
 def relate_vectors(vectors: Matrix, sessions: Sessions) -> VectorSpace:
