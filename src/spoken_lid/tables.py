@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING
 
 import webencodings
 
+from spoken_lid.arrays import Array
 from spoken_lid.errors import CorpusError
 from spoken_lid.files import AnyPath, write_text
 
@@ -152,6 +153,12 @@ def cell_error(column: pd.Series, line: int, complaint: str) -> CorpusError:
     """An error that names a cell of a `read_table` column by its file, line and value."""
     source = column.attrs.get("source", "the table")
     return CorpusError(f"{source}, line {line}: {column.name} {column[line][:80]!r} {complaint}")
+
+
+def refuse(column: pd.Series, wrong: pd.Series | Array, complaint: str) -> None:
+    """Stop at the first wrong cell of a column."""
+    if wrong.any():
+        raise cell_error(column, column.index[wrong.argmax()], complaint)
 
 
 def format_csv(rows: Iterable[Sequence[object]]) -> str:

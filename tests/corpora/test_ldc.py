@@ -7,11 +7,12 @@ from ldc_trees import write_ldc_trees
 
 from spoken_lid.audio import read_sessions
 from spoken_lid.corpora import (
+    LDC_READERS,
     check_corpus,
     class_labels,
+    join_ldc,
     read_callfriend,
     read_corpus,
-    read_ldc,
     read_lre03,
     read_lre05,
     read_lre96,
@@ -20,6 +21,12 @@ from spoken_lid.corpora import (
 from spoken_lid.errors import CorpusError
 from spoken_lid.parameters.audio import AudioSettings
 from spoken_lid.parameters.corpus import LdcSettings
+
+
+def read_ldc(settings):
+    folders = {name: getattr(settings, name) for name in LDC_READERS}
+    parts = {name: LDC_READERS[name](folder) for name, folder in folders.items() if folder}
+    return join_ldc(parts, settings)
 
 
 @pytest.fixture(scope="module")

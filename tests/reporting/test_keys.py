@@ -7,12 +7,17 @@ from scipy.special import softmax
 
 from spoken_lid.errors import CorpusError
 from spoken_lid.metrics import detection_llrs
-from spoken_lid.reporting.keys import read_systems, read_trials
+from spoken_lid.reporting.keys import read_systems
 from spoken_lid.reporting.results import results_table
 
 LANGUAGES = ["Hakha Chin", "id", "nan"]
 MEASURES = ["accuracy", "pooled_eer", "average_eer", "cavg", "cllr", "ece"]
 KEY = "path,language\na,de\nb,en\n"
+
+
+def read_trials(scores, key, **options):
+    (trials,) = read_systems(scores, key, **options).values()
+    return trials
 
 
 def measures(trials):
@@ -122,7 +127,6 @@ def test_a_line_without_speech_counts_as_wrong(read):
         ("id,de,en\n", KEY, "holds no scores"),
         ("id,de,en\na,1,2\nb,1,2\n", "a de\nb\n", "line 2: expected a recording and its language"),
         ("id,language,score\na,de,1\na,en,2\nb,de,1\n", KEY, "'b' has no score for 'en'"),
-        ("id,model,de,en\na,x,1,2\nb,x,1,2\na,y,1,2\nb,y,1,2\n", KEY, r"several systems \(x, y\)"),
         ("de 30 a T 1\nen 30 a 1\n", KEY, "line 2: expected 5 fields"),
         ("de 30 a T 1\nen 30 a X 1\n", KEY, "line 2: decision 'X' is neither T nor F"),
         ('{"path": "a", "error": "cut short"}', KEY, r"a has no scores \(cut short\)"),

@@ -4,7 +4,7 @@ from spoken_lid.corpora.callfriend import read_callfriend
 from spoken_lid.corpora.checks import CorpusReport, Problem, check_corpus
 from spoken_lid.corpora.folds import assign_folds
 from spoken_lid.corpora.layouts import read_corpus
-from spoken_lid.corpora.ldc import LDC_READERS, join_ldc, read_ldc
+from spoken_lid.corpora.ldc import LDC_READERS, join_ldc
 from spoken_lid.corpora.lre import (
     format_nist_results,
     read_lre03,
@@ -40,7 +40,6 @@ __all__ = [
     "merge_dev",
     "read_callfriend",
     "read_corpus",
-    "read_ldc",
     "read_lre03",
     "read_lre05",
     "read_lre96",

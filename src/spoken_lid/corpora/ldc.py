@@ -37,13 +37,6 @@ def read(tree: Tree, settings: CorpusSettings) -> pd.DataFrame:
     return build_manifest(pd.concat(parts.values()))
 
 
-def read_ldc(settings: LdcSettings) -> pd.DataFrame:
-    """Read the folders that the settings name, and join them."""
-    folders = {name: getattr(settings, name) for name in LDC_READERS}
-    parts = {name: LDC_READERS[name](folder) for name, folder in folders.items() if folder}
-    return join_ldc(parts, settings)
-
-
 def join_ldc(parts: Mapping[str, pd.DataFrame | None], settings: LdcSettings) -> pd.DataFrame:
     """One manifest from the readers' tables, keyed as in `LDC_READERS`; empty ones are ignored.
 

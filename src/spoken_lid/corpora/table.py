@@ -12,7 +12,7 @@ from spoken_lid.corpora.paths import Tree, locate
 from spoken_lid.errors import CorpusError
 from spoken_lid.labels import is_label_file
 from spoken_lid.parameters.corpus import CorpusSettings
-from spoken_lid.tables import MissingColumnError, cell_error, parse_numbers, read_table
+from spoken_lid.tables import MissingColumnError, parse_numbers, read_table, refuse
 
 _USUAL_NAMES = r"(manifest|metadata|corpus|labels|train|dev|calibration|test)\.(csv|tsv|parquet)"
 _REQUIRED = ("path", "language")
@@ -75,9 +75,9 @@ def _read_rows(path: Path, split: str) -> pd.DataFrame:
     table = read_table(path, required=_REQUIRED, aliases=COLUMN_ALIASES)
     table = table.rename(columns=lambda name: f"stated_{name}" if _OURS.fullmatch(name) else name)
     for name in _REQUIRED:
-        _refuse(table[name], table[name] == "", "is empty; fill it in or delete the row")
-    _refuse(table["path"], table["path"].str.contains(r"\|$|\x00"), "is a command, not a file")
-    _refuse(table["path"], table["path"].str.contains("://"), "is an address; download the file")
+        refuse(table[name], table[name] == "", "is empty; fill it in or delete the row")
+    refuse(table["path"], table["path"].str.contains(r"\|$|\x00"), "is a command, not a file")
+    refuse(table["path"], table["path"].str.contains("://"), "is an address; download the file")
     files = {typed: locate(typed, [path.parent]) for typed in table["path"].unique()}
     table["path"] = table["path"].map(files)
     if "phones" in table:
@@ -89,26 +89,21 @@ def _read_rows(path: Path, split: str) -> pd.DataFrame:
 
 def parse_columns(table: pd.DataFrame, split: str = "train") -> pd.DataFrame:
     """Parse the typed split, channel and times of a table; ``split`` fills in for a blank one."""
-    table = table.assign(split=_parse_splits(table["split"], split) if "split" in table else split)
+    table = table.assign(split=parse_splits(table["split"], split) if "split" in table else split)
     if "channel" in table:
         table["channel"] = _parse_channels(table["channel"])
     return _with_times(table)
 
 
-def _parse_splits(column: pd.Series, default: str) -> pd.Series:
+def parse_splits(column: pd.Series, default: str = "train") -> pd.Series:
     splits = translate(column, {"": default, **SPLIT_NAMES})
-    _refuse(column, splits.isna(), "is unknown; write train, dev, calibration or test")
+    refuse(column, splits.isna(), "is unknown; write train, dev, calibration or test")
     return splits
-
-
-def _refuse(column: pd.Series, wrong: pd.Series, complaint: str) -> None:
-    if wrong.any():
-        raise cell_error(column, wrong.idxmax(), complaint)
 
 
 def _parse_channels(column: pd.Series) -> pd.Series:
     channels = parse_numbers(column.str.lower().replace(_CHANNEL_NAMES | _NO_NUMBER)).fillna(-1)
-    _refuse(column, ~channels.isin(range(-1, 1024)), "is not a channel; write 0, 1, ... or A, B")
+    refuse(column, ~channels.isin(range(-1, 1024)), "is not a channel; write 0, 1, ... or A, B")
     return channels
 
 
@@ -122,8 +117,14 @@ def _parse_seconds(column: pd.Series) -> pd.Series:
         return f"{60 * minutes + float(clock[3].replace(',', '.')):.6f}"
 
     seconds = parse_numbers(column.map(from_clock))
-    _refuse(column, (seconds < 0) | np.isinf(seconds), "is not a time in the recording")
+    refuse(column, (seconds < 0) | np.isinf(seconds), "is not a time in the recording")
     return seconds
+
+
+def nominal_durations(column: pd.Series) -> pd.Series | None:
+    """Durations such as "30" or "3 s" without their unit; None if they are measured ones."""
+    typed = column.str.replace(r"([.,]0+)? ?s?$", "", regex=True)
+    return typed if typed.isin(["", *NOMINAL_DURATIONS]).all() else None
 
 
 def _with_times(table: pd.DataFrame) -> pd.DataFrame:
@@ -134,10 +135,9 @@ def _with_times(table: pd.DataFrame) -> pd.DataFrame:
     if "end" in times:
         start = times["start"].fillna(0) if "start" in times else 0
         typed = table["end" if "end" in table else "duration"]
-        _refuse(typed, times["end"] <= start, "does not come after the start")
+        refuse(typed, times["end"] <= start, "does not come after the start")
     if "duration" in table:
-        nominal = table["duration"].str.replace(r"([.,]0+)? ?s?$", "", regex=True)
-        if nominal.isin(["", *NOMINAL_DURATIONS]).all():
+        if (nominal := nominal_durations(table["duration"])) is not None:
             table = table.assign(duration=nominal)
         else:
             table = table.assign(stated_duration=table["duration"], duration="")

@@ -11,7 +11,8 @@ import pandas as pd
 
 from spoken_lid.audio import AUDIO_SUFFIXES
 from spoken_lid.corpora import COLUMNS, build_manifest, class_labels, label_key, read_corpus
-from spoken_lid.corpora.manifest import NOMINAL_DURATIONS, SPLIT_NAMES, some_of
+from spoken_lid.corpora.manifest import some_of
+from spoken_lid.corpora.table import COLUMN_ALIASES, nominal_durations, parse_splits
 from spoken_lid.errors import CorpusError
 from spoken_lid.files import AnyPath
 from spoken_lid.reporting.score_files import (
@@ -21,10 +22,9 @@ from spoken_lid.reporting.score_files import (
     as_table,
     content_lines,
     read_scores,
-    refuse,
 )
 from spoken_lid.reporting.trials import scored_languages, text_column
-from spoken_lid.tables import parse_numbers, read_table
+from spoken_lid.tables import parse_numbers, read_table, refuse
 
 logger = logging.getLogger(__name__)
 
@@ -32,17 +32,8 @@ _LANGUAGE_NAMES = ("language", "truth", "true_language", "lang", "language_code"
 _ALIASES = {
     **ID_ALIASES,
     **dict.fromkeys(_LANGUAGE_NAMES[1:], "language"),
-    **dict.fromkeys(("speaker_id", "speaker_name", "spk", "spk_id", "client_id"), "speaker"),
-    **dict.fromkeys(("set", "subset", "partition"), "split"),
+    **{alias: name for alias, name in COLUMN_ALIASES.items() if name in ("speaker", "split")},
 }
-
-
-def read_trials(scores_path: AnyPath, key_path: AnyPath, *, kind: str = "auto") -> pd.DataFrame:
-    """The trials of a file that holds one system's scores; see `read_systems`."""
-    systems = read_systems(scores_path, key_path, kind=kind)
-    if len(systems) > 1:
-        raise CorpusError(f"{scores_path} holds several systems ({some_of(systems)}); keep one")
-    return next(iter(systems.values()))
 
 
 def read_systems(
@@ -78,9 +69,7 @@ def _read_key(path: Path) -> pd.DataFrame:
     for name in ("path", "language"):
         refuse(table[name], table[name] == "", "is empty; fill it in or delete the row")
     if "split" in table:
-        splits = table["split"].str.lower().map({"": "train", **SPLIT_NAMES})
-        refuse(table["split"], splits.isna(), "is unknown; write train, dev, calibration or test")
-        table["split"] = splits
+        table["split"] = parse_splits(table["split"])
     return table[[name for name in table if name in (*COLUMNS, *ID_NAMES, "truth")]]
 
 
@@ -93,9 +82,9 @@ def _as_manifest(table: pd.DataFrame, stretch: list[str]) -> pd.DataFrame:
 
 
 def _nominal(durations: pd.Series) -> pd.Series:
-    """Durations such as "30" or "3 s", or none at all if they are measured ones."""
-    typed = durations.str.replace(r"([.,]0+)? ?s?$", "", regex=True)
-    return typed if typed.isin(["", *NOMINAL_DURATIONS]).all() else typed.str[:0]
+    """Measured durations are left blank."""
+    typed = nominal_durations(durations)
+    return durations.str[:0] if typed is None else typed
 
 
 def _join(scores: pd.DataFrame, key: pd.DataFrame, key_path: Path) -> pd.DataFrame:

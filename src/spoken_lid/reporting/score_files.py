@@ -17,10 +17,10 @@ from spoken_lid.reporting.trials import ACCEPT, LLR, SCORE, text_column
 from spoken_lid.tables import (
     PARQUET_SUFFIXES,
     WORKBOOK_SUFFIXES,
-    cell_error,
     parse_numbers,
     read_table,
     read_text,
+    refuse,
 )
 
 logger = logging.getLogger(__name__)
@@ -101,12 +101,6 @@ def as_table(path: AnyPath, rows: dict[int, list[str]], columns: list[str]) -> p
     table = pd.DataFrame(list(rows.values()), list(rows), columns, dtype=str)
     table.attrs = {"source": str(path)}
     return table
-
-
-def refuse(column: pd.Series, wrong: pd.Series | Array, complaint: str) -> None:
-    """Stop at the first wrong cell of a column."""
-    if wrong.any():
-        raise cell_error(column, column.index[np.argmax(wrong)], complaint)
 
 
 def _is_nist(fields: list[str]) -> bool:
