@@ -8,8 +8,8 @@ from pathlib import Path
 from benchmarks.timing import Bench
 from spoken_lid.reporting.results import format_grid
 
-QUICK = ("features", "svms", "phones", "gmm", "identify", "encoder", "interfaces")
-LONG = ("accuracy", "conditions")
+QUICK = ("features", "svms", "phones", "gmm", "identify", "encoder", "workers")
+LONG = ("systems", "retraining", "accuracy", "conditions", "telephone", "hours", "sessions")
 
 
 def main(groups: list[str]) -> None:
@@ -22,16 +22,20 @@ def main(groups: list[str]) -> None:
     )
     for group in groups or QUICK:
         print(f"\n{group}", flush=True)
-        if rows := list(importlib.import_module(f"benchmarks.{group}").run(bench)):
+        rows = []
+        for row in importlib.import_module(f"benchmarks.{group}").run(bench):
+            rows.append(_cells(row))
+            print(*filter(None, rows[-1]), sep=" | ", file=sys.stderr)  # some groups take an hour
+        if rows:
             header = ["Work", "Ours s", "Peak MB", "Peer", "Peer s", "Ratio", "Target", "Check"]
-            print(format_grid([header, *map(_cells, rows)], left=[0, 3, 7]), flush=True)
+            print(format_grid([header, *rows], left=[0, 3, 7]), flush=True)
 
 
 def _cells(row: dict) -> list[str]:
     ours, peer, target = row["ours_seconds"], row.get("peer_seconds"), row.get("target")
     return [
         row["work"],
-        f"{ours:.3g}",
+        f"{ours:.3g}" if ours < 100 else f"{ours:.0f}",
         f"{row['peak_mb']:.0f}" if "peak_mb" in row else "",
         row.get("peer", ""),
         f"{peer:.4g}" if peer else "",

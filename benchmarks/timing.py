@@ -1,6 +1,7 @@
 """What the benchmarks share: their data, their models, and their clocks."""
 
 import contextlib
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -31,6 +32,12 @@ class Bench:
     def test_clips(self, count: int | None = None, corpus: str = "main15") -> pd.DataFrame:
         rows = read_corpus(self.speech / f"{corpus}.csv").query("split == 'test'")
         return rows.sample(count, random_state=0) if count else rows
+
+    def cold_folder(self) -> Path:
+        """An empty folder, for work that must not find a cache."""
+        shutil.rmtree(folder := self.folder / "cold", ignore_errors=True)
+        folder.mkdir(parents=True)
+        return folder
 
     def model(
         self, systems: str, corpus: str | Path = "main15", env: str | None = None, **changes: Any
@@ -74,11 +81,19 @@ def timed(work: Callable[[], Any], repeats: int = 3, *, memory: bool = False) ->
     return Timing(min(seconds), result, peak / 1e6)
 
 
-def timed_process(*arguments: object) -> Timing:
+def kedro_run(system: str, corpus: Path, work: Path, **changes: Any) -> list[str]:
+    """Python's arguments for ``kedro run``."""
+    values = {"corpus.path": corpus, "data_dir": work} | changes
+    params = ",".join(f"{name}={value}" for name, value in values.items())
+    return ["-m", "kedro", "run", f"--pipeline={system}", "--params", params]
+
+
+def timed_process(*arguments: object, cores: list[int] | None = None) -> Timing:
     """Run Python: wall time, output, and the peak memory of all its processes together."""
+    pinned = ["taskset", "--cpu-list", ",".join(map(str, cores))] if cores else []
     with tempfile.TemporaryFile("w+") as output:
         start, peak = time.perf_counter(), 0
-        process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=output)
+        process = subprocess.Popen([*pinned, sys.executable, *map(str, arguments)], stdout=output)
         parent, due = psutil.Process(process.pid), 0.0
         while process.poll() is None:
             if (elapsed := time.perf_counter() - start) > due:

@@ -1,48 +1,36 @@
-"""Training from nothing through each interface, on a small corpus and a larger one."""
+"""Training ppr_vsm from nothing with one worker on one core, and with two on two."""
 
-import shutil
+import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
-from benchmarks.timing import Bench, Timing, timed_process
+from benchmarks.timing import Bench, Timing, kedro_run, timed_process
 
 
 def run(bench: Bench) -> Iterator[dict]:
-    work = bench.folder / "cold"
+    cores, folder = sorted(os.sched_getaffinity(0))[:2], bench.cold_folder()
 
-    def kedro(corpus: str, more: str = "") -> list[str]:
-        params = f"corpus.path={bench.speech / corpus}.csv,data_dir={work}{more}"
-        return ["-m", "kedro", "run", "--pipeline=ppr_vsm", "--params", params]
+    def train(name: str, own: list[int], **changes: str) -> Timing:
+        corpus, work = bench.speech / "main15.csv", folder / name
+        command = kedro_run("ppr_vsm", corpus, work, workers=len(own), **changes)
+        return timed_process(*command, cores=own)
 
-    def cold(*arguments: object) -> Timing:
-        shutil.rmtree(work, ignore_errors=True)
-        return timed_process(*arguments)
-
-    rare8 = bench.speech / "rare8.csv"
-    train = [
-        "train",
-        rare8,
-        "--system",
-        "ppr_vsm",
-        "--out",
-        work / "out",
-        "--params",
-        f"data_dir={work}",
-    ]
-    arguments = str(rare8), "ppr_vsm", {"data_dir": str(work)}
-    program = f"import spoken_lid; spoken_lid.train{arguments}"
-    yield cold("-m", "spoken_lid", *train).row("ppr_vsm on rare8, command")
-    yield cold("-c", program).row("ppr_vsm on rare8, Python")
-    yield cold(*kedro("rare8")).row("ppr_vsm on rare8, kedro run")
-    one, two = cold(*kedro("main15", ",workers=1")), cold(*kedro("main15", ",workers=2"))
+    one, two = train("one", cores[:1]), train("two", cores)
     same = one.result.split("Report")[0] == two.result.split("Report")[0]
     yield two.row(
-        "ppr_vsm on main15, kedro run, two workers",
+        "ppr_vsm on main15, two workers",
         peer="one worker",
         peer_seconds=one.seconds,
         target=1.8,
         check="same results" if same else "DIFFERENT RESULTS",
     )
-    yield timed_process(*kedro("main15", ",ensemble.strategy=ovo")).row(
-        "then ensemble.strategy=ovo"
-    )
-    shutil.rmtree(work)
+    yield train("two", cores, **{"ensemble.strategy": "ovo"}).row("Then ensemble.strategy=ovo")
+    with ThreadPoolExecutor() as pool:
+        apart = list(pool.map(lambda core: train(f"core {core}", [core]), cores))
+    yield {
+        "work": "The machine's limit: two such runs at once, a core each",
+        "ours_seconds": sum(each.seconds for each in apart) / 2,
+        "peer": "one after the other",
+        "peer_seconds": 2 * one.seconds,
+    }
+    bench.cold_folder()
