@@ -13,6 +13,7 @@ from spoken_lid.cache import read_record
 if TYPE_CHECKING:
     import pandas as pd
 
+BATCH_SECONDS = 300.0
 _COLUMNS = {
     "keys": "key",
     "files": "file",
@@ -108,7 +109,7 @@ class Sessions:
                 speech = augment(speech, copy, seed=copy_seed(self.keys[row]))
             yield replace(speech, origin=(self.paths[row], int(self.channels[row])))
 
-    def batches(self, seconds: float = 300.0) -> list["Sessions"]:
+    def batches(self, seconds: float = BATCH_SECONDS) -> list["Sessions"]:
         """Consecutive parts of about this much speech each, to hand to `map_jobs`."""
         part = (np.cumsum(self.seconds) - self.seconds) // seconds
         parts = np.split(np.arange(len(self)), np.flatnonzero(np.diff(part)) + 1)

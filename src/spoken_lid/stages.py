@@ -65,6 +65,9 @@ class Vectorizer(Stored, ABC):
 class Scorer(Stored, ABC):
     """Records or vectors to one score a class, on the scale of a log-likelihood."""
 
+    def follow(self, vectorizer: Vectorizer) -> None:
+        """Before the fit, see the system's fitted vectorizer. Most need only its vectors."""
+
     @abstractmethod
     def fit_score(self, records: Records, vectors: Matrix | None, sessions: Sessions) -> Array:
         """Learn from every split but test, and return (sessions, classes) scores.

@@ -181,7 +181,8 @@ def test_ridge_can_listen_to_the_layer_below(make_sessions, store):
     sessions = make_sessions(list("abc"), 30)
     layers = evidence(sessions.labels, [0, 1, 0], 24, 0)
     records = store(peaks=layers, spread=layers, attention=layers)
-    scorer = RidgeCodes(vectorizer=PooledLayers(layer=3, below=True))
+    scorer = RidgeCodes(below=True)
+    scorer.follow(PooledLayers(layer=3).fit(records, sessions))
     assert (scorer.fit_score(records, None, sessions).argmax(axis=1) == sessions.labels).all()
     assert (scorer.score(records, None).argmax(axis=1) == sessions.labels).all()
 

@@ -13,7 +13,7 @@ from spoken_lid.parallel import map_threads
 from spoken_lid.parameters.back_end import DetectorSettings
 from spoken_lid.scoring.detectors import fit_detectors
 from spoken_lid.sessions import Sessions
-from spoken_lid.stages import Scorer
+from spoken_lid.stages import Scorer, Vectorizer
 from spoken_lid.vectorizers.pooled import PooledLayers, balanced_sample, ridge_duals
 
 # The cost is cubic in this. The SVMs beside it learn from every session.
@@ -26,8 +26,13 @@ class RidgeCodes(Scorer):
     """Ridge regression to each class, cross-fitted and decoded as output codes are."""
 
     seed: int = 0
+    below: bool = False
+    """Pool the layer under the system's own, in place of taking its vectors."""
     vectorizer: PooledLayers | None = None
-    """Its own, in place of the system's vectors."""
+
+    def follow(self, vectorizer: Vectorizer) -> None:
+        if self.below and isinstance(vectorizer, PooledLayers):
+            self.vectorizer = PooledLayers(layer=max(vectorizer.layers_[0], 1))
 
     def fit_score(self, records: Records, vectors: Matrix, sessions: Sessions) -> Array:
         if self.vectorizer:

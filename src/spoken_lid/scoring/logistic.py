@@ -19,6 +19,7 @@ def fit_logistic(
     each label spread over all classes, which keeps the weights finite on separable scores.
     """
     from scipy.optimize import minimize
+    from threadpoolctl import threadpool_limits
 
     present, dense_labels, counts = np.unique(labels, return_inverse=True, return_counts=True)
     systems, classes = scores.shape[1:]
@@ -34,14 +35,16 @@ def fit_logistic(
         by_offset = errors.sum(axis=0) + offset_penalty * offsets
         return loss, np.append(np.tensordot(by_system, errors, 2), by_offset)
 
-    best = minimize(
-        loss_and_gradient,
-        np.zeros(systems + len(present)),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=[(least_weight, None)] * systems + [(None, None)] * len(present),
-        options={"ftol": 1e-13, "gtol": 1e-7},
-    ).x
+    # NumPy's and SciPy's threads would wait on each other at every step.
+    with threadpool_limits(1):
+        best = minimize(
+            loss_and_gradient,
+            np.zeros(systems + len(present)),
+            jac=True,
+            method="L-BFGS-B",
+            bounds=[(least_weight, None)] * systems + [(None, None)] * len(present),
+            options={"ftol": 1e-13, "gtol": 1e-7},
+        ).x
     offsets = np.zeros(classes)
     offsets[present] = best[systems:] - best[systems:].mean()
     return best[:systems], offsets

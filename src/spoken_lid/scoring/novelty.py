@@ -8,7 +8,7 @@ import numpy as np
 from spoken_lid.arrays import Array, Matrix, chunks
 from spoken_lid.cache import Record, Records
 from spoken_lid.parallel import map_threads
-from spoken_lid.sessions import Sessions
+from spoken_lid.sessions import Fold, Sessions
 from spoken_lid.stages import Scorer
 from spoken_lid.storage import Stored
 from spoken_lid.vectorizers.pooled import UnitScaler, balanced_sample
@@ -66,10 +66,10 @@ class Resemblance(Scorer):
             labels = sessions.labels[sample][used]
             return WhitenedMeans().fit(inputs[used], labels, len(sessions.classes))
 
-        self.means_ = fit(rows)
         held_out = sessions.held_out_folds(rows, sessions.calibration_rows)
-        parts = map_threads(lambda fold: (fit(fold.fit), fold.score), held_out)
-        parts.append((self.means_, ~rows if held_out else np.ones_like(rows)))
+        folds = [*held_out, Fold(rows, ~rows if held_out else np.ones_like(rows))]
+        parts = map_threads(lambda fold: (fit(fold.fit), fold.score), folds)
+        self.means_ = parts[-1][0]
         scores = np.empty((len(sessions), len(sessions.classes)))
         for means, mask in parts:
             for part in chunks(int(mask.sum()), _SESSIONS_AT_ONCE):

@@ -18,9 +18,7 @@ def encoder_vsm(parameters: Parameters) -> Recipe:
         "codes": OutputCodes(parameters.ensemble, parameters.detectors, parameters.seed),
         "ridge": RidgeCodes(parameters.seed),
         # Weaker alone, but its errors are least like those of the other streams.
-        "lower_layer": RidgeCodes(
-            parameters.seed, PooledLayers(parameters.encoder.layer, below=True)
-        ),
+        "lower_layer": RidgeCodes(parameters.seed, below=True),
         "resemblance": Resemblance(),
         "whisper": WhisperScores(),
     }

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -75,8 +74,6 @@ class PooledLayers(Vectorizer):
     """The statistics of ``layer``, counted from 1, or of those that cross-validation favours."""
 
     layer: int | None = None
-    below: bool = False
-    """Pool the layer under those instead."""
 
     def fit(self, records: Records, sessions: Sessions) -> Self:
         rows = balanced_sample(sessions, sessions.train_rows, _SAMPLE_SESSIONS)
@@ -84,9 +81,9 @@ class PooledLayers(Vectorizer):
             {name: array for name, array in record.items() if name != "decoder"}
             for record in records[rows]
         ]
-        layers = [self.layer - 1] if self.layer else _choose_layers(sample, sessions[rows])
-        if self.below:
-            return self.fit_layers(sample, [max(layers[0] - 1, 0)])
+        if self.layer:
+            return self.fit_layers(sample, [self.layer - 1])
+        layers = _choose_layers(sample, sessions[rows])
         logger.info(
             "Pooling layer %s of the encoder's %d",
             " and ".join(str(layer + 1) for layer in layers),
@@ -117,20 +114,24 @@ class PooledLayers(Vectorizer):
 def _choose_layers(records: Sequence[Record], sessions: Sessions) -> list[int]:
     """The best layer, and then its neighbours for as long as they help."""
     loss_of = _held_out_loss(records, sessions)
+    layers: list[int] = []
+    total, loss = np.zeros((len(records), len(records)), np.float32), np.inf
 
     def gram(layer: int) -> Array:
         vectors = PooledLayers().fit_layers(records, [layer]).transform(records)
         return vectors @ vectors.T
 
+    def loss_with(layer: int) -> tuple[float, int]:
+        return loss_of((total + gram(layer)) / (len(layers) + 1)), layer
+
     depth = len(records[0]["peaks"])
-    loss, best = min((loss_of(gram(layer)), layer) for layer in range(depth))
-    layers, total = [best], gram(best)
-    while len(layers) < min(_MAX_LAYERS, depth):
-        sides = {n: total + gram(n) for n in (layers[0] - 1, layers[-1] + 1) if 0 <= n < depth}
-        wider, side = min((loss_of(each / (len(layers) + 1)), n) for n, each in sides.items())
+    candidates = list(range(depth))
+    while candidates and len(layers) < _MAX_LAYERS:
+        wider, best = min(map_threads(loss_with, candidates))
         if wider >= (1 - _LEAST_GAIN) * loss:
             break
-        loss, layers, total = wider, sorted([*layers, side]), sides[side]
+        loss, layers, total = wider, sorted([*layers, best]), total + gram(best)
+        candidates = [n for n in (layers[0] - 1, layers[-1] + 1) if 0 <= n < depth]
     return layers
 
 
@@ -149,9 +150,8 @@ def _held_out_loss(records: Sequence[Record], sessions: Sessions) -> Callable[[A
 
     def loss(gram: Array) -> float:
         scores = np.zeros_like(truth)
-        solve = partial(ridge_duals, gram, truth, sessions.seconds)
-        for fold, duals in zip(folds, map_threads(solve, [f.fit for f in folds]), strict=True):
-            scores[fold.score] = gram[fold.score] @ duals
+        for fit, score in folds:
+            scores[score] = gram[score] @ ridge_duals(gram, truth, sessions.seconds, fit)
         scores /= scores.std() + 1e-12
         return min(
             -float(log_softmax(scale * scores + share * whisper, axis=1)[truth > 0].mean())

@@ -6,7 +6,7 @@ import pandas as pd
 
 from spoken_lid.cache import Cache, Records, write_record
 from spoken_lid.parallel import map_jobs
-from spoken_lid.sessions import Sessions
+from spoken_lid.sessions import BATCH_SECONDS, Sessions
 from spoken_lid.stages import FrontEnd
 from spoken_lid.storage import fingerprint
 
@@ -32,10 +32,13 @@ def extract_records(front_end: FrontEnd, sessions: Sessions, cache: Cache) -> Re
             paths[row] = _record_path(cache, variant_key, sessions.keys[row])
             if not paths[row].exists():
                 missing.setdefault(variant_key, (variant, []))[1].append(row)
+    # Smaller batches for a little new speech, so that no worker is left with most of it.
+    waiting = sum(sessions.seconds[rows].sum() for _, rows in missing.values())
+    seconds = float(np.clip(waiting / 16, 30, BATCH_SECONDS))
     jobs = [
         (variant, variant_key, batch)
         for variant_key, (variant, rows) in missing.items()
-        for batch in sessions[np.sort(rows)].batches()
+        for batch in sessions[np.sort(rows)].batches(seconds)
     ]
     for _ in map_jobs(partial(_write_records, cache), jobs, "Running the front end"):
         pass
