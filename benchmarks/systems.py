@@ -1,6 +1,7 @@
 """Every system through each interface, on a small input and a large one, as whole processes."""
 
 import json
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -21,16 +22,17 @@ def run(bench: Bench) -> Iterator[dict]:
         .sample(20, random_state=0)
     )
     bench.folder.mkdir(parents=True, exist_ok=True)
-    few[["path", "language", "speaker"]].to_csv(small := bench.folder / "small.csv", index=False)
+    few[["path", "language", "speaker"]].to_csv(small := bench.folder / "60_clips.csv", index=False)
     for system in SYSTEMS:
-        for name, corpus in {"60 clips": small, "main15": bench.speech / "main15.csv"}.items():
-            yield from _train(bench, system, name, corpus)
+        yield from _train(bench, system, small, large=False)
+        yield from _train(bench, system, bench.speech / "main15.csv", large=True)
         (model,) = bench.folder.glob(f"cold/experiments/*/06_models/{system}.model")
         yield from _identify(bench, system, model)
     bench.cold_folder()
 
 
-def _train(bench: Bench, system: str, name: str, corpus: Path) -> Iterator[dict]:
+def _train(bench: Bench, system: str, corpus: Path, *, large: bool) -> Iterator[dict]:
+    """A large corpus starts from nothing only once; the other interfaces retrain on its cache."""
     work = bench.folder / "cold"
     changes = {
         "brno.models": str(bench.reference / "phnrec/models"),
@@ -40,18 +42,24 @@ def _train(bench: Bench, system: str, name: str, corpus: Path) -> Iterator[dict]
     params = ",".join(f"{key}={value}" for key, value in values.items())
     options = "--system", system, "--out", work / "out.model", "--params", params
     commands = {
+        "kedro run": kedro_run(system, corpus, work, **changes),
         "command": ["-m", "spoken_lid", "train", corpus, *options],
         "Python": ["-c", f"import spoken_lid; spoken_lid.train{str(corpus), system, values}"],
-        "kedro run": kedro_run(system, corpus, work, **changes),
     }
     results = set()
     for interface, command in commands.items():
-        bench.cold_folder()
+        cached = large and bool(results)
+        if cached:
+            shutil.rmtree(work / "experiments")
+        else:
+            bench.cold_folder()
         timing = timed_process(*command)
         (summary,) = work.glob("experiments/*/08_reporting/*/summary.txt")
         results.add(summary.read_bytes())
-        check = "same results" if len(results) == 1 else "DIFFERENT RESULTS"
-        yield timing.row(f"{system}, train on {name}, {interface}", check=check)
+        yield timing.row(
+            f"{system}, {'retrain' if cached else 'train'} on {corpus.stem}, {interface}",
+            check="same results" if len(results) == 1 else "DIFFERENT RESULTS",
+        )
 
 
 def _identify(bench: Bench, system: str, model: Path) -> Iterator[dict]:

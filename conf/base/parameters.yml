@@ -6,7 +6,7 @@ experiment: null
 data_dir: "data"
 # Seeds every random choice.
 seed: 0
-# Processes for the work over recordings; null is one a core.
+# Processes for recordings, and threads for folds; null is one a core.
 workers: null
 # The address of a Dask scheduler, whose workers then do that work.
 scheduler: null

@@ -46,7 +46,7 @@ class RunHooks:
             stack.enter_context(use_device(self.parameters.device))
             if self.parameters.scheduler:
                 stack.enter_context(_connect(self.parameters.scheduler))
-                stack.enter_context(joblib.parallel_config("dask"))
+                stack.enter_context(joblib.parallel_config("dask", n_jobs=workers))
             else:
                 config = joblib.parallel_config("loky", n_jobs=workers, inner_max_num_threads=1)
                 stack.enter_context(config)

@@ -1,8 +1,7 @@
-"""Work in parallel and in order, on whatever joblib is set to use."""
+"""Work in parallel and in order: jobs on any workers, and folds on threads."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from spoken_lid.arrays import current_device, use_device
@@ -10,7 +9,7 @@ from spoken_lid.arrays import current_device, use_device
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_MAX_THREADS = 10  # each holds working arrays of its own
+_MAX_THREADS = 5  # each holds working arrays of its own
 
 
 def available_cores() -> int:
@@ -46,14 +45,23 @@ def map_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> li
 
     Their small matrix products scale better side by side than each spread over the cores.
     """
-    from joblib import effective_n_jobs
+    import scipy.linalg  # noqa: F401 (its BLAS must be loaded before it can be limited)
+    from joblib import Parallel, delayed
+    from joblib.parallel import get_active_backend
     from threadpoolctl import threadpool_limits
 
-    if len(items) <= 1:
+    # On another device, each thread would make its own copy of the arrays.
+    if len(items) <= 1 or current_device() != "cpu":
         return list(map(function, items))
-    threads = min(effective_n_jobs(None) or 1, available_cores(), _MAX_THREADS)
-    with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(function, items))
+    threads = min(get_active_backend()[1] or 1, available_cores(), _MAX_THREADS)
+    with threadpool_limits(1):
+        return Parallel(threads, "threading", batch_size=1)(map(delayed(function), items))
+
+
+def jobs_stay_on_this_machine() -> bool:
+    from joblib.parallel import get_active_backend
+
+    return not hasattr(get_active_backend()[0], "client")
 
 
 def _on_device(device: str, function: Callable[[Item], Result], item: Item) -> Result:

@@ -235,6 +235,11 @@ def test_changed_audio_and_settings_are_never_served_stale(corpus, small, model,
     assert not np.allclose(scores(run(corpus, small, **{"recognizers.penalty": -3})), before)
 
 
+def test_a_run_records_how_long_its_nodes_took(model):
+    path = model.parents[1] / "07_model_output/ppr_vsm/timings.json"
+    assert json.loads(path.read_bytes())["ppr_vsm.select_partitions"] > 0
+
+
 def test_a_killed_run_resumes_and_any_workers_give_the_same_result(corpus, small, model, tmp_path):
     own = small | {"data_dir": str(tmp_path), "corpus.path": str(corpus)}
     process = subprocess.Popen([sys.executable, "-m", "spoken_lid", "run", "--params", pairs(own)])

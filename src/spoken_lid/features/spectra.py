@@ -22,8 +22,8 @@ def band_energies(samples: Array, *, window: Array, hop: int, bands: Array) -> A
     which is a power of two and at least that length.
     """
     half = len(bands) - 1
-    if half & (half - 1) or len(window) > 2 * half:
-        raise ValueError(f"{len(bands)} bins do not suit a frame of {len(window)} samples")
+    if half & (half - 1) or len(window) > 2 * half or hop < 1:
+        raise ValueError(f"{len(bands)} bins do not suit {len(window)} samples every {hop}")
     samples, window, bands = (np.ascontiguousarray(x, np.float32) for x in (samples, window, bands))
     return _band_energies(samples, window, hop, bands, *_tables(half))
 

@@ -50,7 +50,7 @@ class Parameters(Settings):
     workers: int | None = Field(
         default=None,
         ge=1,
-        description="Processes for the work over recordings; null is one a core.",
+        description="Processes for recordings, and threads for folds; null is one a core.",
     )
     scheduler: str | None = Field(
         default=None,

@@ -35,6 +35,7 @@ class RidgeCodes(Scorer):
             self.vectorizer = PooledLayers(layer=max(vectorizer.layers_[0], 1))
 
     def fit_score(self, records: Records, vectors: Matrix, sessions: Sessions) -> Array:
+        assert self.vectorizer or not self.below, "follow the pooled layers first"
         if self.vectorizer:
             self.vectorizer.fit(records, sessions)
         rows, classes = sessions.train_rows, len(sessions.classes)

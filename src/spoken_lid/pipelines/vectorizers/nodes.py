@@ -4,11 +4,11 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from spoken_lid.arrays import Matrix, chunks
+from spoken_lid.arrays import Array, Matrix, chunks
 from spoken_lid.cache import Cache, Records
 from spoken_lid.ensemble.space import VectorSpace
 from spoken_lid.files import atomic_path
-from spoken_lid.parallel import map_jobs
+from spoken_lid.parallel import jobs_stay_on_this_machine, map_jobs
 from spoken_lid.sessions import Sessions
 from spoken_lid.stages import Vectorizer
 from spoken_lid.storage import fingerprint
@@ -35,20 +35,33 @@ def make_vectors(vectorizer: Vectorizer, records: Records, cache: Cache) -> Matr
     path = cache.path("vectors", fingerprint(vectorizer, "".join(records.keys)))
     if not path.exists():
         with atomic_path(path) as scratch:
-            shape = len(records), example.shape[1]
-            header = np.lib.format.open_memmap(scratch, "w+", "<f4", shape).offset
-            jobs = [(header + 4 * shape[1] * rows.start, records[rows]) for rows in parts]
-            for _ in map_jobs(partial(_write_vectors, vectorizer, scratch), jobs, "Making vectors"):
-                pass
+            np.lib.format.open_memmap(scratch, "w+", "<f4", (len(records), example.shape[1]))
+            _fill(scratch, vectorizer, [(rows.start, records[rows]) for rows in parts])
     return np.load(path, mmap_mode="r")
 
 
-def _write_vectors(vectorizer: Vectorizer, path: Path, job: tuple[int, Records]) -> None:
-    """In place, since sending vectors back from a worker takes longer than making them."""
-    offset, records = job
-    with path.open("r+b") as file:
-        file.seek(offset)
-        file.write(np.ascontiguousarray(vectorizer.transform(records), "<f4").data)
+def _fill(path: Path, vectorizer: Vectorizer, jobs: list[tuple[int, Records]]) -> None:
+    """Workers write in place, since sending vectors back takes longer than making them.
+
+    Those of a cluster do send them: a network file system may undo one of two writes to a page.
+    """
+    header, in_place = np.load(path, mmap_mode="r").offset, jobs_stay_on_this_machine()
+
+    def write(row: int, vectors: Array) -> None:
+        with path.open("r+b") as file:
+            file.seek(header + 4 * vectors.shape[1] * row)
+            file.write(np.ascontiguousarray(vectors, "<f4").data)
+
+    def make(job: tuple[int, Records]) -> tuple[int, Array] | None:
+        made = job[0], vectorizer.transform(job[1])
+        if not in_place:
+            return made
+        write(*made)
+        return None
+
+    for made in map_jobs(make, jobs, "Making vectors"):
+        if made:
+            write(*made)
 
 
 def relate_vectors(vectors: Matrix, sessions: Sessions) -> VectorSpace:
