@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.timing import Bench, kedro_run, timed_process
+from benchmarks.timing import Bench, as_params, kedro_run, timed_process
 from spoken_lid.corpora import read_corpus
 from spoken_lid.systems.table import SYSTEMS
 
@@ -39,8 +39,7 @@ def _train(bench: Bench, system: str, corpus: Path, *, large: bool) -> Iterator[
         "encoder.model": "openai/whisper-base",
     }
     values = changes | {"data_dir": str(work)}
-    params = ",".join(f"{key}={value}" for key, value in values.items())
-    options = "--system", system, "--out", work / "out.model", "--params", params
+    options = "--system", system, "--out", work / "out.model", "--params", as_params(values)
     commands = {
         "kedro run": kedro_run(system, corpus, work, **changes),
         "command": ["-m", "spoken_lid", "train", corpus, *options],

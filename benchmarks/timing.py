@@ -81,10 +81,13 @@ def timed(work: Callable[[], Any], repeats: int = 3, *, memory: bool = False) ->
     return Timing(min(seconds), result, peak / 1e6)
 
 
+def as_params(values: dict[str, Any]) -> str:
+    return ",".join(f"{name}={value}" for name, value in values.items())
+
+
 def kedro_run(system: str, corpus: Path, work: Path, **changes: Any) -> list[str]:
     """Python's arguments for ``kedro run``."""
-    values = {"corpus.path": corpus, "data_dir": work} | changes
-    params = ",".join(f"{name}={value}" for name, value in values.items())
+    params = as_params({"corpus.path": corpus, "data_dir": work} | changes)
     return ["-m", "kedro", "run", f"--pipeline={system}", "--params", params]
 
 

@@ -12,7 +12,7 @@ from spoken_lid.corpora.paths import Tree
 from spoken_lid.errors import CorpusError
 from spoken_lid.files import AnyPath
 from spoken_lid.parameters.corpus import CorpusSettings, LdcSettings
-from spoken_lid.tables import cell_error, read_table
+from spoken_lid.tables import cell_error, read_table, refuse
 
 logger = logging.getLogger(__name__)
 
@@ -83,9 +83,7 @@ def _with_split_list(calls: pd.DataFrame, path: str) -> pd.DataFrame:
     """The list overrides the folders. A call that neither gives a split is left out."""
     table = read_table(path, required=("call", "split"), aliases={"file_id": "call"})
     splits = translate(table["split"], {**SPLIT_NAMES, "exclude": "exclude"})
-    if splits.isna().any():
-        complaint = "is unknown; write train, devtest, evltest or exclude"
-        raise cell_error(table["split"], splits.isna().idxmax(), complaint)
+    refuse(table["split"], splits.isna(), "is unknown; write train, devtest, evltest or exclude")
     listed: dict[str, str] = {}
     for line, call, split in zip(table.index, table["call"], splits, strict=True):
         if listed.setdefault(Path(call).stem.lower(), split) != split:

@@ -90,9 +90,8 @@ def choose_cost(space: VectorSpace, sessions: Sessions, *, by_duration: bool = F
     signs = one_versus_rest(len(own.classes))[own.labels]
     costs = np.repeat(_COSTS, signs.shape[1]) * (_importance(own.seconds) if by_duration else 1)
     folds = own.cross_folds(np.ones(len(own), bool))
-    folds = folds[
-        : np.searchsorted(np.cumsum([f.score.sum() for f in folds]), _ENOUGH_HELD_OUT) + 1
-    ]
+    held_so_far = np.cumsum([fold.score.sum() for fold in folds])
+    folds = folds[: np.searchsorted(held_so_far, _ENOUGH_HELD_OUT) + 1]
 
     def held_out(fold: Fold) -> Array:
         tiled = np.tile(signs * fold.fit[:, None], len(_COSTS))

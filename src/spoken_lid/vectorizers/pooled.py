@@ -61,9 +61,8 @@ def ridge_duals(gram: Array, truth: Array, seconds: Array, rows: Array) -> Array
     duals = np.zeros_like(truth)
     if rows.any():
         system = gram[np.ix_(rows, rows)]
-        system[np.diag_indices_from(system)] += _RIDGE / (seconds[rows] / seconds.mean()).clip(
-            0.25, 2
-        )
+        importance = (seconds[rows] / seconds.mean()).clip(0.25, 2)
+        system[np.diag_indices_from(system)] += _RIDGE / importance
         factor = cho_factor(system.T, overwrite_a=True)
         duals[rows] = cho_solve(factor, truth[rows] - truth[rows].mean(axis=0))
     return duals
