@@ -13,10 +13,10 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import Bench
 from spoken_lid import Recognizer
-from spoken_lid.arrays import Array, chunks, log_softmax
-from spoken_lid.encoders.languages import whisper_code
-from spoken_lid.encoders.network import SAMPLE_RATE, choose_dtype
-from spoken_lid.frontends.encoder import EncoderFrontEnd
+from spoken_lid.core.arrays import Array, chunks, log_softmax
+from spoken_lid.systems.encoder.front_end import EncoderFrontEnd
+from spoken_lid.systems.encoder.languages import whisper_code
+from spoken_lid.systems.encoder.network import SAMPLE_RATE, choose_dtype
 
 CLIPS = {"openai/whisper-base": 48, "openai/whisper-small": 32}
 _CLIPS_A_ROUND = 16

@@ -14,7 +14,7 @@ from spoken_lid.audio.speech import from_int16, to_int16
 from spoken_lid.features.deltas import shifted_deltas
 from spoken_lid.features.mfcc import mfcc
 from spoken_lid.features.normalise import normalise
-from spoken_lid.vectorizers.glds import mean_monomials
+from spoken_lid.systems.sdc.glds import mean_monomials
 
 RATE = 8000
 

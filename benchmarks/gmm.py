@@ -15,14 +15,14 @@ from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import Bench, timed
-from spoken_lid.arrays import Array
 from spoken_lid.audio import read_sessions
+from spoken_lid.core.arrays import Array
+from spoken_lid.core.files import conf_folder
 from spoken_lid.corpora import read_corpus
-from spoken_lid.files import conf_folder
-from spoken_lid.frontends.gmm_features import gmm_features
 from spoken_lid.gmm import Mixture, Selector, concatenate, fit_mixture
+from spoken_lid.parameters.acoustic import BackgroundSettings, GmmFeatureSettings
 from spoken_lid.parameters.audio import AudioSettings
-from spoken_lid.parameters.gmm import BackgroundSettings, GmmFeatureSettings
+from spoken_lid.systems.acoustic.features import gmm_features
 
 _CLIPS_A_LANGUAGE = 60
 _TIMED_FRAMES = 32_768

@@ -9,7 +9,7 @@ import joblib
 import pandas as pd
 
 from benchmarks.timing import Bench, kedro_run, timed_process
-from spoken_lid.cache import Cache
+from spoken_lid.core.cache import Cache
 from spoken_lid.parameters.demo import DemoSettings
 from spoken_lid.pipelines.corpus.nodes import synthesise_demo
 

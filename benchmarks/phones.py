@@ -9,7 +9,7 @@ from benchmarks.timing import Bench, timed
 from spoken_lid import Recognizer
 from spoken_lid.audio import Speech, read_samples
 from spoken_lid.parameters.phones import BrnoSettings
-from spoken_lid.tokenizers.brno import BrnoRecognizers
+from spoken_lid.systems.phones.brno import BrnoPhoneRecognizers
 
 
 def run(bench: Bench) -> Iterator[dict]:
@@ -17,7 +17,7 @@ def run(bench: Bench) -> Iterator[dict]:
     clips = [Speech(read_samples(p, sample_rate=16000), 16000, np.empty((0, 2))) for p in paths]
     seconds = sum(clip.seconds for clip in clips)
 
-    brno = BrnoRecognizers(BrnoSettings(models=str(bench.reference / "phnrec/models")))
+    brno = BrnoPhoneRecognizers(BrnoSettings(models=str(bench.reference / "phnrec/models")))
     nets = [net for each in brno.recognizers.values() for net in each.networks]
     operations = 2 * 100 * seconds * sum(net.hidden.size + net.output.size for net in nets)
     square = np.ones((2048, 2048), np.float32)

@@ -8,12 +8,12 @@ import pandas as pd
 from sklearn.svm import SVC, LinearSVC
 
 from benchmarks.timing import Bench, timed
-from spoken_lid.arrays import chunks
+from spoken_lid.core.arrays import chunks
 from spoken_lid.ensemble.dar import rank_partitions
 from spoken_lid.ensemble.partitions import all_partitions, one_versus_rest
 from spoken_lid.ensemble.space import VectorSpace
 from spoken_lid.ensemble.svm import fit_svms
-from spoken_lid.sessions import Sessions
+from spoken_lid.stages.session_table import SessionTable
 
 
 def generated_vectors(out: np.ndarray, classes: int = 15) -> np.ndarray:
@@ -43,7 +43,7 @@ def _liblinear(vectors, signs):
 
 def run(bench: Bench) -> Iterator[dict]:
     folder = bench.model("ppr_vsm").parents[1]
-    sessions = Sessions.from_table(pd.read_parquet(folder / "03_primary/sessions.parquet"))
+    sessions = SessionTable.from_table(pd.read_parquet(folder / "03_primary/sessions.parquet"))
     originals = sessions.copies == ""
     vectors = np.load(folder / "05_model_input/ppr_vsm/vectors", mmap_mode="r")[originals]
     yield from _dar(np.asarray(vectors), sessions.labels[originals])

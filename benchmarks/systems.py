@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.timing import Bench, as_params, kedro_run, timed_process
 from spoken_lid.corpora import read_corpus
-from spoken_lid.systems.table import SYSTEMS
+from spoken_lid.systems.registry import SYSTEMS
 
 _IDENTIFY = """import sys, spoken_lid
 for answer in spoken_lid.Recognizer.load(sys.argv[1]).identify_many(sys.argv[2:]):

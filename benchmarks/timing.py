@@ -17,7 +17,7 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 from spoken_lid.corpora import read_corpus
-from spoken_lid.training import train_model
+from spoken_lid.project.training import train_model
 
 
 @dataclass(frozen=True)

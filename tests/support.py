@@ -5,7 +5,7 @@ import pandas as pd
 from click.testing import CliRunner
 
 from spoken_lid.commands.main import main
-from spoken_lid.sessions import Sessions
+from spoken_lid.stages.session_table import SessionTable
 
 
 def clustered_vectors(classes, per_class, dimensions, *, spread=1.0, seed=0):
@@ -29,7 +29,7 @@ def sessions_for(labels, splits="train"):
         key="", file="", path="", copy="", speaker="", gender="", speech_seconds=5.0
     )
     table.attrs = {"classes": names, "class_targets": names}
-    return Sessions.from_table(table)
+    return SessionTable.from_table(table)
 
 
 def command(*arguments, status=0, stdin=None):

@@ -8,8 +8,8 @@ from support import results
 
 from spoken_lid import Recognizer
 from spoken_lid.parameters.root import Parameters, flatten
-from spoken_lid.systems.table import SYSTEMS
-from spoken_lid.training import train_model
+from spoken_lid.project.training import train_model
+from spoken_lid.systems.registry import SYSTEMS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

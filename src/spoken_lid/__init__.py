@@ -6,13 +6,17 @@ from typing import TYPE_CHECKING, Any
 from spoken_lid.errors import SpokenLidError
 
 if TYPE_CHECKING:
-    from spoken_lid.recognizer import Recognizer
-    from spoken_lid.recording import Recording
-    from spoken_lid.training import train
+    from spoken_lid.audio.recording import Recording
+    from spoken_lid.project.training import train
+    from spoken_lid.recognition.recognizer import Recognizer
 
 __all__ = ["Recognizer", "Recording", "SpokenLidError", "train"]
 
-_MODULES = {"Recognizer": "recognizer", "Recording": "recording", "train": "training"}
+_MODULES = {
+    "Recognizer": "recognition.recognizer",
+    "Recording": "audio.recording",
+    "train": "project.training",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -6,18 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spoken_lid.arrays import Array
+from spoken_lid.audio.recording import Recording
+from spoken_lid.core.arrays import Array
+from spoken_lid.core.files import AnyPath
 from spoken_lid.errors import AudioError, ModelError
-from spoken_lid.files import AnyPath
-from spoken_lid.frontends.phones import PhoneFrontEnd
-from spoken_lid.identification import find_language
-from spoken_lid.recognizer import Recognizer
-from spoken_lid.recording import Recording
+from spoken_lid.recognition.identification import find_language
+from spoken_lid.recognition.recognizer import Recognizer
 from spoken_lid.scoring.detectors import GaussianDetectors
-from spoken_lid.scoring.language_models import LanguageModels
 from spoken_lid.scoring.output_codes import OutputCodes
 from spoken_lid.systems.base import System
-from spoken_lid.tokenizers.ngrams import count_matrix, ngram_name
+from spoken_lid.systems.phones.front_end import PhoneFrontEnd
+from spoken_lid.systems.phones.language_models import LanguageModels
+from spoken_lid.systems.phones.ngrams import count_matrix, ngram_name
 
 
 class Ngram(NamedTuple):

@@ -6,7 +6,7 @@ from kedro.pipeline import Pipeline
 from spoken_lid.parameters.root import Parameters
 from spoken_lid.pipelines.assembly import Run, recognizer
 from spoken_lid.pipelines.papers.pipeline import create_paper_a, create_paper_b
-from spoken_lid.systems.table import SYSTEMS
+from spoken_lid.systems.registry import SYSTEMS
 
 _run = Run(Parameters())
 

@@ -4,11 +4,11 @@ import sys
 import warnings
 from types import TracebackType
 
-from spoken_lid.configuration import ExperimentConfigLoader
+from spoken_lid.core.files import conf_folder
 from spoken_lid.errors import own_cause
-from spoken_lid.files import conf_folder
-from spoken_lid.hooks import RunHooks
 from spoken_lid.pipeline_registry import register_pipelines
+from spoken_lid.project.configuration import ExperimentConfigLoader
+from spoken_lid.project.hooks import RunHooks
 
 CONF_SOURCE = str(conf_folder())
 CONFIG_LOADER_CLASS = ExperimentConfigLoader

@@ -4,7 +4,7 @@ import joblib
 import pytest
 from threadpoolctl import threadpool_info
 
-from spoken_lid.parallel import available_cores, map_threads
+from spoken_lid.core.parallel import available_cores, map_threads
 
 
 def blas_threads(_=None):

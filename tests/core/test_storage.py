@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from spoken_lid import storage
+from spoken_lid.core import storage
+from spoken_lid.core.files import atomic_path
 from spoken_lid.errors import ModelError
-from spoken_lid.files import atomic_path
-from spoken_lid.recognizer import Recognizer
+from spoken_lid.recognition.recognizer import Recognizer
 
 
 @dataclass

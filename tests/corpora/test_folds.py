@@ -8,7 +8,7 @@ from spoken_lid.errors import CorpusError
 
 
 def sessions(*rows):
-    """Sessions of 30 s from (language, speaker, file) and perhaps a split."""
+    """SessionTable of 30 s from (language, speaker, file) and perhaps a split."""
     names = ("language", "speaker", "path", "split")
     manifest = build_manifest(dict(zip(names, row, strict=False)) for row in rows)
     return manifest.assign(label=manifest["language"], speech_seconds=30.0)

@@ -8,8 +8,8 @@ from scipy.special import logsumexp
 from scipy.stats import norm
 from sklearn.mixture import GaussianMixture
 
-from spoken_lid import storage
-from spoken_lid.arrays import use_device
+from spoken_lid.core import storage
+from spoken_lid.core.arrays import use_device
 from spoken_lid.errors import ParameterError
 from spoken_lid.gmm import (
     Accumulator,

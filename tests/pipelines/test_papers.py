@@ -3,7 +3,7 @@ import pytest
 from ldc_trees import write_ldc_trees
 from support import trials
 
-from spoken_lid.training import run_pipeline
+from spoken_lid.project.training import run_pipeline
 
 
 @pytest.fixture(scope="module")

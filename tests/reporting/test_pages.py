@@ -8,10 +8,11 @@ import pandas as pd
 import pytest
 
 from spoken_lid.errors import ParameterError
-from spoken_lid.reporting import breakdowns, figures, rankings
-from spoken_lid.reporting.findings import Bench
-from spoken_lid.reporting.paper_a import PaperAResults, paper_a_page
-from spoken_lid.reporting.paper_b import PaperBResults, paper_b_page
+from spoken_lid.reporting import breakdowns, figures
+from spoken_lid.reporting.papers import rankings
+from spoken_lid.reporting.papers.findings import Bench
+from spoken_lid.reporting.papers.paper_a import PaperAResults, paper_a_page
+from spoken_lid.reporting.papers.paper_b import PaperBResults, paper_b_page
 from spoken_lid.reporting.report import RunSummary, render_report, write_report
 
 QUICK = Bench(resamples=100)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from spoken_lid.arrays import Array
 from spoken_lid.audio.speech import Speech, resample, rms
+from spoken_lid.core.arrays import Array
 from spoken_lid.errors import ParameterError
 
 AUGMENTATIONS = ("crop", "speed", "noise", "telephone")

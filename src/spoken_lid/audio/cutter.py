@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spoken_lid.arrays import Array, chunks
 from spoken_lid.audio.detection import CONTEXT_SECONDS, FRAME_RATE, detect_speech, runs
 from spoken_lid.audio.reading import Source, read_blocks
 from spoken_lid.audio.samples import ChannelMixer, as_frames, checked_rate
 from spoken_lid.audio.speech import Speech, resample
+from spoken_lid.core.arrays import Array, chunks
 from spoken_lid.parameters.audio import AudioSettings
 
 LONGEST_SESSION = 1.5  # times session_seconds

@@ -9,7 +9,7 @@ recording can be judged in overlapping windows.
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from spoken_lid.arrays import Array
+from spoken_lid.core.arrays import Array
 
 FRAME_RATE = 50
 CONTEXT_SECONDS = 5

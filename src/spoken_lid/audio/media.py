@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from spoken_lid.arrays import Array
 from spoken_lid.audio.stream import BLOCK_FRAMES, Stream, truncated
+from spoken_lid.core.arrays import Array
 from spoken_lid.errors import AudioError, MissingExtraError, import_extra
 
 # Containers that hold their own audio. FFmpeg would follow a playlist to other files or to URLs.

@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spoken_lid.arrays import Array
 from spoken_lid.audio.decoders import AUDIO_SUFFIXES, open_file
 from spoken_lid.audio.samples import ChannelMixer, as_frames
 from spoken_lid.audio.speech import resample
 from spoken_lid.audio.stream import MAX_HOURS, Stream
+from spoken_lid.core.arrays import Array
+from spoken_lid.core.files import AnyPath
 from spoken_lid.errors import AudioError, ParameterError
-from spoken_lid.files import AnyPath
 
 Source = AnyPath | Array
 """A path, "-" for standard input, or samples shaped (frames,) or (frames, channels)."""

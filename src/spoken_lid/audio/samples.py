@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spoken_lid.arrays import Array
+from spoken_lid.core.arrays import Array
 from spoken_lid.errors import AudioError
 
 MIN_RATE, MAX_RATE = 4_000, 384_000

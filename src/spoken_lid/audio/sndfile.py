@@ -11,8 +11,8 @@ from typing import Any, BinaryIO
 
 import soundfile
 
-from spoken_lid.arrays import Array
 from spoken_lid.audio.stream import BLOCK_FRAMES, Stream, truncated
+from spoken_lid.core.arrays import Array
 from spoken_lid.errors import AudioError
 
 _UNKNOWN_FRAMES = 2**63 - 1

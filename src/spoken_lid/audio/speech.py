@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import soxr
 
-from spoken_lid.arrays import Array
+from spoken_lid.core.arrays import Array
 
 FULL_SCALE = 32768
 LEVEL = 0.05

@@ -10,9 +10,9 @@ from typing import BinaryIO
 
 import numpy as np
 
-from spoken_lid.arrays import Array
 from spoken_lid.audio.sndfile import open_plain
 from spoken_lid.audio.stream import Stream, truncated
+from spoken_lid.core.arrays import Array
 from spoken_lid.errors import AudioError
 
 MAX_SHORTEN_SAMPLES = 250_000_000

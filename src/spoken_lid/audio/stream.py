@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
-from spoken_lid.arrays import Array
 from spoken_lid.audio.samples import MAX_CHANNELS, checked_rate
+from spoken_lid.core.arrays import Array
 from spoken_lid.errors import AudioError
 
 BLOCK_FRAMES = 1 << 16

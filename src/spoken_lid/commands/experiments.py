@@ -29,8 +29,9 @@ def train(
     CORPUS is a folder with a subfolder for each language, a manifest, or another known layout.
     The report and the cache go to ./spoken-lid-work, or to the parameter data_dir.
     """
-    from spoken_lid import storage, training
-    from spoken_lid.files import atomic_path
+    from spoken_lid.core import storage
+    from spoken_lid.core.files import atomic_path
+    from spoken_lid.project import training
 
     storage.check_replaceable(out)
     out.parent.mkdir(parents=True, exist_ok=True)
@@ -46,7 +47,7 @@ def train(
 @options.env
 def demo(systems: list[str] | None, params: dict[str, Any], env: str | None) -> None:
     """Train and evaluate on synthetic speech."""
-    from spoken_lid import training
+    from spoken_lid.project import training
 
     training.train_model(None, systems or ["ppr_vsm"], params, env)
 
@@ -59,7 +60,7 @@ def demo(systems: list[str] | None, params: dict[str, Any], env: str | None) -> 
 @options.env
 def run(pipeline: str, params: dict[str, Any], env: str | None) -> None:
     """Run a pipeline, as `kedro run` does in a checkout."""
-    from spoken_lid import training
+    from spoken_lid.project import training
 
     training.run_pipeline(pipeline, params, env)
 
@@ -81,8 +82,8 @@ def sweep(
 
     The system is ppr_vsm unless one is named. Without a CORPUS, this uses the demo.
     """
-    from spoken_lid import training
     from spoken_lid.parameters.root import Parameters
+    from spoken_lid.project import training
 
     key, _, listed = (part.strip() for part in setting.partition("="))
     values = {
@@ -113,7 +114,7 @@ def compare(experiments: tuple[str, ...], metric: str) -> None:
     Each of EXPERIMENTS is a name or a folder, perhaps followed by /SYSTEM. With none, this compares
     all of those in ./data and ./spoken-lid-work.
     """
-    from spoken_lid.training import WORK_DIR
+    from spoken_lid.project.training import WORK_DIR
 
     roots = [Path(folder, "experiments") for folder in ("data", WORK_DIR)]
     everything = [folder for root in roots for folder in sorted(root.glob("*"))]

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from spoken_lid.commands import experiments, inspection, recognition
+from spoken_lid.commands import corpus, evaluate, experiments, explain, identify
 from spoken_lid.errors import own_cause
 
 
@@ -35,15 +35,15 @@ def main() -> None:
 
 for command in (
     experiments.train,
-    recognition.identify,
-    recognition.evaluate,
-    inspection.check,
-    inspection.score,
+    identify.identify,
+    evaluate.evaluate,
+    corpus.check,
+    evaluate.score,
     experiments.demo,
     experiments.run,
     experiments.sweep,
     experiments.compare,
-    inspection.explain,
-    inspection.tokenize,
+    explain.explain,
+    explain.tokenize,
 ):
     main.add_command(command)

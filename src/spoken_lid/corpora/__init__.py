@@ -1,11 +1,11 @@
 """Each corpus layout to the one manifest; its checks, splits and folds."""
 
-from spoken_lid.corpora.callfriend import read_callfriend
 from spoken_lid.corpora.checks import CorpusReport, Problem, check_corpus
 from spoken_lid.corpora.folds import assign_folds
 from spoken_lid.corpora.layouts import read_corpus
-from spoken_lid.corpora.ldc import LDC_READERS, join_ldc
-from spoken_lid.corpora.lre import (
+from spoken_lid.corpora.layouts.callfriend import read_callfriend
+from spoken_lid.corpora.layouts.ldc import LDC_READERS, join_ldc
+from spoken_lid.corpora.layouts.lre import (
     format_nist_results,
     read_lre03,
     read_lre05,

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from spoken_lid.corpora.inspection import inspect_files
+from spoken_lid.corpora.headers import inspect_files
 from spoken_lid.corpora.manifest import SPLITS, class_labels, some_of, target_labels
 from spoken_lid.corpora.splits import find_leaks, merge_dev
 from spoken_lid.errors import CorpusError
-from spoken_lid.labels import is_label_file, parse_phones
+from spoken_lid.formats.labels import is_label_file, parse_phones
 from spoken_lid.parameters.corpus import CorpusSettings
 
 _OVERSHOOT_SECONDS = 0.5

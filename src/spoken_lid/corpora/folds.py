@@ -5,7 +5,7 @@ import heapq
 import numpy as np
 import pandas as pd
 
-from spoken_lid.arrays import Array
+from spoken_lid.core.arrays import Array
 from spoken_lid.corpora.manifest import some_of
 from spoken_lid.corpora.splits import linked_groups, voices
 from spoken_lid.errors import CorpusError

@@ -9,9 +9,9 @@ from functools import cached_property
 from pathlib import Path
 
 from spoken_lid.audio import AUDIO_SUFFIXES
+from spoken_lid.core.files import AnyPath
 from spoken_lid.corpora.manifest import SPLIT_NAMES
 from spoken_lid.errors import CorpusError
-from spoken_lid.files import AnyPath
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from functools import partial
 
 import pandas as pd
 
+from spoken_lid.audio.recording import Recording
+from spoken_lid.core.parallel import map_jobs
 from spoken_lid.errors import AudioError, without_path
-from spoken_lid.parallel import map_jobs
 from spoken_lid.parameters.audio import AudioSettings
-from spoken_lid.recording import Recording
 
 
 def measure_speech(

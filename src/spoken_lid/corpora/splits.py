@@ -5,7 +5,7 @@ import logging
 import numpy as np
 import pandas as pd
 
-from spoken_lid.arrays import Array
+from spoken_lid.core.arrays import Array
 from spoken_lid.corpora.manifest import SPLITS, class_labels, some_of
 from spoken_lid.errors import CorpusError
 

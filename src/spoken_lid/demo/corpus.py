@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 import soundfile
 
-from spoken_lid.arrays import Array, chunks
 from spoken_lid.audio import add_noise, resample, telephone
 from spoken_lid.audio.augmentation import TELEPHONE_RATE
+from spoken_lid.core.arrays import Array, chunks
+from spoken_lid.core.files import AnyPath, atomic_path, write_text
+from spoken_lid.core.parallel import map_jobs
 from spoken_lid.demo.speakers import SAMPLE_RATE, random_script, speak
 from spoken_lid.demo.varieties import RECOGNIZER_LANGUAGES, VARIETIES, Variety
-from spoken_lid.files import AnyPath, atomic_path, write_text
-from spoken_lid.parallel import map_jobs
 from spoken_lid.parameters.demo import DemoSettings
 
 logger = logging.getLogger(__name__)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spoken_lid.arrays import Array
 from spoken_lid.audio.speech import from_int16, rms
+from spoken_lid.core.arrays import Array
 from spoken_lid.demo import engine
 from spoken_lid.demo.varieties import Variety, random_sentences
 from spoken_lid.errors import CorpusError, import_extra

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spoken_lid.arrays import Array
+from spoken_lid.core.arrays import Array
 from spoken_lid.errors import import_extra
 
 _LATIN = "a-zß-öø-ÿĀ-ưẠ-ỹ"

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spoken_lid.arrays import Array, Matrix, chunks, log_softmax
+from spoken_lid.core.arrays import Array, Matrix, chunks, log_softmax
+from spoken_lid.core.parallel import map_threads
+from spoken_lid.core.storage import Stored
 from spoken_lid.ensemble.partitions import one_versus_rest
 from spoken_lid.ensemble.projections import align, fit_projection
 from spoken_lid.ensemble.space import VectorSpace
 from spoken_lid.ensemble.svm import solve_hinge
-from spoken_lid.parallel import map_threads
-from spoken_lid.sessions import Fold, Sessions
-from spoken_lid.storage import Stored
+from spoken_lid.stages.session_table import Fold, SessionTable
 
 _COSTS = (0.1, 0.3, 1.0, 3.0)
 _ENOUGH_HELD_OUT = 1500
@@ -32,7 +32,7 @@ class LinearCoder(Stored):
 
 def fit_svm_coder(
     space: VectorSpace,
-    sessions: Sessions,
+    sessions: SessionTable,
     partitions: Array,
     *,
     c: float,
@@ -57,7 +57,13 @@ def fit_svm_coder(
 
 
 def fit_projection_coder(
-    space: VectorSpace, sessions: Sessions, *, kind: str, size: int, folds: list[Fold], seed: int
+    space: VectorSpace,
+    sessions: SessionTable,
+    *,
+    kind: str,
+    size: int,
+    folds: list[Fold],
+    seed: int,
 ) -> tuple[LinearCoder, Array]:
     """As `fit_svm_coder`, with a projection in place of the SVMs."""
     row_sets = [np.flatnonzero(fold.fit) for fold in folds] or [space.rows]
@@ -84,7 +90,7 @@ def _importance(seconds: Array) -> Array:
     return (seconds / seconds.mean())[:, None]
 
 
-def choose_cost(space: VectorSpace, sessions: Sessions, *, by_duration: bool = False) -> float:
+def choose_cost(space: VectorSpace, sessions: SessionTable, *, by_duration: bool = False) -> float:
     """The SVM cost whose one-versus-rest outputs best predict held-out speakers' classes."""
     own = sessions[space.rows]
     signs = one_versus_rest(len(own.classes))[own.labels]

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spoken_lid.arrays import Array, chunks
+from spoken_lid.core.arrays import Array, chunks
+from spoken_lid.core.storage import Stored
 from spoken_lid.ensemble.partitions import (
     all_partitions,
     canonical,
@@ -17,7 +18,6 @@ from spoken_lid.ensemble.partitions import (
 from spoken_lid.ensemble.space import VectorSpace
 from spoken_lid.ensemble.svm import TOLERANCE, solve_hinge, solve_least_squares
 from spoken_lid.errors import ParameterError
-from spoken_lid.storage import Stored
 
 MAX_ENUMERATED_CLASSES = 16
 _MAX_SHORTLIST_FACTOR = 8

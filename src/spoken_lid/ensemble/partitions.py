@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from spoken_lid.arrays import Array
+from spoken_lid.core.arrays import Array
 
 
 def one_versus_rest(classes: int) -> Array:

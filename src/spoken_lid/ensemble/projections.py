@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spoken_lid.arrays import Array, Matrix
+from spoken_lid.core.arrays import Array, Matrix
 
 _LDA_INPUT_DIMENSIONS = 300
 

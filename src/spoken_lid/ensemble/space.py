@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from spoken_lid.arrays import Array, Matrix, chunks, to_device, to_numpy
+from spoken_lid.core.arrays import Array, Matrix, chunks, to_device, to_numpy
 
 MAX_GRAM_ROWS = 12_000  # 576 MB
 _MAX_SPARSE_GRAM_ROWS = 30_000  # sparse vectors can be too wide for anything else

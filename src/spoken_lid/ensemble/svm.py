@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from spoken_lid.arrays import Array, Matrix, chunks, to_device, to_numpy
+from spoken_lid.core.arrays import Array, Matrix, chunks, to_device, to_numpy
 from spoken_lid.ensemble.space import VectorSpace, inner_products
 
 logger = logging.getLogger(__name__)

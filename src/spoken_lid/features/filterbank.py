@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from spoken_lid.arrays import Array, chunks
+from spoken_lid.core.arrays import Array, chunks
 
 FRAME_RATE = 100
 _STEPS = 5  # filter outputs per frame: enough to follow the envelope of the widest band

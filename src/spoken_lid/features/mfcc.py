@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from spoken_lid.arrays import Array
+from spoken_lid.core.arrays import Array
 from spoken_lid.features.spectra import FRAME_SECONDS, band_energies, dct_basis
 
 _WINDOW_SECONDS = 0.025

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spoken_lid.arrays import Array
+from spoken_lid.core.arrays import Array
 
 
 def normalise(features: Array, *, variance: bool = True) -> Array:

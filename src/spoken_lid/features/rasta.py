@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from spoken_lid.arrays import Array
+from spoken_lid.core.arrays import Array
 
 
 def rasta(log_powers: Array, *, pole: float = 0.98) -> Array:

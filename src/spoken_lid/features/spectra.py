@@ -9,7 +9,7 @@ from functools import cache
 import numba
 import numpy as np
 
-from spoken_lid.arrays import Array
+from spoken_lid.core.arrays import Array
 
 FRAME_SECONDS = 0.01
 _LANES = 64

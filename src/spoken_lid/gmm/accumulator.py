@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from spoken_lid.arrays import Array, to_numpy
+from spoken_lid.core.arrays import Array, to_numpy
+from spoken_lid.core.storage import Stored
 from spoken_lid.gmm.mixture import Mixture, exponentiate
-from spoken_lid.storage import Stored
 
 _TINY = 1e-10
 

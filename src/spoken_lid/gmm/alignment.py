@@ -9,8 +9,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numba import njit
 
-from spoken_lid.arrays import Array
-from spoken_lid.cache import Record
+from spoken_lid.core.arrays import Array
+from spoken_lid.core.cache import Record
 from spoken_lid.gmm.mixture import Mixture
 
 _LARGEST_GAP = 1e4  # fits float16

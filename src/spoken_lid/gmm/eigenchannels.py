@@ -8,9 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
-from spoken_lid.arrays import Array
+from spoken_lid.core.arrays import Array
+from spoken_lid.core.storage import Stored
 from spoken_lid.gmm.alignment import Statistics
-from spoken_lid.storage import Stored
 
 _PASSES = 3
 _SPARE_DIRECTIONS = 10

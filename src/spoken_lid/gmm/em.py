@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spoken_lid.arrays import Array
+from spoken_lid.core.arrays import Array
 from spoken_lid.errors import ParameterError
 from spoken_lid.gmm.mixture import Mixture
 from spoken_lid.gmm.selection import Selector

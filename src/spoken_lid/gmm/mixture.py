@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from spoken_lid.arrays import Array, DeviceArray, chunks, namespace, to_device, to_numpy
-from spoken_lid.storage import Stored
+from spoken_lid.core.arrays import Array, DeviceArray, chunks, namespace, to_device, to_numpy
+from spoken_lid.core.storage import Stored
 
 # Likelihoods further than this below a frame's best would be denormal, which is very slow.
 _LOG_FLOOR = -60.0

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spoken_lid.arrays import Array, chunks
+from spoken_lid.core.arrays import Array, chunks
 from spoken_lid.gmm.mixture import Mixture
 
 

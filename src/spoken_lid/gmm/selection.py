@@ -11,10 +11,10 @@ from functools import cached_property
 import numpy as np
 from numba import njit
 
-from spoken_lid.arrays import Array, chunks, current_device, namespace, to_numpy
+from spoken_lid.core.arrays import Array, chunks, current_device, namespace, to_numpy
+from spoken_lid.core.storage import Stored
 from spoken_lid.gmm.accumulator import Accumulator
 from spoken_lid.gmm.mixture import Mixture, exponentiate
-from spoken_lid.storage import Stored
 
 MAX_EXACT_COMPONENTS = 1024
 """Up to this size, preselection saves too little to be worth its errors."""

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spoken_lid.arrays import Array, log_softmax
+from spoken_lid.core.arrays import Array, log_softmax
 from spoken_lid.metrics.llr import P_OUT_OF_SET, P_TARGET
 from spoken_lid.metrics.weights import (
     OUT_OF_SET,

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spoken_lid.arrays import Array, log_sum_exp
+from spoken_lid.core.arrays import Array, log_sum_exp
 from spoken_lid.errors import ParameterError
 
 # The priors of NIST's LRE07.

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spoken_lid.arrays import Array
+from spoken_lid.core.arrays import Array
 from spoken_lid.errors import ParameterError
 from spoken_lid.metrics.costs import binary_cllr
 from spoken_lid.metrics.weights import (

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spoken_lid.arrays import Array
+from spoken_lid.core.arrays import Array
 from spoken_lid.errors import ParameterError
 
 OUT_OF_SET = -1

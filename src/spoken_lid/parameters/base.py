@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict
 
-from spoken_lid.storage import Stored
+from spoken_lid.core.storage import Stored
 
 
 class Settings(BaseModel, Stored):

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, PositiveInt
 
+from spoken_lid.parameters.acoustic import Components
 from spoken_lid.parameters.back_end import split_names
 from spoken_lid.parameters.base import Settings
-from spoken_lid.parameters.gmm import Components
 
 
 class PaperSettings(Settings):

@@ -10,7 +10,7 @@ from spoken_lid.parameters.base import Settings
 MAX_SDC_VALUES = 100
 
 
-class RecognizerSettings(Settings):
+class PhoneRecognizerSettings(Settings):
     """The phone recognizers of `ppr_vsm` and `ppr_lm`."""
 
     use: Annotated[list[Literal["hmm", "brno", "imported"]], BeforeValidator(split_names)] = Field(

@@ -13,7 +13,7 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from spoken_lid.files import write_text
+from spoken_lid.core.files import write_text
 from spoken_lid.parameters.root import Parameters
 
 _INTRODUCTION = """\

@@ -7,6 +7,13 @@ from typing import Any, Literal
 from pydantic import Field, ValidationError, field_validator
 
 from spoken_lid.errors import ParameterError
+from spoken_lid.parameters.acoustic import (
+    GmmBigramSettings,
+    GmmFeatureSettings,
+    GmmSvmSettings,
+    GmmUbmSettings,
+    GmmUnigramSettings,
+)
 from spoken_lid.parameters.audio import AudioSettings
 from spoken_lid.parameters.back_end import (
     AugmentSettings,
@@ -19,19 +26,12 @@ from spoken_lid.parameters.base import Settings
 from spoken_lid.parameters.corpus import CorpusSettings, LdcSettings
 from spoken_lid.parameters.demo import DemoSettings
 from spoken_lid.parameters.encoder import EncoderSettings
-from spoken_lid.parameters.gmm import (
-    GmmBigramSettings,
-    GmmFeatureSettings,
-    GmmSvmSettings,
-    GmmUbmSettings,
-    GmmUnigramSettings,
-)
 from spoken_lid.parameters.papers import PaperSettings
 from spoken_lid.parameters.phones import (
     BagSettings,
     BrnoSettings,
     LanguageModelSettings,
-    RecognizerSettings,
+    PhoneRecognizerSettings,
     SdcSettings,
 )
 
@@ -66,7 +66,7 @@ class Parameters(Settings):
     demo: DemoSettings = Field(default_factory=DemoSettings)
     audio: AudioSettings = Field(default_factory=AudioSettings)
     augment: AugmentSettings = Field(default_factory=AugmentSettings)
-    recognizers: RecognizerSettings = Field(default_factory=RecognizerSettings)
+    recognizers: PhoneRecognizerSettings = Field(default_factory=PhoneRecognizerSettings)
     brno: BrnoSettings = Field(default_factory=BrnoSettings)
     bag: BagSettings = Field(default_factory=BagSettings)
     lm: LanguageModelSettings = Field(default_factory=LanguageModelSettings)

@@ -11,7 +11,7 @@ from spoken_lid.parameters.root import Parameters
 from spoken_lid.scoring.output_codes import OutputCodes
 from spoken_lid.stages import FrontEnd
 from spoken_lid.systems.base import Recipe
-from spoken_lid.systems.table import SYSTEMS
+from spoken_lid.systems.registry import SYSTEMS
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from spoken_lid.arrays import Array, chunks
+from spoken_lid.core.arrays import Array, chunks
 from spoken_lid.errors import CorpusError
 from spoken_lid.metrics.weights import mean_of_defined
 from spoken_lid.reporting.trials import METRICS, Condition, conditions, text_column

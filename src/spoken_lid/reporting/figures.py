@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from scipy.special import ndtri
 
 from spoken_lid import metrics
-from spoken_lid.arrays import Array
+from spoken_lid.core.arrays import Array
 from spoken_lid.reporting.breakdowns import confusion_matrix
 from spoken_lid.reporting.trials import conditions
 

@@ -10,11 +10,12 @@ from pathlib import Path
 import pandas as pd
 
 from spoken_lid.audio import AUDIO_SUFFIXES
+from spoken_lid.core.files import AnyPath
 from spoken_lid.corpora import COLUMNS, build_manifest, class_labels, label_key, read_corpus
+from spoken_lid.corpora.layouts.manifest_file import COLUMN_ALIASES, nominal_durations, parse_splits
 from spoken_lid.corpora.manifest import some_of
-from spoken_lid.corpora.table import COLUMN_ALIASES, nominal_durations, parse_splits
 from spoken_lid.errors import CorpusError
-from spoken_lid.files import AnyPath
+from spoken_lid.formats.tables import parse_numbers, read_table, refuse
 from spoken_lid.reporting.score_files import (
     ID_ALIASES,
     ID_NAMES,
@@ -24,7 +25,6 @@ from spoken_lid.reporting.score_files import (
     read_scores,
 )
 from spoken_lid.reporting.trials import scored_languages, text_column
-from spoken_lid.tables import parse_numbers, read_table, refuse
 
 logger = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
+from spoken_lid.core.files import AnyPath, write_text
 from spoken_lid.errors import ParameterError
-from spoken_lid.files import AnyPath, write_text
 from spoken_lid.reporting import breakdowns, figures
 from spoken_lid.reporting.compare import flat_parameters
 from spoken_lid.reporting.pages import Cell, measured, render

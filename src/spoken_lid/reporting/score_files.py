@@ -8,13 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from spoken_lid.arrays import Array
+from spoken_lid.core.arrays import Array
+from spoken_lid.core.files import AnyPath
 from spoken_lid.corpora import COLUMNS, label_key
 from spoken_lid.errors import CorpusError, ParameterError
-from spoken_lid.files import AnyPath
-from spoken_lid.metrics import out_of_set_log_likelihood
-from spoken_lid.reporting.trials import ACCEPT, LLR, SCORE, text_column
-from spoken_lid.tables import (
+from spoken_lid.formats.tables import (
     PARQUET_SUFFIXES,
     WORKBOOK_SUFFIXES,
     parse_numbers,
@@ -22,6 +20,8 @@ from spoken_lid.tables import (
     read_text,
     refuse,
 )
+from spoken_lid.metrics import out_of_set_log_likelihood
+from spoken_lid.reporting.trials import ACCEPT, LLR, SCORE, text_column
 
 logger = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from spoken_lid import metrics
-from spoken_lid.arrays import Array
+from spoken_lid.core.arrays import Array
 from spoken_lid.errors import CorpusError, ParameterError
 from spoken_lid.metrics.weights import Measure
 

@@ -5,12 +5,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from spoken_lid.arrays import Array, log_softmax, log_sum_exp
+from spoken_lid.core.arrays import Array, log_softmax, log_sum_exp
+from spoken_lid.core.storage import Stored
 from spoken_lid.parameters.back_end import FusionSettings
 from spoken_lid.scoring.fusion import Fuser, merge_classes
 from spoken_lid.scoring.out_of_set import OutOfSetModel
-from spoken_lid.sessions import Sessions
-from spoken_lid.storage import Stored
+from spoken_lid.stages.session_table import SessionTable
 
 _CHANGE = 0.2  # the chance that a session's language is drawn anew
 
@@ -32,7 +32,7 @@ class Calibration(Stored):
 
     @classmethod
     def fit(
-        cls, scores: Array, sessions: Sessions, rows: Array, settings: FusionSettings, seed: int
+        cls, scores: Array, sessions: SessionTable, rows: Array, settings: FusionSettings, seed: int
     ) -> Self:
         """Learn from the masked sessions, and from any that are in other languages."""
         streams = merge_classes(scores, sessions.class_targets)

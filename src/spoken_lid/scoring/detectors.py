@@ -7,12 +7,12 @@ from typing import Self
 
 import numpy as np
 
-from spoken_lid.arrays import Array
+from spoken_lid.core.arrays import Array
+from spoken_lid.core.storage import Stored
 from spoken_lid.ensemble.codes import scaled_loss
 from spoken_lid.gmm import Mixture, fit_mixture
 from spoken_lid.parameters.back_end import DetectorSettings
-from spoken_lid.sessions import Fold, Sessions
-from spoken_lid.storage import Stored
+from spoken_lid.stages.session_table import Fold, SessionTable
 
 _SHRINKAGES = (0.01, 0.1, 0.5, 0.9)
 _CODES_PER_COMPONENT = 5
@@ -110,7 +110,7 @@ Detectors = GaussianDetectors | MixtureDetectors | HammingDetectors
 
 
 def fit_detectors(
-    codes: Array, sessions: Sessions, partitions: Array, settings: DetectorSettings, seed: int
+    codes: Array, sessions: SessionTable, partitions: Array, settings: DetectorSettings, seed: int
 ) -> tuple[Detectors, Array]:
     """Detectors, and (sessions, classes) scores that are held out wherever fusion needs it."""
     rows, labels = sessions.detector_rows, sessions.labels

@@ -8,11 +8,11 @@ from typing import Self
 
 import numpy as np
 
-from spoken_lid.arrays import Array, chunks
+from spoken_lid.core.arrays import Array, chunks
+from spoken_lid.core.storage import Stored
 from spoken_lid.metrics import detection_llrs
 from spoken_lid.parameters.back_end import FusionSettings
 from spoken_lid.scoring.logistic import fit_logistic
-from spoken_lid.storage import Stored
 
 # Held-out scores of a tiny corpus can be worse than chance; a negative weight would then invert
 # the final model's answers.

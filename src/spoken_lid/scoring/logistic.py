@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spoken_lid.arrays import Array, log_softmax
+from spoken_lid.core.arrays import Array, log_softmax
 
 
 def fit_logistic(

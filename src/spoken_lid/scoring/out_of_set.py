@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from spoken_lid.arrays import Array
+from spoken_lid.core.arrays import Array
+from spoken_lid.core.storage import Stored
 from spoken_lid.scoring.logistic import fit_logistic
-from spoken_lid.storage import Stored
 
 # In a stream that only compares the targets, what one gains the others lose: the variance of the
 # scores' sum is near 0. For independent scores it is the sum of their variances.

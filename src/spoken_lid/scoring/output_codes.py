@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spoken_lid.arrays import Array, Matrix
-from spoken_lid.cache import Record, Records
+from spoken_lid.core.arrays import Array, Matrix
+from spoken_lid.core.cache import Record, Records
+from spoken_lid.core.storage import Stored
 from spoken_lid.ensemble.codes import (
     LinearCoder,
     choose_cost,
@@ -18,9 +19,8 @@ from spoken_lid.ensemble.partitions import one_versus_one, one_versus_rest
 from spoken_lid.ensemble.space import VectorSpace
 from spoken_lid.parameters.back_end import DetectorSettings, EnsembleSettings
 from spoken_lid.scoring.detectors import fit_detectors
-from spoken_lid.sessions import Sessions
 from spoken_lid.stages import Scorer
-from spoken_lid.storage import Stored
+from spoken_lid.stages.session_table import SessionTable
 
 _PROJECTIONS = ("svd", "pca", "lda")
 _PAPER_SIZE = 105
@@ -41,21 +41,21 @@ class OutputCodes(Scorer):
     detectors: DetectorSettings
     seed: int = 0
 
-    def fit_score(self, records: Records, vectors: Matrix | None, sessions: Sessions) -> Array:
+    def fit_score(self, records: Records, vectors: Matrix | None, sessions: SessionTable) -> Array:
         space = VectorSpace(vectors, sessions.train_rows)
         cost = self.choose_cost(space, sessions)
         ranking = self.select(space, sessions, cost)
         coding = self.encode(space, sessions, ranking.partitions, cost)
         return self.fit_detectors(coding, sessions, ranking)
 
-    def choose_cost(self, space: VectorSpace, sessions: Sessions) -> float:
+    def choose_cost(self, space: VectorSpace, sessions: SessionTable) -> float:
         if self.ensemble.strategy in _PROJECTIONS:
             return 0.0
         return self.ensemble.c or choose_cost(
             space, sessions, by_duration=self.ensemble.by_duration
         )
 
-    def select(self, space: VectorSpace, sessions: Sessions, cost: float) -> Ranking:
+    def select(self, space: VectorSpace, sessions: SessionTable, cost: float) -> Ranking:
         """The partitions of the strategy: none for a projection."""
         classes, labels = len(sessions.classes), sessions.labels[space.rows]
         if self.ensemble.strategy == "dar":
@@ -69,7 +69,7 @@ class OutputCodes(Scorer):
         return Ranking(partitions, np.full(len(partitions), np.nan))
 
     def encode(
-        self, space: VectorSpace, sessions: Sessions, partitions: Array, cost: float
+        self, space: VectorSpace, sessions: SessionTable, partitions: Array, cost: float
     ) -> Coding:
         """Train an SVM on each partition, or the projection."""
         folds = sessions.held_out_folds(sessions.train_rows, sessions.detector_rows)
@@ -91,7 +91,7 @@ class OutputCodes(Scorer):
             )
         )
 
-    def fit_detectors(self, coding: Coding, sessions: Sessions, ranking: Ranking) -> Array:
+    def fit_detectors(self, coding: Coding, sessions: SessionTable, ranking: Ranking) -> Array:
         """Finish the fit, and return the sessions' held-out scores."""
         self.coder_, self.ranking_ = coding.coder, ranking
         self.detectors_, scores = fit_detectors(
@@ -112,7 +112,7 @@ class OneVersusRest(Scorer):
 
     c: float | None = None
 
-    def fit_score(self, records: Records, vectors: Matrix | None, sessions: Sessions) -> Array:
+    def fit_score(self, records: Records, vectors: Matrix | None, sessions: SessionTable) -> Array:
         rows = sessions.scorer_rows
         space = VectorSpace(vectors, rows)
         self.coder_, scores = fit_svm_coder(

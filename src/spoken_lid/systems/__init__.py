@@ -1,1 +1,1 @@
-"""The table of systems."""
+"""The families of systems, and the registry that names them."""

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spoken_lid.arrays import Array
-from spoken_lid.cache import Record
+from spoken_lid.core.arrays import Array
+from spoken_lid.core.cache import Record
+from spoken_lid.core.storage import Stored
 from spoken_lid.stages import FrontEnd, Scorer, Vectorizer
-from spoken_lid.storage import Stored
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Records to fixed-length vectors."""
+"""What the vectorizers of several families share."""

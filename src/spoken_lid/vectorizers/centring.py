@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from spoken_lid.arrays import Array, Matrix, chunks
-from spoken_lid.cache import Record, Records
-from spoken_lid.sessions import Sessions
+from spoken_lid.core.arrays import Array, Matrix, chunks
+from spoken_lid.core.cache import Record, Records
 from spoken_lid.stages import Vectorizer
+from spoken_lid.stages.session_table import SessionTable
 
 _SESSIONS_AT_ONCE = 128
 
@@ -21,7 +21,7 @@ class CentredVectorizer(Vectorizer):
     def raw_vectors(self, records: Sequence[Record]) -> Matrix:
         """A new (sessions, dimensions) float32 matrix."""
 
-    def fit(self, records: Records, sessions: Sessions) -> Self:
+    def fit(self, records: Records, sessions: SessionTable) -> Self:
         self.mean_ = self.mean_vector(records)
         return self
 

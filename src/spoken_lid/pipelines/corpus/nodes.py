@@ -4,17 +4,17 @@ import pandas as pd
 
 from spoken_lid import corpora
 from spoken_lid.audio.cutter import LONGEST_SESSION
-from spoken_lid.cache import Cache
+from spoken_lid.core.cache import Cache
+from spoken_lid.core.storage import fingerprint
+from spoken_lid.corpora.cutting import cut_recordings, cut_scarce_classes
+from spoken_lid.corpora.session_table import add_copies, describe_sessions
 from spoken_lid.demo import DEMO_NOTICE, synthesise_corpus
 from spoken_lid.errors import CorpusError
-from spoken_lid.labels import LabelIndex
+from spoken_lid.formats.labels import LabelIndex
 from spoken_lid.parameters.audio import AudioSettings
 from spoken_lid.parameters.back_end import AugmentSettings
 from spoken_lid.parameters.corpus import CorpusSettings, LdcSettings
 from spoken_lid.parameters.demo import DemoSettings
-from spoken_lid.pipelines.corpus.cutting import cut_recordings, cut_scarce_classes
-from spoken_lid.pipelines.corpus.session_table import add_copies, describe_sessions
-from spoken_lid.storage import fingerprint
 
 logger = logging.getLogger(__name__)
 

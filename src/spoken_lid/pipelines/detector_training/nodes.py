@@ -1,11 +1,11 @@
 import numpy as np
 
-from spoken_lid.arrays import Array, Matrix, chunks
-from spoken_lid.cache import Records
+from spoken_lid.core.arrays import Array, Matrix, chunks
+from spoken_lid.core.cache import Records
 from spoken_lid.ensemble.dar import Ranking
 from spoken_lid.scoring.output_codes import Coding, OutputCodes
-from spoken_lid.sessions import Sessions
 from spoken_lid.stages import Vectorizer
+from spoken_lid.stages.session_table import SessionTable
 from spoken_lid.systems.base import Recipe, System
 
 _SESSIONS_AT_ONCE = 256
@@ -15,7 +15,7 @@ def train_scorers(
     name: str,
     recipe: Recipe,
     records: Records,
-    sessions: Sessions,
+    sessions: SessionTable,
     vectorizer: Vectorizer | None = None,
     vectors: Matrix | None = None,
     coding: Coding | None = None,

@@ -4,29 +4,29 @@ from spoken_lid.ensemble.dar import Ranking
 from spoken_lid.ensemble.selection_table import read_selection, selection_table
 from spoken_lid.ensemble.space import VectorSpace
 from spoken_lid.scoring.output_codes import Coding, OutputCodes
-from spoken_lid.sessions import Sessions
+from spoken_lid.stages.session_table import SessionTable
 
 
-def choose_cost(scorer: OutputCodes, space: VectorSpace, sessions: Sessions) -> float:
+def choose_cost(scorer: OutputCodes, space: VectorSpace, sessions: SessionTable) -> float:
     return scorer.choose_cost(space, sessions)
 
 
 def select_partitions(
-    scorer: OutputCodes, space: VectorSpace, sessions: Sessions, cost: float
+    scorer: OutputCodes, space: VectorSpace, sessions: SessionTable, cost: float
 ) -> Ranking:
     return scorer.select(space, sessions, cost)
 
 
-def read_partitions(scorer: OutputCodes, sessions: Sessions) -> Ranking:
+def read_partitions(scorer: OutputCodes, sessions: SessionTable) -> Ranking:
     assert scorer.ensemble.partitions is not None
     return read_selection(scorer.ensemble.partitions, sessions.classes).top(scorer.ensemble.size)
 
 
-def describe_partitions(ranking: Ranking, sessions: Sessions) -> pd.DataFrame:
+def describe_partitions(ranking: Ranking, sessions: SessionTable) -> pd.DataFrame:
     return selection_table(ranking, sessions.classes)
 
 
 def train_ensemble(
-    scorer: OutputCodes, space: VectorSpace, sessions: Sessions, ranking: Ranking, cost: float
+    scorer: OutputCodes, space: VectorSpace, sessions: SessionTable, ranking: Ranking, cost: float
 ) -> Coding:
     return scorer.encode(space, sessions, ranking.partitions, cost)

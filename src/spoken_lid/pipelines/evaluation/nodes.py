@@ -6,10 +6,10 @@ from matplotlib.figure import Figure
 from spoken_lid.corpora import format_nist_results
 from spoken_lid.metrics import detection_llrs
 from spoken_lid.parameters.root import Parameters
-from spoken_lid.pipelines.evaluation.trials import CROSS_VALIDATED
 from spoken_lid.reporting.figures import det_figure
 from spoken_lid.reporting.report import RunSummary, render_report
 from spoken_lid.reporting.results import format_results, results_table
+from spoken_lid.reporting.scored_recordings import CROSS_VALIDATED
 from spoken_lid.reporting.trials import SCORE, conditions
 
 

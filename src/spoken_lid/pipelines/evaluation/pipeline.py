@@ -3,8 +3,8 @@ from functools import partial
 from kedro.pipeline import Pipeline
 
 from spoken_lid.pipelines.evaluation import nodes
-from spoken_lid.pipelines.evaluation.trials import make_trials
 from spoken_lid.pipelines.plan import Plan, step
+from spoken_lid.reporting.scored_recordings import make_trials
 
 TRIAL_INPUTS = ["sessions@arrays", "test_sessions@arrays", "manifest"]
 

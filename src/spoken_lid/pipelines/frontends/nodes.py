@@ -4,23 +4,23 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from spoken_lid.cache import Cache, Records, write_record
-from spoken_lid.parallel import map_jobs
-from spoken_lid.sessions import BATCH_SECONDS, Sessions
+from spoken_lid.core.cache import Cache, Records, write_record
+from spoken_lid.core.parallel import map_jobs
+from spoken_lid.core.storage import fingerprint
 from spoken_lid.stages import FrontEnd
-from spoken_lid.storage import fingerprint
+from spoken_lid.stages.session_table import BATCH_SECONDS, SessionTable
 
 
 def train_front_end(front_end: FrontEnd, table: pd.DataFrame, cache: Cache) -> FrontEnd:
     originals = table[(table["split"] == "train") & (table["copy"] == "")]
-    front_end, sessions = front_end.with_corpus(originals), Sessions.from_table(originals)
+    front_end, sessions = front_end.with_corpus(originals), SessionTable.from_table(originals)
     if type(front_end).fit is FrontEnd.fit:
         return front_end
     inputs = [front_end, sessions.identity()]
     return cache.remember("front_ends", inputs, partial(front_end.fit, sessions))
 
 
-def extract_records(front_end: FrontEnd, sessions: Sessions, cache: Cache) -> Records:
+def extract_records(front_end: FrontEnd, sessions: SessionTable, cache: Cache) -> Records:
     """Every session's record, computing those that the cache lacks."""
     folds = np.where(sessions.splits == "train", sessions.folds, -1)
     paths = np.empty(len(sessions), object)
@@ -49,7 +49,7 @@ def _record_path(cache: Cache, front_end_key: str, session_key: str) -> Path:
     return cache.path("records", fingerprint(front_end_key, session_key))
 
 
-def _write_records(cache: Cache, job: tuple[FrontEnd, str, Sessions]) -> None:
+def _write_records(cache: Cache, job: tuple[FrontEnd, str, SessionTable]) -> None:
     front_end, front_end_key, sessions = job
     records = front_end.transform(list(sessions.speech()))
     for key, record in zip(sessions.keys, records, strict=True):

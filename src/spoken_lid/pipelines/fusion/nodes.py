@@ -3,15 +3,15 @@ from typing import Any
 
 import numpy as np
 
-from spoken_lid.arrays import Array
-from spoken_lid.model import Model
+from spoken_lid.core.arrays import Array
+from spoken_lid.core.storage import Stored
 from spoken_lid.parameters.audio import AudioSettings
 from spoken_lid.parameters.back_end import FusionSettings
 from spoken_lid.parameters.root import flatten, nest
+from spoken_lid.recognition.model import Model
 from spoken_lid.scoring.calibration import Calibration
-from spoken_lid.sessions import Sessions
 from spoken_lid.stages import FrontEnd
-from spoken_lid.storage import Stored
+from spoken_lid.stages.session_table import SessionTable
 from spoken_lid.systems.base import System
 
 # A model is passed around, so it does not tell where its maker keeps things.
@@ -25,7 +25,7 @@ def stack_scores(*scores: Array) -> Array:
 
 
 def calibrate(
-    scores: Array, sessions: Sessions, settings: FusionSettings, seed: int
+    scores: Array, sessions: SessionTable, settings: FusionSettings, seed: int
 ) -> Calibration:
     return Calibration.fit(scores, sessions, sessions.calibration_rows, settings, seed)
 

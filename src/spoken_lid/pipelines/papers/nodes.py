@@ -3,24 +3,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spoken_lid.arrays import chunks
-from spoken_lid.cache import Records
+from spoken_lid.core.arrays import chunks
+from spoken_lid.core.cache import Records
 from spoken_lid.ensemble.dar import Ranking, rank_partitions
 from spoken_lid.ensemble.space import VectorSpace
 from spoken_lid.parameters.back_end import FusionSettings
 from spoken_lid.parameters.papers import PaperSettings
-from spoken_lid.pipelines.evaluation.trials import make_trials
-from spoken_lid.reporting.paper_a import PaperAResults, paper_a_page
-from spoken_lid.reporting.paper_b import PaperBResults, paper_b_page
+from spoken_lid.reporting.papers.paper_a import PaperAResults, paper_a_page
+from spoken_lid.reporting.papers.paper_b import PaperBResults, paper_b_page
+from spoken_lid.reporting.scored_recordings import make_trials
 from spoken_lid.scoring.calibration import Calibration
 from spoken_lid.scoring.detectors import fit_detectors
 from spoken_lid.scoring.output_codes import OutputCodes
-from spoken_lid.sessions import Sessions
 from spoken_lid.stages import Vectorizer
+from spoken_lid.stages.session_table import SessionTable
 
 
 def rank_deeply(
-    space: VectorSpace, sessions: Sessions, cost: float, settings: PaperSettings
+    space: VectorSpace, sessions: SessionTable, cost: float, settings: PaperSettings
 ) -> Ranking:
     size = max(settings.ranking_depth, *settings.code_sizes)
     return rank_partitions(space, sessions.labels[space.rows], size=size, c=cost)
@@ -35,8 +35,8 @@ def vary_code_size(
     test_records: Records,
     settings: PaperSettings,
     fusion: FusionSettings,
-    sessions: Sessions,
-    test_sessions: Sessions,
+    sessions: SessionTable,
+    test_sessions: SessionTable,
     manifest: pd.DataFrame,
 ) -> pd.DataFrame:
     """Trials with a column ``q``. The SVMs are trained once, as a shorter code is a prefix."""

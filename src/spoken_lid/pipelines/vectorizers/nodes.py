@@ -4,21 +4,21 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from spoken_lid.arrays import Array, Matrix, chunks
-from spoken_lid.cache import Cache, Records
+from spoken_lid.core.arrays import Array, Matrix, chunks
+from spoken_lid.core.cache import Cache, Records
+from spoken_lid.core.files import atomic_path
+from spoken_lid.core.parallel import jobs_stay_on_this_machine, map_jobs
+from spoken_lid.core.storage import fingerprint
 from spoken_lid.ensemble.space import VectorSpace
-from spoken_lid.files import atomic_path
-from spoken_lid.parallel import jobs_stay_on_this_machine, map_jobs
-from spoken_lid.sessions import Sessions
 from spoken_lid.stages import Vectorizer
-from spoken_lid.storage import fingerprint
+from spoken_lid.stages.session_table import SessionTable
 from spoken_lid.systems.base import Recipe
 
 _SESSIONS_AT_ONCE = 128
 
 
 def train_vectorizer(
-    recipe: Recipe, records: Records, sessions: Sessions, cache: Cache
+    recipe: Recipe, records: Records, sessions: SessionTable, cache: Cache
 ) -> Vectorizer:
     assert recipe.vectorizer is not None
     records, sessions = records[sessions.train_rows], sessions[sessions.train_rows]
@@ -64,6 +64,6 @@ def _fill(path: Path, vectorizer: Vectorizer, jobs: list[tuple[int, Records]]) -
             write(*made)
 
 
-def relate_vectors(vectors: Matrix, sessions: Sessions) -> VectorSpace:
+def relate_vectors(vectors: Matrix, sessions: SessionTable) -> VectorSpace:
     """The training vectors, whose Gram matrix the later nodes then share."""
     return VectorSpace(vectors, sessions.train_rows)

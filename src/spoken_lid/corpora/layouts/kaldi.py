@@ -1,0 +1,99 @@
+"""Kaldi data directories: one, or a folder of them whose names give their splits."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from spoken_lid.corpora.layouts.pipes import Excerpt, parse_command
+from spoken_lid.corpora.manifest import Row, build_manifest
+from spoken_lid.corpora.paths import Tree, locate
+from spoken_lid.errors import CorpusError
+from spoken_lid.formats.tables import read_text
+from spoken_lid.parameters.corpus import CorpusSettings
+
+_SHORTEST_SECONDS = 0.1  # Kaldi drops shorter segments too
+
+
+def matches(tree: Tree, settings: CorpusSettings) -> bool:
+    return bool(tree.named(r"wav\.scp"))
+
+
+def read(tree: Tree, settings: CorpusSettings) -> pd.DataFrame:
+    found = {path.parent for path in tree.named(r"wav\.scp")}
+    # Directories inside another are its pieces for parallel jobs, such as split4/1.
+    outer = sorted(folder for folder in found if found.isdisjoint(folder.parents))
+    folders = [folder for folder in outer if (folder / "utt2lang").is_file()]
+    if not folders:
+        raise CorpusError(
+            f"{outer[0]} has no utt2lang; write one, or copy utt2spk if that holds the languages"
+        )
+    splits = {folder: "train" if tree.is_file else tree.split_of(folder) for folder in folders}
+    has_several_tests = list(splits.values()).count("test") > 1
+    rows: list[Row] = []
+    for folder, split in splits.items():
+        test_set = folder.name if split == "test" and has_several_tests else ""
+        rows += [{**row, "split": split, "test_set": test_set} for row in _read_directory(folder)]
+    return build_manifest(rows)
+
+
+def _read_directory(folder: Path) -> Iterator[Row]:
+    languages = _read_map(folder / "utt2lang")
+    speakers = _read_map(folder / "utt2spk")
+    genders = _read_map(folder / "spk2gender")
+    own_genders = _read_map(folder / "utt2gender")
+    # Recipes without speakers fill utt2spk with the utterance or with its language.
+    has_speakers = any(name not in (key, languages.get(key)) for key, name in speakers.items())
+    for utterance, excerpt in _read_excerpts(folder):
+        if utterance not in languages:
+            raise CorpusError(f"{folder / 'utt2lang'} gives no language for {utterance}")
+        label, speaker = languages[utterance], speakers.get(utterance, "")
+        yield {
+            **excerpt._asdict(),
+            "language": label.partition(".")[0] or label,
+            "dialect": label if "." in label else "",
+            "speaker": speaker if has_speakers else "",
+            "gender": own_genders.get(utterance) or genders.get(speaker, ""),
+            "utterance": utterance,
+        }
+
+
+def _read_excerpts(folder: Path) -> Iterator[tuple[str, Excerpt]]:
+    # Relative paths start from the recipe, which is usually two levels up.
+    bases = [folder.parent.parent, folder, folder.parent, Path.cwd()]
+    recordings = {
+        key: parse_command(value, bases, f"{folder / 'wav.scp'}, entry {key}")
+        if value.endswith("|")
+        else Excerpt(locate(value, bases))
+        for key, value in _read_map(folder / "wav.scp").items()
+    }
+    if not (folder / "segments").is_file():
+        yield from recordings.items()
+    for utterance, value in _read_map(folder / "segments").items():
+        where = f"{folder / 'segments'}, entry {utterance}"
+        recording, *numbers = value.split()
+        if recording not in recordings:
+            raise CorpusError(f"{where}: the recording {recording} is not in wav.scp")
+        try:
+            start, end = map(float, numbers[:2])
+            (channel,) = map(int, numbers[2:] or ["-1"])
+        except ValueError as error:
+            raise CorpusError(f"{where}: expected recording, start, end, [channel]") from error
+        if not (0 <= start <= (math.inf if end == -1 else end) and -1 <= channel < 1024):
+            raise CorpusError(f"{where}: {value!r} is not a stretch of a recording")
+        if end == -1 or end - start >= _SHORTEST_SECONDS:
+            excerpt = recordings[recording].cut(start, math.nan if end == -1 else end)
+            yield utterance, excerpt._replace(channel=max(channel, excerpt.channel))
+
+
+def _read_map(path: Path) -> dict[str, str]:
+    """Each line's first word and the rest; nothing if the file does not exist."""
+    entries: dict[str, str] = {}
+    for number, line in enumerate(read_text(path).split("\n") if path.is_file() else [], 1):
+        key, *value = line.strip().split(maxsplit=1) or ["#"]
+        if key.startswith("#"):
+            continue
+        if not value or entries.setdefault(key, value[0]) != value[0]:
+            raise CorpusError(f"{path}, line {number}: {key[:80]} needs exactly one value")
+    return entries

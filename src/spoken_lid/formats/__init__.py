@@ -1,0 +1,1 @@
+"""Text formats that people exchange: tables, phone labels and timelines."""

@@ -1,1 +1,0 @@
-"""Front ends: speech to the records that vectorizers and scorers read."""

@@ -1,0 +1,1 @@
+"""Kedro's configuration, hooks and datasets, and training from Python."""

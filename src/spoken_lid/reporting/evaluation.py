@@ -1,0 +1,79 @@
+"""Scoring a saved model on a labelled corpus."""
+
+import logging
+import time
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from spoken_lid import corpora
+from spoken_lid.audio.recording import Recording
+from spoken_lid.core.files import AnyPath
+from spoken_lid.ensemble.selection_table import selection_table
+from spoken_lid.errors import AudioError, CorpusError
+from spoken_lid.recognition.identification import Identification
+from spoken_lid.recognition.recognizer import Recognizer
+from spoken_lid.reporting.report import RunSummary
+from spoken_lid.reporting.trials import SCORE
+from spoken_lid.scoring.output_codes import OutputCodes
+
+logger = logging.getLogger(__name__)
+
+
+def evaluate_corpus(
+    recognizer: Recognizer, corpus: AnyPath, *, name: str = "model", workers: int | None = None
+) -> RunSummary:
+    """Identify the corpus's test rows, or all of its rows if it has none."""
+    started, model = time.perf_counter(), recognizer.model
+    manifest, notes = corpora.read_corpus(corpus), list(model.warnings)
+    spelling = {corpora.label_key(language): language for language in recognizer.languages}
+    truth = corpora.target_labels(manifest, model.target)
+    manifest = manifest.assign(truth=[spelling.get(corpora.label_key(t), t) for t in truth])
+    if (manifest["split"] == "test").any():
+        manifest = manifest[manifest["split"] == "test"]
+    else:
+        notes.append(
+            "The corpus has no test rows, so all were scored, even any that trained the model."
+        )
+    if unknown := sorted(set(manifest["truth"]) - set(recognizer.languages)):
+        notes.append(f"Not in the model, so scored as out of set: {', '.join(unknown)}.")
+    answers = recognizer.identify_many(Recording.from_manifest(manifest), workers=workers)
+    rows = {}
+    for row, answer in zip(
+        manifest.index, tqdm(answers, total=len(manifest), disable=None, leave=False), strict=True
+    ):
+        if isinstance(answer, AudioError):
+            logger.warning("Skipped %s", answer)
+        else:
+            rows[row] = _trial(answer, recognizer.languages)
+    if not rows:
+        raise CorpusError(f"none of the recordings in {corpus} can be read")
+    if len(rows) < len(manifest):
+        notes.append(f"{len(manifest) - len(rows)} of {len(manifest)} recordings were unreadable.")
+    scored = pd.DataFrame.from_dict(rows, orient="index")
+    trials = manifest.drop(columns=scored.columns, errors="ignore").join(scored, how="inner")
+    partitions = {
+        system.name: selection_table(scorer.ranking_, model.calibration.classes)
+        for system in model.systems
+        for scorer in system.scorers.values()
+        if isinstance(scorer, OutputCodes) and len(scorer.ranking_.partitions)
+    }
+    return RunSummary(
+        f"{name} on {corpus}",
+        {name: trials.reset_index(drop=True)},
+        notes,
+        partitions,
+        model.parameters,
+        {"identify": time.perf_counter() - started},
+    )
+
+
+def _trial(answer: Identification, languages: list[str]) -> dict[str, float]:
+    """No speech scores all zeros, which counts as an error."""
+    tiny = np.finfo(float).tiny
+    scores = {
+        SCORE + name: np.log(answer.probabilities.get(name, 1.0) + tiny) for name in languages
+    }
+    out_of_set = np.nan if answer.out_of_set is None else answer.out_of_set
+    return {"speech_seconds": answer.speech_seconds, "out_of_set": out_of_set, **scores}

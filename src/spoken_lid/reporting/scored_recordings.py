@@ -1,0 +1,76 @@
+"""From sessions' scores to one row a recording."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from spoken_lid.core.arrays import Array
+from spoken_lid.reporting.trials import SCORE
+from spoken_lid.scoring.calibration import Calibration, Verdict, join_sessions
+from spoken_lid.scoring.fusion import merge_classes
+from spoken_lid.stages.session_table import SessionTable
+
+CROSS_VALIDATED = "cross-validated"
+
+
+def make_trials(
+    calibration: Calibration,
+    scores: Array,
+    test_scores: Array,
+    sessions: SessionTable,
+    test_sessions: SessionTable,
+    manifest: pd.DataFrame,
+) -> pd.DataFrame:
+    """The test recordings or, if there are none, the calibration's own by cross-validation.
+
+    A named test set that trained the calibration is reported too, uncalibrated.
+    """
+    test = manifest[manifest["split"] == "test"]
+    if not len(test):
+        return _cross_validate(calibration, scores, sessions, manifest)
+    trials = _judge(calibration.judge, test_scores, test_sessions, test)
+    spent = manifest[(manifest["split"] == "calibration") & (manifest["test_set"] != "")]
+    if not len(spent):
+        return trials.reset_index(drop=True)
+
+    def uncalibrated(own: Array, seconds: Array) -> Verdict:
+        streams = merge_classes(own, sessions.class_targets)
+        return Verdict(join_sessions(streams.mean(axis=1), seconds), np.nan)
+
+    spent = spent.assign(test_set=spent["test_set"] + " (uncalibrated)")
+    return pd.concat([_judge(uncalibrated, scores, sessions, spent), trials], ignore_index=True)
+
+
+def _cross_validate(
+    calibration: Calibration, scores: Array, sessions: SessionTable, manifest: pd.DataFrame
+) -> pd.DataFrame:
+    """A recording whose sessions lie in several folds is a trial in each."""
+    parts, fuser = [], calibration.fuser
+    for fit, held_out in sessions.cross_folds(sessions.calibration_rows):
+        others = Calibration.fit(scores, sessions, fit, fuser.settings, fuser.seed)
+        rows = manifest.loc[np.unique(sessions.recordings[held_out])]
+        parts.append(_judge(others.judge, scores[held_out], sessions[held_out], rows))
+    trials = pd.concat(parts).sort_index(kind="stable", ignore_index=True)
+    return trials.assign(test_set=CROSS_VALIDATED)
+
+
+def _judge(
+    judge: Callable[[Array, Array], Verdict],
+    scores: Array,
+    sessions: SessionTable,
+    rows: pd.DataFrame,
+) -> pd.DataFrame:
+    """``rows`` with the verdict on each one's original sessions. No speech scores all zeros."""
+    originals = np.where(sessions.copies == "", sessions.recordings, -1)
+    members = pd.Series(originals).groupby(originals).indices
+    columns = [SCORE + name for name in sessions.target_names]
+    values = np.zeros((len(rows), 2 + len(columns)))
+    values[:, 1] = np.nan
+    for value, row in zip(values, rows.index, strict=True):
+        if row in members:
+            seconds = sessions.seconds[members[row]]
+            verdict = judge(scores[members[row]], seconds)
+            value[:] = seconds.sum(), verdict.out_of_set, *verdict.log_likelihoods
+    judged = pd.DataFrame(values, rows.index, ["speech_seconds", "out_of_set", *columns])
+    return pd.concat([rows.drop(columns=judged.columns, errors="ignore"), judged], axis=1)

@@ -1,0 +1,1 @@
+"""Paper B's systems on a background Gaussian mixture."""

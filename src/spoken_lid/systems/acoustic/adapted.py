@@ -1,0 +1,143 @@
+"""Likelihood ratios of MAP-adapted mixtures, after inter-session compensation."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from spoken_lid.core.arrays import Array, Matrix, chunks, log_sum_exp
+from spoken_lid.core.cache import Record, Records
+from spoken_lid.core.parallel import map_jobs
+from spoken_lid.gmm import Alignment, Eigenchannels, Statistics, fit_eigenchannels
+from spoken_lid.parameters.acoustic import AdaptationSettings
+from spoken_lid.stages import Scorer
+from spoken_lid.stages.session_table import Fold, SessionTable
+from spoken_lid.systems.acoustic.supervectors import RECORDS_A_JOB, Adapter
+
+_VALUES_A_BATCH = 2**22
+_MAX_SESSIONS = 4000  # for the eigenchannels
+_SESSIONS_A_CHANNEL = 10
+
+
+def normalise_scores(scores: Array, method: str) -> Array:
+    """Each of (sessions, classes) scores less its competitors' log mean likelihood, or maximum."""
+    if method == "none":
+        return scores
+    others = np.where(np.eye(scores.shape[1], dtype=bool), -np.inf, scores[:, None, :])
+    if method == "max":
+        return scores - others.max(axis=2)
+    return scores - log_sum_exp(others) + np.log(scores.shape[1] - 1)
+
+
+class AdaptedScorer(Scorer):
+    """Scores against mixtures that differ from the background only in their means."""
+
+    settings: AdaptationSettings
+    seed: int
+
+    @abstractmethod
+    def estimator(
+        self, records: Records, vectors: Matrix | None, sessions: SessionTable
+    ) -> Callable[[Array], Array]:
+        """A function from a mask of training sessions to the models' (M, C, D) offsets."""
+
+    def class_scores(self, ratios: Array) -> Array:
+        """(sessions, classes) from the models' (sessions, M) log-likelihood ratios."""
+        return ratios
+
+    def fit_score(self, records: Records, vectors: Matrix | None, sessions: SessionTable) -> Array:
+        rows, originals = sessions.scorer_rows, sessions.copies == ""
+        self.adapter_ = Adapter(self.settings).fit(records[rows & originals])
+        estimate = self.estimator(records, vectors, sessions)
+
+        folds = sessions.held_out_folds(rows, sessions.calibration_rows)
+        # The last fit, on all the rows, is the one that stays.
+        folds.append(Fold(rows, ~rows if folds else np.ones(len(sessions), bool)))
+        masks = [fold.fit & originals for fold in folds]
+        examples = [(records[mask], sessions.labels[mask]) for mask in masks]
+        all_channels = list(map_jobs(self._fit_channels, examples, "Eigenchannels"))
+        scores = np.zeros((len(sessions), len(sessions.classes)), np.float32)
+        for fold, channels in zip(folds, all_channels, strict=True):
+            self.offsets_ = self._compensate(estimate(fold.fit), channels)
+            self.channels_ = channels
+            scored = np.flatnonzero(fold.score)
+            parts = [scored[part] for part in chunks(len(scored), RECORDS_A_JOB)]
+            results = map_jobs(self.score, [records[part] for part in parts], "Scoring")
+            for part, result in zip(parts, results, strict=True):
+                scores[part] = result
+        return scores
+
+    def score(self, records: Sequence[Record], vectors: Any = None) -> Array:
+        settings, ratios = self.settings, []
+        for _, alignments, statistics in self.batches(records):
+            shifts = self.channels_.shift(statistics) if self.channels_ else None
+            for row, alignment in enumerate(alignments):
+                ratios.append(
+                    alignment.head(settings.top_n).log_ratios(
+                        self.adapter_.background_,
+                        self.offsets_,
+                        shift=None if shifts is None else shifts[row],
+                        scale=settings.posterior_scale,
+                    )
+                )
+        return normalise_scores(self.class_scores(np.array(ratios)), settings.normalisation)
+
+    def batches(
+        self, records: Sequence[Record]
+    ) -> Iterator[tuple[slice, list[Alignment], Statistics]]:
+        """Runs of sessions with their stacked statistics, few enough to keep memory small."""
+        size = max(64, _VALUES_A_BATCH // self.adapter_.background_.means.size)
+        for rows in chunks(len(records), size):
+            alignments = [self.adapter_.alignment(record) for record in records[rows]]
+            columns = zip(*map(self.adapter_.statistics, alignments), strict=True)
+            yield rows, alignments, Statistics(*map(np.stack, columns))
+
+    def _fit_channels(self, examples: tuple[Records, Array]) -> Eigenchannels | None:
+        records, labels = examples
+        rank = min(self.settings.eigenchannels, len(labels) // _SESSIONS_A_CHANNEL)
+        if rank == 0:
+            return None
+        used = np.sort(np.random.default_rng(self.seed).permutation(len(labels))[:_MAX_SESSIONS])
+        background, labels = self.adapter_.background_, labels[used]
+
+        def offsets() -> Iterator[tuple[Array, Array]]:
+            for rows, alignments, statistics in self.batches(records[used]):
+                # Each gender of a class has a model, and so a centre, of its own.
+                starts = np.array([alignment.block.start for alignment in alignments])
+                models = labels[rows] * len(background) + starts
+                yield statistics.offsets(self.settings.relevance), models
+
+        return fit_eigenchannels(offsets, background.weights, rank=rank, seed=self.seed)
+
+    def _compensate(self, offsets: Array, channels: Eigenchannels | None) -> Array:
+        """Rid the models of their own speakers' average channel, as test sessions will be."""
+        if channels is None:
+            return offsets
+        # So many frames that the factors' prior has no say.
+        counts = np.tile(1e5 * self.adapter_.background_.weights, (len(offsets), 1))
+        return offsets - channels.shift(Statistics(counts, counts[:, :, None] * offsets))
+
+
+@dataclass
+class MapScorer(AdaptedScorer):
+    """GMM-UBM: each class's model is the background, adapted to all of that class's speech."""
+
+    settings: AdaptationSettings
+    seed: int = 0
+
+    def estimator(
+        self, records: Records, vectors: Matrix | None, sessions: SessionTable
+    ) -> Callable[[Array], Array]:
+        def estimate(mask: Array) -> Array:
+            shape = (len(sessions.classes), *self.adapter_.background_.means.shape)
+            pooled = Statistics(np.zeros(shape[:2], np.float32), np.zeros(shape, np.float32))
+            used = mask & (sessions.copies != "crop")  # a crop would count its frames twice
+            for label, record in zip(sessions.labels[used], records[used], strict=True):
+                counts, deviations = self.adapter_.statistics(self.adapter_.alignment(record))
+                pooled.counts[label] += counts
+                pooled.deviations[label] += deviations
+            return pooled.offsets(self.settings.relevance)
+
+        return estimate

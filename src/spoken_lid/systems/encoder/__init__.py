@@ -1,0 +1,1 @@
+"""Systems on a pretrained speech encoder."""

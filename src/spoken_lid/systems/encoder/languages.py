@@ -1,0 +1,97 @@
+"""Whisper's languages, and which of them a user's classes are."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
+
+from spoken_lid.core.arrays import Array
+from spoken_lid.core.cache import Record
+from spoken_lid.errors import import_extra
+from spoken_lid.stages.session_table import SessionTable
+from spoken_lid.systems.encoder.checkpoint import EncoderFiles
+
+# A label is believed if Whisper ranks its language this high on the class's speech.
+_BELIEVED_RANK = 5
+# Where Whisper's code is not the standard one, or a usual name is not in its table.
+_ALIASES = {
+    "jv": "jw",
+    "nb": "no",
+    "fil": "tl",
+    "filipino": "tl",
+    "farsi": "fa",
+    "slovene": "sl",
+    "bangla": "bn",
+    "hindustani": "hi",
+}
+
+
+def language_tokens(files: EncoderFiles) -> dict[str, int]:
+    """Each language's code and token; none for an English-only Whisper."""
+    tokens = files.json("generation_config.json").get("lang_to_id") or {}
+    return {name.strip("<|>"): token for name, token in tokens.items()}
+
+
+def pack_codes(codes: Sequence[str]) -> Array:
+    """Codes as numbers, which is all that a record can hold."""
+    return np.frombuffer(" ".join(codes).encode(), np.uint8)
+
+
+def unpack_codes(record: Record) -> list[str]:
+    return bytes(record.get("language_codes", b"")).decode().split()
+
+
+def language_scores(records: Iterable[Record]) -> Array:
+    """(sessions, Whisper's languages) log-probabilities."""
+    return np.array([record["languages"] for record in records], float)
+
+
+def match_classes(scores: Array, codes: Sequence[str], sessions: SessionTable) -> Array:
+    """(classes,) the index in ``codes`` of each class's language, or -1 if it has none.
+
+    The label has to name the language, and the sessions' `language_scores` have to bear it out.
+    """
+    matches = np.full(len(sessions.classes), -1)
+    for label, names in enumerate(zip(sessions.classes, sessions.class_targets, strict=True)):
+        own = scores[sessions.labels == label]
+        likeliest = np.argsort(-own.sum(axis=0))[: _BELIEVED_RANK if len(own) else 0]
+        named = (codes.index(code) for name in names if (code := whisper_code(name, codes)))
+        matches[label] = next((index for index in named if index in likeliest), -1)
+    return matches
+
+
+def whisper_code(label: str, codes: Collection[str]) -> str | None:
+    """The one of ``codes`` that a label such as de, en-US, deu, cmn_Hans or Swiss German names.
+
+    This goes by the spelling alone, so "no" is Norwegian: check the answer against speech.
+    """
+    words = re.findall(r"[^\W_]+", label.casefold())
+    if not words:
+        return None
+    if words[0] in codes:
+        return words[0]
+    for guess in (*_named(words), *_standard_codes(words[0])):
+        if (code := _ALIASES.get(guess, guess)) in codes:
+            return code
+    return None
+
+
+def _named(words: list[str]) -> list[str]:
+    """The codes of the English names among the words."""
+    long_words = [word for word in words if len(word) > 3 or word == "lao"]
+    if not long_words:
+        return []
+    names = import_extra(
+        "transformers.models.whisper.tokenization_whisper", extra="neural", purpose="encoder_vsm"
+    ).TO_LANGUAGE_CODE
+    names = names | _ALIASES
+    # From the last word, since "Mandarin Chinese" and "Finnish Swedish" end in the language.
+    return [names[name] for name in (" ".join(words), *long_words[::-1]) if name in names]
+
+
+def _standard_codes(word: str) -> list[str]:
+    """An ISO 639 code in its shortest form, then as its macrolanguage."""
+    if not re.fullmatch("[a-z]{2,3}", word):
+        return []
+    langcodes = import_extra("langcodes", extra="neural", purpose="encoder_vsm")
+    return [langcodes.standardize_tag(word, macro=macro) for macro in (False, True)]

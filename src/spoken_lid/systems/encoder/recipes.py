@@ -1,0 +1,26 @@
+"""Paper A's back end on a pretrained speech encoder."""
+
+from functools import partial
+
+from spoken_lid.parameters.root import Parameters
+from spoken_lid.scoring.output_codes import OutputCodes
+from spoken_lid.stages import Scorer
+from spoken_lid.systems.base import Recipe
+from spoken_lid.systems.encoder.front_end import EncoderFrontEnd
+from spoken_lid.systems.encoder.pooling import PooledLayers
+from spoken_lid.systems.encoder.resemblance import Resemblance
+from spoken_lid.systems.encoder.ridge import RidgeCodes
+from spoken_lid.systems.encoder.whisper_scores import WhisperScores
+
+
+def encoder_vsm(parameters: Parameters) -> Recipe:
+    scorers: dict[str, Scorer] = {
+        "codes": OutputCodes(parameters.ensemble, parameters.detectors, parameters.seed),
+        "ridge": RidgeCodes(parameters.seed),
+        # Weaker alone, but its errors are least like those of the other streams.
+        "lower_layer": RidgeCodes(parameters.seed, below=True),
+        "resemblance": Resemblance(),
+        "whisper": WhisperScores(),
+    }
+    make_front_end = partial(EncoderFrontEnd, parameters.encoder)
+    return Recipe("encoder_layers", make_front_end, PooledLayers(parameters.encoder.layer), scorers)

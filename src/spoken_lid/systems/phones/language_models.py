@@ -1,0 +1,72 @@
+"""PPR-LM: one n-gram model for each recognizer and class."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from spoken_lid.core.arrays import Array, Matrix, chunks
+from spoken_lid.core.cache import Record, Records
+from spoken_lid.stages import Scorer
+from spoken_lid.stages.session_table import SessionTable
+from spoken_lid.systems.phones.ngrams import Block, count_matrix, record_blocks
+
+_SESSIONS_AT_ONCE = 128
+
+
+@dataclass
+class LanguageModels(Scorer):
+    """The mean log-probability of a session's n-grams, summed over the recognizers.
+
+    Each order is interpolated with the one below, which weighs ``smoothing`` counts a phone.
+    """
+
+    smoothing: float
+
+    def fit_score(self, records: Records, vectors: Matrix | None, sessions: SessionTable) -> Array:
+        layout, rows = record_blocks(records[0]), sessions.scorer_rows
+
+        def class_counts(mask: Array) -> Array:
+            counted = np.flatnonzero(mask & (sessions.copies != "crop"))  # a crop says nothing new
+            members = np.eye(len(sessions.classes))[sessions.labels[counted]]
+            total = np.zeros((layout[-1].columns.stop, len(sessions.classes)))
+            for part in chunks(len(counted), _SESSIONS_AT_ONCE):
+                total += count_matrix(records[counted[part]]).T @ members[part]
+            return total
+
+        counts = class_counts(rows)
+        self.log_probabilities_ = self._estimate(counts, layout)
+        scores = self.score(records, None)
+        for fold in sessions.held_out_folds(rows, sessions.calibration_rows):
+            others = self._estimate(np.maximum(counts - class_counts(fold.score), 0), layout)
+            scores[fold.score] = _score(records[fold.score], others)
+        return scores
+
+    def score(self, records: Sequence[Record], vectors: None) -> Array:
+        return _score(records, self.log_probabilities_)
+
+    def _estimate(self, counts: Array, layout: list[Block]) -> Array:
+        """(n-grams, classes) log P(last phone | the others), and 0 for all but the top order."""
+        log_probabilities = np.zeros(counts.shape, np.float32)
+        for block in layout:
+            if block.order == 1:
+                probabilities = np.full((block.phones, 1), 1 / block.phones)
+            own = counts[block.columns].reshape(*[block.phones] * block.order, -1)
+            weight = self.smoothing * block.phones
+            probabilities = (own + weight * probabilities) / (own.sum(-2, keepdims=True) + weight)
+            if block.order == layout[-1].order:
+                log_probabilities[block.columns] = np.log(probabilities).reshape(-1, own.shape[-1])
+        return log_probabilities
+
+
+def _score(records: Sequence[Record], log_probabilities: Array) -> Array:
+    layout = record_blocks(records[0])
+    scores = np.zeros((len(records), log_probabilities.shape[1]))
+    for part in chunks(len(records), _SESSIONS_AT_ONCE):
+        counts = count_matrix(records[part])
+        for block in layout:
+            if block.order == layout[-1].order:
+                own = counts[:, block.columns]
+                lengths = np.maximum(own.sum(axis=1), 1e-6)[:, None]
+                scores[part] += own @ log_probabilities[block.columns] / lengths
+    return scores

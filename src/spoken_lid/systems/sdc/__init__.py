@@ -1,0 +1,1 @@
+"""Paper A's system on shifted delta cepstra."""

@@ -1,1 +1,0 @@
-"""Speech to strings of phones."""

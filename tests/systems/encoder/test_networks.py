@@ -1,0 +1,176 @@
+"""Our forward passes against transformers'."""
+
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from spoken_lid.parameters.encoder import EncoderSettings
+from spoken_lid.systems.encoder.front_end import EncoderFrontEnd
+from spoken_lid.systems.encoder.languages import unpack_codes
+
+torch = pytest.importorskip("torch")
+transformers = pytest.importorskip("transformers")
+
+TINY = "openai/whisper-tiny"
+
+
+def front_end(model=TINY, **settings):
+    return EncoderFrontEnd(
+        EncoderSettings(**{"model": str(model), "precision": "float32"} | settings)
+    )
+
+
+def assert_close(ours, theirs, share=0.005):
+    """To a share of the values' spread, since records are float16."""
+    ours, theirs = np.asarray(ours, float), np.asarray(theirs, float)
+    assert ours.shape == theirs.shape
+    assert np.linalg.norm(ours - theirs) <= share * np.linalg.norm(theirs - theirs.mean())
+
+
+def watch(modules, pick):
+    seen = []
+    for module in modules:
+        module.register_forward_hook(lambda _, inputs, output: seen.append(pick(inputs, output)))
+    return seen
+
+
+@pytest.mark.parametrize("bins", [80, 128])
+def test_mel_filters_are_whispers(bins):
+    from spoken_lid.systems.encoder.whisper import mel_filters
+
+    theirs = transformers.WhisperFeatureExtractor(feature_size=bins).mel_filters
+    np.testing.assert_allclose(mel_filters(bins), theirs.T, atol=1e-7)
+
+
+def test_whisper_matches_transformers_on_a_shortened_window(make_speech):
+    from spoken_lid.systems.encoder.whisper import heard_frames
+
+    speech, ours = make_speech(2.5), front_end()
+    (record,) = ours.transform([speech])
+
+    spoken, folder = 126, ours.checkpoint.open().folder
+    frames = heard_frames(spoken)
+    model = transformers.WhisperForConditionalGeneration.from_pretrained(folder)
+    encoder, decoder = model.model.encoder, model.model.decoder
+    positions = encoder.embed_positions.weight[:frames]
+    encoder.embed_positions = torch.nn.Embedding.from_pretrained(positions)
+    encoder.config.max_source_positions = frames
+    # The convolutions see the whole 30 s, and the layers its first frames.
+    window = transformers.WhisperFeatureExtractor()(
+        speech.samples, sampling_rate=16000, return_tensors="pt"
+    ).input_features
+    encoder.conv1.register_forward_pre_hook(lambda *_: window)
+    encoder.conv2.register_forward_hook(lambda _, inputs, output: output[..., :frames])
+    units = watch([layer.fc1 for layer in encoder.layers], lambda _, out: out[0, :spoken])
+    attention = watch(
+        [layer.self_attn.out_proj for layer in encoder.layers],
+        lambda inputs, _: inputs[0][0, :spoken].mean(0),
+    )
+    heard = watch(
+        [layer.encoder_attn.out_proj for layer in decoder.layers], lambda inputs, _: inputs[0][0, 0]
+    )
+    last = watch([decoder.layer_norm], lambda _, out: out[0, 0])
+    start = torch.tensor([[model.config.decoder_start_token_id]])
+    with torch.no_grad():
+        logits = model(window[..., : 2 * frames], decoder_input_ids=start).logits[0, 0]
+
+    tokens = [model.generation_config.lang_to_id[f"<|{code}|>"] for code in unpack_codes(record)]
+    assert len(tokens) == 99
+    assert_close(record["peaks"], torch.stack(units).amax(1))
+    assert_close(record["spread"], torch.stack(units).std(1, correction=0))
+    assert_close(record["attention"], torch.stack(attention))
+    assert_close(record["decoder"], torch.stack(heard + last))
+    assert_close(record["languages"], logits[tokens].log_softmax(0))
+
+
+@pytest.mark.parametrize(("precision", "share"), [("float32", 0.005), ("bfloat16", 0.05)])
+def test_a_record_does_not_depend_on_its_batch(make_speech, precision, share):
+    batch = [make_speech(5, 1), make_speech(0.1, 2), make_speech(2, 3, rate=8000)]
+    together = front_end(precision=precision).transform(batch)
+    exact = front_end()
+    for speech, record in zip(batch, together, strict=True):
+        (alone,) = exact.transform([speech])
+        for name in ("peaks", "spread", "attention", "decoder"):
+            assert_close(record[name], alone[name], share)
+
+
+def test_a_session_past_whispers_window_is_the_mean_of_its_halves(make_speech):
+    speech = make_speech(31)
+    shallow = front_end(decoder=False).for_identification([SimpleNamespace(layers_=[0])])
+    whole, *halves = shallow.transform([speech, speech.cut(0, 15.5), speech.cut(15.5, 31)])
+    assert_close(whole["peaks"], np.mean([half["peaks"] for half in halves], axis=0))
+
+
+def test_identification_stops_at_the_last_layer_needed(make_speech):
+    consumers, speech = [SimpleNamespace(layers_=[0, 1]), object()], [make_speech(1)]
+    full = front_end(decoder=False)
+    (deep,), (shallow,) = (
+        full.transform(speech),
+        full.for_identification(consumers).transform(speech),
+    )
+    assert set(shallow) == {"peaks", "spread", "attention"}
+    assert len(deep["peaks"]) == 4
+    np.testing.assert_array_equal(shallow["peaks"], deep["peaks"][:2])
+    assert front_end().for_identification(consumers).depth == 4
+
+
+def test_an_english_only_whisper_gives_no_language_scores(make_speech, tmp_path):
+    source = front_end().checkpoint.open().folder
+    for name in ("config.json", "model.safetensors"):
+        shutil.copy(source / name, tmp_path)
+    (tmp_path / "generation_config.json").write_text(json.dumps({"is_multilingual": False}))
+    (record,) = front_end(tmp_path).transform([make_speech(1)])
+    assert unpack_codes(record) == []
+    assert np.isfinite(record["decoder"]).all()
+
+
+@pytest.mark.parametrize(
+    ("family", "changes"),
+    [
+        ("wav2vec2", {"shard": "20KB"}),
+        ("wav2vec2", {"do_stable_layer_norm": True, "feat_extract_norm": "layer"}),  # XLS-R
+        ("wav2vec2", {"do_stable_layer_norm": True, "adapter_attn_dim": 4}),  # MMS
+        ("hubert", {}),
+        ("wavlm", {}),
+    ],
+)
+def test_the_wav2vec2_family_in_a_batch_matches_transformers_alone(
+    family, changes, make_speech, save_wav2vec2, tmp_path, capfd
+):
+    model = save_wav2vec2(tmp_path, family, **changes)
+    batch = [make_speech(2, 1), make_speech(0.1, 2), make_speech(1, 3)]
+    capfd.readouterr()
+    ours = front_end(tmp_path).for_identification([SimpleNamespace(layers_=[1])])
+    records = ours.transform(batch)
+    assert capfd.readouterr() == ("", "")
+
+    layers = model.encoder.layers[:2]
+    units = watch([n.feed_forward.intermediate_dense for n in layers], lambda _, out: out[0])
+    attention = watch([n.attention for n in layers], lambda _, out: out[0][0].mean(0))
+    prepare = transformers.Wav2Vec2FeatureExtractor()
+    for speech, record in zip(batch, records, strict=True):
+        with torch.no_grad():
+            model(prepare(speech.samples, sampling_rate=16000, return_tensors="pt").input_values)
+        assert_close(record["peaks"], torch.stack(units[-2:]).amax(1))
+        assert_close(record["spread"], torch.stack(units[-2:]).std(1, correction=0))
+        assert_close(record["attention"], torch.stack(attention[-2:]))
+
+
+def test_threads_share_an_encoder(make_speech, save_wav2vec2, tmp_path):
+    save_wav2vec2(tmp_path)
+    ours, batches = front_end(tmp_path), [[make_speech(1 + seed / 4, seed)] for seed in range(8)]
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(ours.transform, batches))
+    for batch, (record,) in zip(batches, results, strict=True):
+        assert_close(record["peaks"], ours.transform(batch)[0]["peaks"])
+
+
+def test_peaks_do_not_grow_with_the_length_of_a_session():
+    from spoken_lid.systems.encoder.network import pool_peaks
+
+    frames = torch.randn(1500, 400, generator=torch.Generator().manual_seed(0))
+    assert abs(pool_peaks(frames).mean() - pool_peaks(frames[:150]).mean()) < 0.06
