@@ -57,9 +57,9 @@ def test_damage_is_refused_by_name_or_changes_nothing(path, data):
 
 def test_a_newer_format_is_refused(path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(storage, "FORMAT_VERSION", 2)
+        patch.setattr(storage, "FORMAT_VERSION", 99)
         storage.save(Box(1), path)
-    with pytest.raises(ModelError, match="format 2 by a newer spoken-lid"):
+    with pytest.raises(ModelError, match="format 99 by a newer spoken-lid"):
         storage.load(path)
 
 

@@ -18,6 +18,7 @@ from spoken_lid.errors import CorpusError, ParameterError
 from spoken_lid.formats.tables import write_csv
 from spoken_lid.parameters.back_end import DetectorSettings, EnsembleSettings
 from spoken_lid.scoring.output_codes import OutputCodes
+from spoken_lid.stages.cross_fitting import speaker_folds
 
 
 def liblinear(vectors, signs, c):
@@ -95,8 +96,10 @@ def test_all_partitions_are_distinct_splits(classes):
 def test_codes_of_training_sessions_are_held_out():
     vectors, labels = clustered_vectors(3, 40, 500, spread=5)
     sessions = sessions_for(labels)
-    folds, ovr = sessions.cross_folds(sessions.train_rows), partitions.one_versus_rest(3)
-    coder, codes = fit_svm_coder(VectorSpace(vectors), sessions, ovr, c=1.0, folds=folds)
+    folds, ovr = speaker_folds(sessions), partitions.one_versus_rest(3)
+    coder, codes = fit_svm_coder(
+        VectorSpace(vectors), sessions, ovr, c=1.0, later_rows=sessions.train_rows
+    )
     svms = [liblinear(vectors, ovr[0][labels] * fold.fit, 1.0) for fold in folds]
     for fold, svm in zip(folds, svms, strict=True):
         expected = svm.decision_function(vectors[fold.score])

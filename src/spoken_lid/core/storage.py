@@ -6,8 +6,10 @@ but the validation of settings.
 
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, get_origin, get_type_hints
 
 import numpy as np
 import safetensors
@@ -15,27 +17,38 @@ import safetensors.numpy
 from pydantic import BaseModel
 
 from spoken_lid.core.arrays import Array
+from spoken_lid.core.fields import first_mismatch
 from spoken_lid.core.files import AnyPath, atomic_path
+from spoken_lid.core.upgrades import UPGRADES
 from spoken_lid.errors import ModelError, ParameterError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = len(UPGRADES) + 1
 _HEADER_KEY = "spoken-lid"
-_CLASSES: dict[str, type] = {}
+_TYPES: dict[str, type["Stored"]] = {}
 
 
 class Stored:
-    """Base of whatever can be saved. Its class name and public attributes are the format.
+    """Base of whatever can be saved.
 
-    Attributes may be None, numbers, strings, numeric arrays, other `Stored` objects, and lists,
-    tuples and string-keyed dicts of those. Names that start with an underscore are neither saved
-    nor sent to workers, so values derived on demand belong in a private ``cached_property``.
+    A subclass gives its ``tag``, which names it in files and never changes, and annotates its
+    fields; loading checks them. Fields listed in ``training_only`` count in cache keys but are not
+    saved. A class without a tag is saved under its own name, with all its attributes, unchecked.
+
+    Fields may be None, numbers, strings, numeric arrays, other `Stored` objects, and lists and
+    dicts of those. Names that start with an underscore are neither saved nor sent to workers, so
+    values derived on demand belong in a private ``cached_property``.
     """
 
     __slots__ = ()
+    _tag: ClassVar[str | None]
+    _training_only: ClassVar[frozenset[str]] = frozenset()
 
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        super().__init_subclass__(**kwargs)
-        _CLASSES[cls.__name__] = cls
+    def __init_subclass__(cls, tag: str | None = None, training_only: str = "") -> None:
+        super().__init_subclass__()
+        if tag in _TYPES and repr(_TYPES[tag]) != repr(cls):
+            raise TypeError(f"{cls} cannot take the tag {tag!r}, which {_TYPES[tag]} has")
+        cls._tag, cls._training_only = tag, cls._training_only | set(training_only.split())
+        _TYPES[tag or cls.__name__] = cls
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
@@ -43,33 +56,50 @@ class Stored:
 
 def save(value: Any, path: AnyPath) -> None:
     """Write ``value`` to one file, atomically."""
-    content, arrays = _flatten(value)
-    header = {"format": FORMAT_VERSION, "sha256": _digest(content, arrays), "content": content}
+    from importlib.metadata import version
+
+    content, arrays = _encode(value, for_training=False)
+    header = {"format": FORMAT_VERSION, "version": version("spoken-lid")}
+    header |= {"sha256": _digest(content, arrays), "content": content}
     with atomic_path(path) as scratch:
         scratch.write_bytes(safetensors.numpy.save(arrays, {_HEADER_KEY: json.dumps(header)}))
 
 
-def load(path: AnyPath) -> Any:
-    """Read what `save` wrote."""
+def read_header(path: AnyPath) -> dict[str, Any]:
+    """A file's ``format``, its writer's ``version`` (from format 2), ``sha256`` and ``content``."""
     if not Path(path).is_file():
         cause = "is a folder, not a model file" if Path(path).is_dir() else "no such model file"
         raise ModelError(f"{path}: {cause}")
     if not is_stored(path):
         raise ModelError(f"{path}: not a spoken-lid model")
+    with _reading(path), safetensors.safe_open(path, "numpy") as file:
+        header = dict(json.loads(file.metadata()[_HEADER_KEY]))
+        if header["format"] > FORMAT_VERSION:
+            raise ModelError(
+                f"saved in format {header['format']} by a newer spoken-lid; "
+                f"this one reads up to format {FORMAT_VERSION}, so upgrade it"
+            )
+    return header
+
+
+def load(path: AnyPath) -> Any:
+    """Read what `save` wrote, in this format or an earlier one."""
+    header = read_header(path)
+    with _reading(path):
+        content, arrays = header["content"], safetensors.numpy.load_file(path)
+        if _digest(content, arrays) != header["sha256"]:
+            raise ModelError("the model is damaged (its checksum does not match)")
+        for upgrade in UPGRADES[header["format"] - 1 :]:
+            content = upgrade(content)
+        return _decode(content, arrays)
+
+
+@contextmanager
+def _reading(path: AnyPath) -> Iterator[None]:
     try:
-        with safetensors.safe_open(path, "numpy") as file:
-            header = json.loads(file.metadata()[_HEADER_KEY])
-            if header["format"] > FORMAT_VERSION:
-                raise ModelError(
-                    f"{path}: saved in format {header['format']} by a newer spoken-lid; "
-                    f"this one reads up to format {FORMAT_VERSION}, so upgrade it"
-                )
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        if _digest(header["content"], arrays) != header["sha256"]:
-            raise ModelError(f"{path}: the model is damaged (its checksum does not match)")
-        return _decode(header["content"], arrays)
-    except ModelError:
-        raise
+        yield
+    except ModelError as error:
+        raise ModelError(f"{path}: {error}") from None
     except Exception as error:
         raise ModelError(f"{path}: damaged, or not a spoken-lid model ({error!r:.120})") from error
 
@@ -92,7 +122,7 @@ def check_replaceable(path: AnyPath) -> None:
 
 def fingerprint(*values: Any) -> str:
     """A digest of storable values, for cache keys."""
-    return _digest(*_flatten(list(values)))[:32]
+    return _digest(*_encode(list(values), for_training=True))[:32]
 
 
 def _digest(content: Any, arrays: dict[str, Array]) -> str:
@@ -103,7 +133,7 @@ def _digest(content: Any, arrays: dict[str, Array]) -> str:
     return digest.hexdigest()
 
 
-def _flatten(root: Any) -> tuple[Any, dict[str, Array]]:
+def _encode(root: Any, *, for_training: bool) -> tuple[Any, dict[str, Array]]:
     arrays: dict[str, Array] = {}
 
     def encode(value: Any) -> Any:
@@ -119,11 +149,11 @@ def _flatten(root: Any) -> tuple[Any, dict[str, Array]]:
             return [encode(item) for item in value]
         if isinstance(value, dict):
             return {"dict": [[key, encode(item)] for key, item in value.items()]}
-        if isinstance(value, BaseModel):
-            return {"class": type(value).__name__, "settings": value.model_dump(mode="json")}
         if isinstance(value, Stored):
-            state = sorted(value.__getstate__().items())
-            return {"class": type(value).__name__, "state": {k: encode(v) for k, v in state}}
+            state = dict(value) if isinstance(value, BaseModel) else value.__getstate__()
+            names = sorted(state.keys() - (set() if for_training else value._training_only))
+            fields = {name: encode(state[name]) for name in names}
+            return {"type": value._tag or type(value).__name__, "fields": fields}
         raise TypeError(f"cannot store a {type(value).__name__}")
 
     return encode(root), arrays
@@ -138,9 +168,37 @@ def _decode(content: Any, arrays: dict[str, Array]) -> Any:
         return arrays[content["array"]]
     if "dict" in content:
         return {key: _decode(item, arrays) for key, item in content["dict"]}
-    cls = _CLASSES[content["class"]]
+    if content["type"] not in _TYPES:
+        raise ModelError(
+            f"not a spoken-lid model, or its stage {content['type']!r:.60} is not installed"
+        )
+    cls = _TYPES[content["type"]]
+    fields = {name: _decode(value, arrays) for name, value in content["fields"].items()}
+    if cls._tag:
+        _check_fields(cls, fields)
     if issubclass(cls, BaseModel):
-        return cls.model_validate(content["settings"])
-    instance: Any = object.__new__(cls)
-    vars(instance).update({k: _decode(v, arrays) for k, v in content["state"].items()})
+        return cls.model_validate(fields)
+    instance = object.__new__(cls)
+    vars(instance).update(dict.fromkeys(cls._training_only), **fields)
     return instance
+
+
+def _check_fields(cls: type[Stored], fields: dict[str, Any]) -> None:
+    """A missing setting must not quietly take today's default, nor a missing array crash later."""
+    hints = _saved_fields(cls)
+    if differing := sorted(hints.keys() ^ fields.keys()):
+        raise ModelError(f"damaged: its {cls._tag} has missing or unknown fields {differing}")
+    if wrong := first_mismatch(fields, hints):
+        raise ModelError(f"damaged: its {cls._tag} has a wrong type or shape in {wrong}")
+
+
+def _saved_fields(cls: type[Stored]) -> dict[str, Any]:
+    if issubclass(cls, BaseModel):  # these check their own values
+        hints: dict[str, Any] = dict.fromkeys(cls.model_fields, Any)
+    else:
+        hints = get_type_hints(cls, include_extras=True)
+    return {
+        name: hint
+        for name, hint in hints.items()
+        if get_origin(hint) is not ClassVar and name not in cls._training_only
+    }

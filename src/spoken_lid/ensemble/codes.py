@@ -1,6 +1,7 @@
 """Linear maps from vectors to output codes, cross-fitted so that later stages can trust them."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
@@ -11,22 +12,22 @@ from spoken_lid.ensemble.partitions import one_versus_rest
 from spoken_lid.ensemble.projections import align, fit_projection
 from spoken_lid.ensemble.space import VectorSpace
 from spoken_lid.ensemble.svm import solve_hinge
-from spoken_lid.stages.session_table import Fold, SessionTable
+from spoken_lid.stages.cross_fitting import cross_fit, cross_validate, mean_model, speaker_folds
+from spoken_lid.stages.session_table import SessionTable
 
 _COSTS = (0.1, 0.3, 1.0, 3.0)
 _ENOUGH_HELD_OUT = 1500
 
 
 @dataclass
-class LinearCoder(Stored):
-    weights: Array
-    """(dimensions, Q)"""
-    biases: Array
-    """(Q,)"""
+class LinearCoder(Stored, tag="linear_coder"):
+    weights: Annotated[Array, "dimensions codes"]
+    biases: Annotated[Array, "codes"]
 
-    def transform(self, vectors: Matrix) -> Array:
-        """(sessions, Q) codes."""
-        parts = [vectors[rows] @ self.weights for rows in chunks(vectors.shape[0], 2048)]
+    def transform(self, vectors: Matrix, rows: Array | None = None) -> Array:
+        """(sessions, Q) codes of all the vectors, or of those at the indices ``rows``."""
+        rows = np.arange(vectors.shape[0]) if rows is None else rows
+        parts = [vectors[rows[part]] @ self.weights for part in chunks(len(rows), 2048)]
         return np.concatenate(parts) + self.biases
 
 
@@ -36,54 +37,61 @@ def fit_svm_coder(
     partitions: Array,
     *,
     c: float,
-    folds: list[Fold],
+    later_rows: Array,
     by_duration: bool = False,
 ) -> tuple[LinearCoder, Array]:
-    """SVMs on the space's rows, and the (sessions, Q) codes of all sessions.
+    """SVMs on the space's rows, and the (sessions, Q) codes of all sessions: see `cross_fit`.
 
-    With ``folds``, the coder is the mean of the folds' SVMs, and a session's code comes from those
-    that left it out. With ``by_duration``, an error on a session costs in proportion to its length.
+    Where there are folds, the coder is the mean of their SVMs. With ``by_duration``, an error on a
+    session costs in proportion to its length.
     """
     signs = partitions.T[sessions.labels[space.rows]]
     costs = c * _importance(sessions.seconds[space.rows]) if by_duration else c
-    masks = [fold.fit[space.rows, None] for fold in folds] or [np.array(True)]
+    own = np.isin(np.arange(len(sessions)), space.rows)
+
+    def fit(mask: Array) -> Array:
+        return solve_hinge(space, signs * mask[space.rows, None], c=costs)
+
+    def encode(duals: Array, rows: Array) -> Array:
+        if own[rows].all():
+            return space.outputs(duals)[np.searchsorted(space.rows, rows)]
+        return LinearCoder(*space.weights(duals)).transform(space.vectors, rows)
+
     space.prepare()
-    duals = map_threads(lambda mask: solve_hinge(space, signs * mask, c=costs), masks)
-    coder = LinearCoder(*space.weights(np.mean(duals, axis=0)))
-    codes = coder.transform(space.vectors)
-    for fold, fold_duals in zip(folds, duals, strict=False):
-        codes[fold.score] = space.outputs(fold_duals)[fold.score[space.rows]]
-    return coder, codes
+    duals, codes = cross_fit(
+        sessions, own, later_rows, fit, encode, merge=mean_model, run=map_threads
+    )
+    return LinearCoder(*space.weights(duals)), codes
 
 
 def fit_projection_coder(
-    space: VectorSpace,
-    sessions: SessionTable,
-    *,
-    kind: str,
-    size: int,
-    folds: list[Fold],
-    seed: int,
+    vectors: Matrix, sessions: SessionTable, *, kind: str, size: int, seed: int
 ) -> tuple[LinearCoder, Array]:
-    """As `fit_svm_coder`, with a projection in place of the SVMs."""
-    row_sets = [np.flatnonzero(fold.fit) for fold in folds] or [space.rows]
-    size = max(1, min(size, space.vectors.shape[1] - 1, *(len(rows) - 1 for rows in row_sets)))
-    coders: list[LinearCoder] = []
-    for rows in row_sets:
+    """As `fit_svm_coder` on the train split, with a projection in place of the SVMs."""
+    rows, later_rows = sessions.train_rows, sessions.detector_rows
+    fewest = min(int(fold.fit.sum()) for fold in speaker_folds(sessions, rows))
+    size = max(1, min(size, vectors.shape[1] - 1, fewest - 1))
+    first: list[Array] = []
+
+    def fit(mask: Array) -> LinearCoder:
         weights, biases = fit_projection(
-            space.vectors[rows], sessions.labels[rows], kind=kind, size=size, seed=seed
+            vectors[np.flatnonzero(mask)], sessions.labels[mask], kind=kind, size=size, seed=seed
         )
-        coders.append(
-            LinearCoder(*align(weights, biases, coders[0].weights if coders else weights))
-        )
-    coder = LinearCoder(
-        np.mean([each.weights for each in coders], axis=0),
-        np.mean([each.biases for each in coders], axis=0),
+        first[:] = first or [weights]
+        return LinearCoder(*align(weights, biases, first[0]))
+
+    def mean(coders: list[LinearCoder]) -> LinearCoder:
+        weights, biases = zip(*((each.weights, each.biases) for each in coders), strict=True)
+        return LinearCoder(np.mean(weights, axis=0), np.mean(biases, axis=0))
+
+    return cross_fit(
+        sessions,
+        rows,
+        later_rows,
+        fit,
+        lambda coder, own: coder.transform(vectors, own),
+        merge=mean,
     )
-    codes = coder.transform(space.vectors)
-    for fold, fold_coder in zip(folds, coders, strict=False):
-        codes[fold.score] = fold_coder.transform(space.vectors[np.flatnonzero(fold.score)])
-    return coder, codes
 
 
 def _importance(seconds: Array) -> Array:
@@ -95,18 +103,19 @@ def choose_cost(space: VectorSpace, sessions: SessionTable, *, by_duration: bool
     own = sessions[space.rows]
     signs = one_versus_rest(len(own.classes))[own.labels]
     costs = np.repeat(_COSTS, signs.shape[1]) * (_importance(own.seconds) if by_duration else 1)
-    folds = own.cross_folds(np.ones(len(own), bool))
+    folds = speaker_folds(own)
     held_so_far = np.cumsum([fold.score.sum() for fold in folds])
     folds = folds[: np.searchsorted(held_so_far, _ENOUGH_HELD_OUT) + 1]
 
-    def held_out(fold: Fold) -> Array:
-        tiled = np.tile(signs * fold.fit[:, None], len(_COSTS))
-        return space.outputs(solve_hinge(space, tiled, c=costs, tolerance=0.1))[fold.score]
+    def fit(mask: Array) -> Array:
+        tiled = np.tile(signs * mask[:, None], len(_COSTS))
+        return space.outputs(solve_hinge(space, tiled, c=costs, tolerance=0.1))
 
     space.prepare()
-    by_cost = np.split(np.concatenate(map_threads(held_out, folds)), len(_COSTS), axis=1)
-    labels = np.concatenate([own.labels[fold.score] for fold in folds])
-    return _COSTS[np.argmin([scaled_loss(each, labels) for each in by_cost])]
+    outputs = cross_validate(folds, fit, lambda outputs, rows: outputs[rows], run=map_threads)
+    scored = np.any([fold.score for fold in folds], axis=0)
+    by_cost = np.split(outputs[scored], len(_COSTS), axis=1)
+    return _COSTS[np.argmin([scaled_loss(each, own.labels[scored]) for each in by_cost])]
 
 
 def scaled_loss(scores: Array, labels: Array) -> float:

@@ -5,6 +5,7 @@ accuracy and norm of every partition. That screen picks a shortlist for true hin
 """
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
@@ -25,11 +26,11 @@ _COLUMNS_AT_ONCE = 512
 
 
 @dataclass
-class Ranking(Stored):
-    partitions: Array
-    """(Q, classes), best first."""
-    abilities: Array
-    """(Q,) DA; NaN where it was not measured."""
+class Ranking(Stored, tag="ranking"):
+    partitions: Annotated[Array, "codes classes"]
+    """Best first."""
+    abilities: Annotated[Array, "codes"]
+    """DA; NaN where it was not measured."""
 
     def top(self, size: int | None) -> "Ranking":
         return Ranking(self.partitions[:size], self.abilities[:size])

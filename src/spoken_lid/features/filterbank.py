@@ -6,6 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from spoken_lid.core.arrays import Array, chunks
+from spoken_lid.features.spectra import dct_basis
 
 FRAME_RATE = 100
 _STEPS = 5  # filter outputs per frame: enough to follow the envelope of the widest band
@@ -57,6 +58,5 @@ def log_band_powers(
 
 def cosine_transform(log_powers: Array) -> Array:
     """(T, bands) cepstra, C0 first: the orthonormal DCT-II of each row."""
-    bands = log_powers.shape[1]
-    basis = np.cos(np.pi / bands * np.outer(np.arange(bands) + 0.5, np.arange(bands)))
+    basis = dct_basis(log_powers.shape[1], log_powers.shape[1])
     return log_powers @ (basis / np.linalg.norm(basis, axis=0)).astype(np.float32)

@@ -6,14 +6,13 @@ import numpy as np
 from numba import njit
 
 from spoken_lid.core.arrays import Array, to_numpy
-from spoken_lid.core.storage import Stored
 from spoken_lid.gmm.mixture import Mixture, exponentiate
 
 _TINY = 1e-10
 
 
 @dataclass(eq=False)
-class Accumulator(Stored):
+class Accumulator:
     """Posterior-weighted float64 sums over frames."""
 
     counts: Array

@@ -11,6 +11,7 @@ from numba import njit
 
 from spoken_lid.core.arrays import Array
 from spoken_lid.core.cache import Record
+from spoken_lid.errors import ModelError
 from spoken_lid.gmm.mixture import Mixture
 
 _LARGEST_GAP = 1e4  # fits float16
@@ -72,6 +73,7 @@ class Alignment:
         return likelihoods / likelihoods.sum(axis=1, keepdims=True)
 
     def statistics(self, background: Mixture, scale: float) -> Statistics:
+        self._check(background.means.shape)
         counts = np.zeros(len(background), np.float32)
         sums = np.zeros_like(background.means)
         _sum_frames(self.frames, self.components, self.posteriors(scale), counts, sums)
@@ -92,6 +94,7 @@ class Alignment:
         and the background alike. Only each frame's N best components are scored, and their
         log-likelihoods are multiplied by ``scale`` before they are summed.
         """
+        self._check(models.shape[1:])
         residuals = self.frames[:, None] - background.means[self.components]
         residuals /= background.deviations[self.components]
         moved = self
@@ -105,6 +108,11 @@ class Alignment:
         best = gains.max(axis=1, keepdims=True)
         ratios = moved.posteriors(scale)[:, None] @ np.exp(np.maximum(gains - best, -40))
         return (np.log(ratios) + best).mean(axis=(0, 1)) / scale
+
+    def _check(self, shape: tuple[int, ...]) -> None:
+        """The kernels check no bounds, so they must never see means of another shape."""
+        if shape != (self.size, self.frames.shape[1]) or self.components.max() >= self.size:
+            raise ModelError(f"the model is damaged: means of shape {shape} do not fit its frames")
 
 
 @njit(cache=True, nogil=True, fastmath=True)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
 
@@ -17,9 +18,9 @@ _SPARE_DIRECTIONS = 10
 
 
 @dataclass(eq=False)
-class Eigenchannels(Stored):
-    loadings: Array
-    """(R, C, D) U: the offsets of a session whose factors are x are xU, with x ~ N(0, I)."""
+class Eigenchannels(Stored, tag="eigenchannels"):
+    loadings: Annotated[Array, "rank components dimensions"]
+    """U: the offsets of a session whose factors are x are xU, with x ~ N(0, I)."""
 
     def shift(self, statistics: Statistics) -> Array:
         """(..., C, D) offsets xU for the most probable factors, given (..., C) statistics."""

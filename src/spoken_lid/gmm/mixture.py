@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
 
@@ -15,18 +16,15 @@ _MIN_WEIGHT = 1e-30
 
 
 @dataclass(eq=False)
-class Mixture(Stored):
+class Mixture(Stored, tag="mixture"):
     """C Gaussians with diagonal covariance in D dimensions. Treat it as immutable.
 
     The weights need not sum to one, so the components of several models can be stacked.
     """
 
-    weights: Array
-    """(C,)"""
-    means: Array
-    """(C, D)"""
-    variances: Array
-    """(C, D)"""
+    weights: Annotated[Array, "components"]
+    means: Annotated[Array, "components dimensions"]
+    variances: Annotated[Array, "components dimensions"]
 
     def __post_init__(self) -> None:
         self.weights = np.ascontiguousarray(self.weights, np.float32)

@@ -7,6 +7,7 @@ opened it in one matrix product.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
 from numba import njit
@@ -25,12 +26,12 @@ _GROUP_SCALE = 0.2  # one Gaussian is too sure of itself to speak for a group
 
 
 @dataclass(eq=False)
-class Selector(Stored):
+class Selector(Stored, tag="selector"):
     """A mixture, and the means of searching it. With no ``groups`` the search is exact."""
 
     mixture: Mixture
-    groups: Array | None = None
-    """(C,) the group of each component."""
+    groups: Annotated[Array, "components"] | None = None
+    """The group of each component."""
     beam: float = 0.0
     """A group is opened if its softened posterior is at least exp(-beam)."""
 

@@ -11,7 +11,7 @@ MAX_COMPONENTS = 131_072
 Components = Annotated[int, Field(ge=1, le=MAX_COMPONENTS)]
 
 
-class GmmFeatureSettings(Settings):
+class GmmFeatureSettings(Settings, tag="gmm_feature_settings"):
     """Cepstra of the FIR filter bank with shifted deltas, for all four GMM systems."""
 
     sample_rate: Literal[8000, 16000] = Field(
@@ -34,7 +34,12 @@ class GmmFeatureSettings(Settings):
     stride: int = Field(2, ge=1, le=10, description="Use every nth of the 100 frames a second.")
 
 
-class BackgroundSettings(Settings):
+class BackgroundSettings(
+    Settings,
+    tag="background_settings",
+    training_only="background components language_components merge_threshold gender_dependent "
+    "iterations variance_floor agreement",
+):
     """The background model. Systems that agree on all of these share one."""
 
     background: Literal["ubm", "mlm", "mlm_adapt"] = Field(
@@ -89,7 +94,7 @@ class GmmSystemSettings(BackgroundSettings):
     )
 
 
-class AdaptationSettings(GmmSystemSettings):
+class AdaptationSettings(GmmSystemSettings, training_only="eigenchannels"):
     """What the systems that adapt the background's means have."""
 
     relevance: PositiveFloat = Field(
@@ -117,11 +122,11 @@ class AdaptationSettings(GmmSystemSettings):
         return self
 
 
-class GmmUbmSettings(AdaptationSettings):
+class GmmUbmSettings(AdaptationSettings, tag="gmm_ubm_settings"):
     """`gmm_ubm`: a MAP-adapted mixture for each class."""
 
 
-class GmmSvmSettings(AdaptationSettings):
+class GmmSvmSettings(AdaptationSettings, tag="gmm_svm_settings", training_only="scoring c"):
     """`gmm_svm`: SVMs on supervectors."""
 
     kernel: Literal["occupancy", "kl"] = Field(
@@ -142,7 +147,7 @@ class GmmSvmSettings(AdaptationSettings):
     )
 
 
-class TokenSettings(GmmSystemSettings):
+class TokenSettings(GmmSystemSettings, training_only="weighting t1 t2 scoring c keep"):
     """What the two tokenizer systems have."""
 
     weighting: Literal["sqrt", "log", "idf", "none"] = Field(
@@ -176,11 +181,11 @@ class TokenSettings(GmmSystemSettings):
     )
 
 
-class GmmUnigramSettings(TokenSettings):
+class GmmUnigramSettings(TokenSettings, tag="gmm_unigram_settings"):
     """`gmm_unigram`: SVMs on how often each component is among a frame's best."""
 
 
-class GmmBigramSettings(TokenSettings):
+class GmmBigramSettings(TokenSettings, tag="gmm_bigram_settings", training_only="max_bigrams"):
     """`gmm_bigram`: SVMs on sparse counts of pairs of components."""
 
     pair_best: int = Field(

@@ -5,7 +5,7 @@ from pydantic import Field
 from spoken_lid.parameters.base import Settings
 
 
-class AudioSettings(Settings):
+class AudioSettings(Settings, tag="audio_settings"):
     """How a recording becomes sessions of speech."""
 
     session_seconds: float = Field(

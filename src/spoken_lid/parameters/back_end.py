@@ -87,7 +87,7 @@ class DetectorSettings(Settings):
     )
 
 
-class FusionSettings(Settings):
+class FusionSettings(Settings, tag="fusion_settings", training_only="systems method"):
     """How systems' scores become calibrated log-likelihoods."""
 
     systems: Annotated[list[str], BeforeValidator(split_names)] = Field(

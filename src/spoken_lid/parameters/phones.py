@@ -10,7 +10,12 @@ from spoken_lid.parameters.base import Settings
 MAX_SDC_VALUES = 100
 
 
-class PhoneRecognizerSettings(Settings):
+class PhoneRecognizerSettings(
+    Settings,
+    tag="hmm_settings",
+    training_only="use strings training corpus labels count units components iterations minutes "
+    "cepstra warp",
+):
     """The phone recognizers of `ppr_vsm` and `ppr_lm`."""
 
     use: Annotated[list[Literal["hmm", "brno", "imported"]], BeforeValidator(split_names)] = Field(
@@ -78,7 +83,7 @@ class PhoneRecognizerSettings(Settings):
         return list(dict.fromkeys(self.use)) or ["imported" if self.strings else "hmm"]
 
 
-class BrnoSettings(Settings):
+class BrnoSettings(Settings, tag="brno_settings", training_only="models divide_by_priors"):
     """Brno's phone recognizers, which the user supplies."""
 
     models: str | None = Field(default=None, description="The folder that holds the model folders.")
@@ -122,7 +127,7 @@ class LanguageModelSettings(Settings):
     )
 
 
-class SdcSettings(Settings):
+class SdcSettings(Settings, tag="sdc_settings"):
     """The shifted delta cepstra of `sdc_vsm`, as N-d-P-k."""
 
     n: int = Field(default=7, ge=1, le=24, description="Cepstra in a block.")

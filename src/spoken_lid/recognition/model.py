@@ -10,13 +10,14 @@ from spoken_lid.audio import Speech
 from spoken_lid.core.arrays import Array
 from spoken_lid.core.storage import Stored
 from spoken_lid.parameters.audio import AudioSettings
+from spoken_lid.recognition.card import ModelCard
 from spoken_lid.scoring.calibration import Calibration
 from spoken_lid.stages import FrontEnd
 from spoken_lid.systems.base import System
 
 
 @dataclass
-class Model(Stored):
+class Model(Stored, tag="model"):
     """What a model file holds."""
 
     audio: AudioSettings
@@ -29,6 +30,8 @@ class Model(Stored):
     """Those of its training, for the record, without any that name a place."""
     warnings: list[str]
     """What every user of the model should be told, such as that it learnt synthetic speech."""
+    card: ModelCard | None = None
+    """None for a model saved in format 1."""
 
     def score_sessions(self, batch: Sequence[Speech]) -> Array:
         """(sessions, streams, classes) uncalibrated scores. Each front end runs once."""

@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 
 from spoken_lid.core.arrays import Array
+from spoken_lid.parameters.back_end import FusionSettings
 from spoken_lid.reporting.trials import SCORE
 from spoken_lid.scoring.calibration import Calibration, Verdict, join_sessions
 from spoken_lid.scoring.fusion import merge_classes
+from spoken_lid.stages.cross_fitting import speaker_folds
 from spoken_lid.stages.session_table import SessionTable
 
 CROSS_VALIDATED = "cross-validated"
@@ -21,6 +23,8 @@ def make_trials(
     sessions: SessionTable,
     test_sessions: SessionTable,
     manifest: pd.DataFrame,
+    fusion: FusionSettings,
+    seed: int,
 ) -> pd.DataFrame:
     """The test recordings or, if there are none, the calibration's own by cross-validation.
 
@@ -28,7 +32,7 @@ def make_trials(
     """
     test = manifest[manifest["split"] == "test"]
     if not len(test):
-        return _cross_validate(calibration, scores, sessions, manifest)
+        return _cross_validate(scores, sessions, manifest, fusion, seed)
     trials = _judge(calibration.judge, test_scores, test_sessions, test)
     spent = manifest[(manifest["split"] == "calibration") & (manifest["test_set"] != "")]
     if not len(spent):
@@ -43,12 +47,12 @@ def make_trials(
 
 
 def _cross_validate(
-    calibration: Calibration, scores: Array, sessions: SessionTable, manifest: pd.DataFrame
+    scores: Array, sessions: SessionTable, manifest: pd.DataFrame, fusion: FusionSettings, seed: int
 ) -> pd.DataFrame:
     """A recording whose sessions lie in several folds is a trial in each."""
-    parts, fuser = [], calibration.fuser
-    for fit, held_out in sessions.cross_folds(sessions.calibration_rows):
-        others = Calibration.fit(scores, sessions, fit, fuser.settings, fuser.seed)
+    parts = []
+    for fit, held_out in speaker_folds(sessions, sessions.calibration_rows):
+        others = Calibration.fit(scores, sessions, fit, fusion, seed)
         rows = manifest.loc[np.unique(sessions.recordings[held_out])]
         parts.append(_judge(others.judge, scores[held_out], sessions[held_out], rows))
     trials = pd.concat(parts).sort_index(kind="stable", ignore_index=True)

@@ -22,13 +22,14 @@ class Verdict(NamedTuple):
 
 
 @dataclass
-class Calibration(Stored):
+class Calibration(Stored, tag="calibration"):
     """The fuser and the out-of-set model."""
 
     classes: list[str]
     class_targets: list[str]
     fuser: Fuser
     out_of_set: OutOfSetModel
+    change_probability: float = _CHANGE
 
     @classmethod
     def fit(
@@ -61,7 +62,8 @@ class Calibration(Stored):
             fused = np.where(allowed, fused, -np.inf)
         out_of_set = self.out_of_set.predict(streams, fused, seconds)
         return Verdict(
-            join_sessions(fused, seconds), float(np.average(out_of_set, weights=seconds))
+            join_sessions(fused, seconds, self.change_probability),
+            float(np.average(out_of_set, weights=seconds)),
         )
 
     def dialect(self, scores: Array, seconds: Array, target: str) -> str | None:
@@ -72,22 +74,22 @@ class Calibration(Stored):
         return None if best == target else best
 
 
-def join_sessions(log_likelihoods: Array, seconds: Array) -> Array:
+def join_sessions(log_likelihoods: Array, seconds: Array, change: float = _CHANGE) -> Array:
     """(targets,) for a recording, from its sessions' (sessions, targets).
 
     A session borrows evidence from its neighbours, since the language seldom changes between them.
     The posteriors are then averaged by duration rather than multiplied: the language spoken most
     wins, and an hour of one voice does not count as independent evidence.
     """
-    borrowed = _foresight(log_likelihoods) + _foresight(log_likelihoods[::-1])[::-1]
+    borrowed = _priors(log_likelihoods, change) + _priors(log_likelihoods[::-1], change)[::-1]
     shares = np.log(seconds / seconds.sum())[:, None]
     return log_sum_exp(log_softmax(log_likelihoods + borrowed) + shares, axis=0)
 
 
-def _foresight(log_likelihoods: Array) -> Array:
+def _priors(log_likelihoods: Array, change: float) -> Array:
     """Each session's log prior, given the sessions before it."""
     priors = np.zeros_like(log_likelihoods)
     for t in range(1, len(priors)):
         before = np.exp(log_softmax(priors[t - 1] + log_likelihoods[t - 1]))
-        priors[t] = np.log((1 - _CHANGE) * before + _CHANGE / len(before))
+        priors[t] = np.log((1 - change) * before + change / len(before))
     return priors

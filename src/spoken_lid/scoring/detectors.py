@@ -3,16 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from spoken_lid.core.arrays import Array
+from spoken_lid.core.fields import learnt
 from spoken_lid.core.storage import Stored
 from spoken_lid.ensemble.codes import scaled_loss
 from spoken_lid.gmm import Mixture, fit_mixture
 from spoken_lid.parameters.back_end import DetectorSettings
-from spoken_lid.stages.session_table import Fold, SessionTable
+from spoken_lid.stages.cross_fitting import cross_fit, cross_validate, speaker_folds
+from spoken_lid.stages.session_table import SessionTable
 
 _SHRINKAGES = (0.01, 0.1, 0.5, 0.9)
 _CODES_PER_COMPONENT = 5
@@ -20,13 +22,15 @@ _CODES_PER_COMPONENT_TO_TRY = 100
 
 
 @dataclass
-class GaussianDetectors(Stored):
+class GaussianDetectors(Stored, tag="gaussian_detectors", training_only="shrinkage"):
     """One Gaussian a class, with a shared covariance shrunk towards a sphere.
 
     The shrinkage matters because Q codes of L classes are close to rank L − 1.
     """
 
     shrinkage: float
+    weights_: Annotated[Array, "codes classes"] = learnt()
+    biases_: Annotated[Array, "classes"] = learnt()
 
     def fit(self, codes: Array, labels: Array) -> Self:
         means = np.array([codes[labels == c].mean(axis=0) for c in range(labels.max() + 1)])
@@ -44,7 +48,7 @@ class GaussianDetectors(Stored):
         return codes @ self.weights_ + self.biases_
 
 
-class CodewordDetectors(GaussianDetectors):
+class CodewordDetectors(GaussianDetectors, tag="codeword_detectors"):
     """Spherical Gaussians whose means are the classes' sides in the partitions.
 
     With few sessions a class, estimated means are noisier than these.
@@ -59,12 +63,18 @@ class CodewordDetectors(GaussianDetectors):
 
 
 @dataclass
-class MixtureDetectors(Stored):
+class MixtureDetectors(
+    Stored, tag="mixture_detectors", training_only="target_components competitor_components seed"
+):
     """The paper's log p(y | m⁺) − log p(y | m⁻), with as many components as the codes can feed."""
 
     target_components: int
     competitor_components: int
     seed: int
+    centre_: Annotated[Array, "codes"] = learnt()
+    scale_: Annotated[Array, "codes"] = learnt()
+    targets_: list[Mixture] = learnt()
+    competitors_: list[Mixture] = learnt()
 
     def fit(self, codes: Array, labels: Array) -> Self:
         self.centre_, self.scale_ = codes.mean(axis=0), codes.std(axis=0) + 1e-12
@@ -93,10 +103,10 @@ class MixtureDetectors(Stored):
 
 
 @dataclass
-class HammingDetectors(Stored):
+class HammingDetectors(Stored, tag="hamming_detectors"):
     """Minus the Hamming distance from a code's signs to each class's side in each partition."""
 
-    partitions: Array
+    partitions: Annotated[Array, "codes classes"]
 
     def fit(self, codes: Array, labels: Array) -> Self:
         return self
@@ -115,22 +125,19 @@ def fit_detectors(
     """Detectors, and (sessions, classes) scores that are held out wherever fusion needs it."""
     rows, labels = sessions.detector_rows, sessions.labels
 
-    def held_out(make: Callable[[], Detectors], scores: Array, folds: list[Fold]) -> Array:
-        for fold in folds:
-            scores[fold.score] = (
-                make().fit(codes[fold.fit], labels[fold.fit]).score(codes[fold.score])
-            )
-        return scores
+    def fit(make: Callable[[], Detectors], mask: Array) -> Detectors:
+        return make().fit(codes[mask], labels[mask])
+
+    def score(detectors: Detectors, own: Array) -> Array:
+        return detectors.score(codes[own])
 
     def loss(make: Callable[[], Detectors]) -> float:
-        blank = np.zeros((len(sessions), len(sessions.classes)))
-        return scaled_loss(held_out(make, blank, sessions.cross_folds(rows))[rows], labels[rows])
+        scores = cross_validate(speaker_folds(sessions, rows), partial(fit, make), score)
+        return scaled_loss(scores[rows], labels[rows])
 
     candidates = _candidates(settings, partitions, np.bincount(labels[rows]).min(), seed)
     make = min(candidates, key=loss) if len(candidates) > 1 else candidates[0]
-    detectors = make().fit(codes[rows], labels[rows])
-    folds = sessions.held_out_folds(rows, sessions.calibration_rows)
-    return detectors, held_out(make, detectors.score(codes), folds)
+    return cross_fit(sessions, rows, sessions.calibration_rows, partial(fit, make), score)
 
 
 def _candidates(

@@ -4,11 +4,12 @@ A stream is one scorer's (sessions, targets) scores; ``streams`` is (sessions, s
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
 from spoken_lid.core.arrays import Array, chunks
+from spoken_lid.core.fields import learnt
 from spoken_lid.core.storage import Stored
 from spoken_lid.metrics import detection_llrs
 from spoken_lid.parameters.back_end import FusionSettings
@@ -30,11 +31,17 @@ def merge_classes(scores: Array, class_targets: list[str]) -> Array:
 
 
 @dataclass
-class Fuser(Stored):
+class Fuser(Stored, tag="fuser", training_only="seed"):
     """For a single stream, this is its calibration."""
 
     settings: FusionSettings
     seed: int = 0
+    svms_: "PolynomialSvms | None" = learnt()
+    scales_: Annotated[Array, "streams"] = learnt()
+    shortest_: float = learnt()
+    longest_: float = learnt()
+    weights_: Annotated[Array, "features"] = learnt()
+    offsets_: Annotated[Array, "targets"] = learnt()
 
     def fit(self, streams: Array, seconds: Array, targets: Array) -> Self:
         """Learn from held-out scores, with each session's seconds of speech and true target."""
@@ -77,8 +84,11 @@ class Fuser(Stored):
         return np.concatenate([(1 - length) * standard, length * standard], axis=1)
 
 
-class PolynomialSvms(Stored):
+class PolynomialSvms(Stored, tag="polynomial_svms"):
     """Paper A's fusion: the mean output of SVMs of degree 1, 2 and 3 on a trial's scores."""
+
+    scales_: Annotated[Array, "streams"]
+    machines_: list[list[Any]]
 
     def fit(self, streams: Array, targets: Array, seed: int) -> Self:
         from sklearn.svm import SVC

@@ -3,7 +3,7 @@
 ``streams`` is (sessions, streams, targets) and ``fused`` is (sessions, targets), as in `fusion`.
 """
 
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
@@ -20,13 +20,21 @@ _TARGET_OFFSET_SHARE = 0.5
 _REAL_SESSIONS_FOR_HALF = 200
 
 
-class OutOfSetModel(Stored):
+class OutOfSetModel(Stored, tag="out_of_set"):
     """Logistic regression on how well the best language fits, for the amount of speech.
 
     It learns what an unknown language looks like by hiding each held-out session's own, and from
     any speech that really is in other languages. No weight may be negative, so a better fit never
     raises the probability.
     """
+
+    absolute_: Annotated[Array, "streams"]
+    offsets_: Annotated[Array, "targets absolute_streams"]
+    centre_: Annotated[Array, "measures"]
+    scale_: Annotated[Array, "measures"]
+    log_seconds_: Annotated[Array, "ends"]
+    weights_: Annotated[Array, "features"]
+    bias_: float
 
     def fit(self, streams: Array, fused: Array, seconds: Array, targets: Array) -> Self:
         """Learn from held-out scores. ``targets`` is -1 for speech in another language."""

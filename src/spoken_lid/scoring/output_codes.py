@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from spoken_lid.core.arrays import Array, Matrix
 from spoken_lid.core.cache import Record, Records
+from spoken_lid.core.fields import learnt
 from spoken_lid.core.storage import Stored
 from spoken_lid.ensemble.codes import (
     LinearCoder,
@@ -18,7 +20,7 @@ from spoken_lid.ensemble.dar import Ranking, rank_partitions
 from spoken_lid.ensemble.partitions import one_versus_one, one_versus_rest
 from spoken_lid.ensemble.space import VectorSpace
 from spoken_lid.parameters.back_end import DetectorSettings, EnsembleSettings
-from spoken_lid.scoring.detectors import fit_detectors
+from spoken_lid.scoring.detectors import Detectors, fit_detectors
 from spoken_lid.stages import Scorer
 from spoken_lid.stages.session_table import SessionTable
 
@@ -27,19 +29,22 @@ _PAPER_SIZE = 105
 
 
 @dataclass
-class Coding(Stored):
+class Coding(Stored, tag="coding"):
     coder: LinearCoder
-    codes: Array
-    """(sessions, Q), held out wherever the detectors need it."""
+    codes: Annotated[Array, "sessions codes"]
+    """Held out wherever the detectors need it."""
 
 
 @dataclass
-class OutputCodes(Scorer):
+class OutputCodes(Scorer, tag="output_codes", training_only="ensemble detectors seed"):
     """Paper A's back end. The pipeline runs the steps of `fit_score` as separate nodes."""
 
     ensemble: EnsembleSettings
     detectors: DetectorSettings
     seed: int = 0
+    coder_: LinearCoder = learnt()
+    ranking_: Ranking = learnt()
+    detectors_: Detectors = learnt()
 
     def fit_score(self, records: Records, vectors: Matrix | None, sessions: SessionTable) -> Array:
         space = VectorSpace(vectors, sessions.train_rows)
@@ -72,24 +77,17 @@ class OutputCodes(Scorer):
         self, space: VectorSpace, sessions: SessionTable, partitions: Array, cost: float
     ) -> Coding:
         """Train an SVM on each partition, or the projection."""
-        folds = sessions.held_out_folds(sessions.train_rows, sessions.detector_rows)
         kind, size = self.ensemble.strategy, self.size(len(sessions.classes))
         if kind in _PROJECTIONS:
-            return Coding(
-                *fit_projection_coder(
-                    space, sessions, kind=kind, size=size, folds=folds, seed=self.seed
-                )
+            fitted = fit_projection_coder(
+                space.vectors, sessions, kind=kind, size=size, seed=self.seed
             )
-        return Coding(
-            *fit_svm_coder(
-                space,
-                sessions,
-                partitions,
-                c=cost,
-                folds=folds,
-                by_duration=self.ensemble.by_duration,
+        else:
+            rows, by_duration = sessions.detector_rows, self.ensemble.by_duration
+            fitted = fit_svm_coder(
+                space, sessions, partitions, c=cost, later_rows=rows, by_duration=by_duration
             )
-        )
+        return Coding(*fitted)
 
     def fit_detectors(self, coding: Coding, sessions: SessionTable, ranking: Ranking) -> Array:
         """Finish the fit, and return the sessions' held-out scores."""
@@ -107,20 +105,20 @@ class OutputCodes(Scorer):
 
 
 @dataclass
-class OneVersusRest(Scorer):
+class OneVersusRest(Scorer, tag="one_versus_rest", training_only="c"):
     """The output of each class's SVM. With no cost ``c``, cross-validation chooses one."""
 
     c: float | None = None
+    coder_: LinearCoder = learnt()
 
     def fit_score(self, records: Records, vectors: Matrix | None, sessions: SessionTable) -> Array:
-        rows = sessions.scorer_rows
-        space = VectorSpace(vectors, rows)
+        space = VectorSpace(vectors, sessions.scorer_rows)
         self.coder_, scores = fit_svm_coder(
             space,
             sessions,
             one_versus_rest(len(sessions.classes)),
             c=self.c or choose_cost(space, sessions),
-            folds=sessions.held_out_folds(rows, sessions.calibration_rows),
+            later_rows=sessions.calibration_rows,
         )
         return scores
 

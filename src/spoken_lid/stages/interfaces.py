@@ -1,6 +1,6 @@
 """The three stages that a system joins: front end, vectorizer and scorer.
 
-Each is a dataclass whose fields are its settings. ``fit`` learns attributes that end in an
+Each is a dataclass whose fields are its settings. ``fit`` learns the fields that end in an
 underscore. All are `Stored`, and training and identification run the same objects.
 """
 
@@ -73,7 +73,7 @@ class Scorer(Stored, ABC):
         """Learn from every split but test, and return (sessions, classes) scores.
 
         No session of ``sessions.calibration_rows`` may be scored by a model that was fitted on
-        its fold: see `SessionTable.held_out_folds`.
+        its fold: use `cross_fit`.
         """
 
     @abstractmethod

@@ -1,8 +1,11 @@
-"""The training examples as the estimators see them, and which of them each stage may use."""
+"""The table of training examples, and which of its rows each stage may train on.
+
+A session is one example: a stretch of a recording's speech, of about 30 s at most.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -34,13 +37,6 @@ def copy_seed(key: str) -> int:
     return int(key[:8], 16)
 
 
-class Fold(NamedTuple):
-    """Boolean masks over sessions: fit a model on some, and score others with it."""
-
-    fit: Array
-    score: Array
-
-
 @dataclass(frozen=True)
 class SessionTable:
     """Stretches of speech with their labels. Every array has one entry per session."""
@@ -48,11 +44,11 @@ class SessionTable:
     classes: list[str]
     """Class names: a dialect where there is one, else the language."""
     class_targets: list[str]
-    """What each class is scored as, usually its language."""
+    """For each class, the target that it is reported as: usually its language."""
     keys: Array
     """Digests that identify each session's samples."""
     files: Array
-    """Cached speech; a copy shares the file of its original."""
+    """Files of cached speech. An augmented copy has the file of its original."""
     recordings: Array
     """Row of the manifest."""
     paths: Array
@@ -140,23 +136,17 @@ class SessionTable:
 
     @property
     def calibration_rows(self) -> Array:
-        """Mask of the sessions that fit the fusion: the last training split that there is."""
+        """Mask of the sessions that fit the fusion.
+
+        They are the calibration split, or else the development set, or else the train split.
+        """
         calibration = (self.splits == "calibration") & (self.targets >= 0)
         return calibration if calibration.any() else self.detector_rows
 
     @property
     def scorer_rows(self) -> Array:
-        """Mask for a back end that has no detectors, and so may train on the development set."""
-        return self.train_rows | (self.detector_rows & ~self.calibration_rows)
+        """Mask of the sessions that fit a scorer that has no detectors.
 
-    def cross_folds(self, rows: Array) -> list[Fold]:
-        """Each fold of the masked rows held out in turn."""
-        held_out = (rows & (self.folds == fold) for fold in np.unique(self.folds[rows]))
-        return [Fold(rows & ~score, score) for score in held_out]
-
-    def held_out_folds(self, rows: Array, later_rows: Array) -> list[Fold]:
-        """The cross-fitting that a stage fitted on ``rows`` owes to one fitted on ``later_rows``.
-
-        Empty if the two share no session: the stage's final model then scores them all.
+        They are the train split, and the development set unless the fusion needs it.
         """
-        return self.cross_folds(rows) if (rows & later_rows).any() else []
+        return self.train_rows | (self.detector_rows & ~self.calibration_rows)

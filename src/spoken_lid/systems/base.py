@@ -27,7 +27,7 @@ class Recipe:
 
 
 @dataclass
-class System(Stored):
+class System(Stored, tag="system"):
     """The trained stages that follow a front end."""
 
     name: str

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
@@ -16,6 +16,8 @@ _SESSIONS_AT_ONCE = 128
 
 class CentredVectorizer(Vectorizer):
     """Sparse vectors are only scaled, since centring would fill them."""
+
+    mean_: Annotated[Array, "dimensions"]
 
     @abstractmethod
     def raw_vectors(self, records: Sequence[Record]) -> Matrix:

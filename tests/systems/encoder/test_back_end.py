@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from spoken_lid.core.arrays import log_softmax
 from spoken_lid.core.cache import Records, write_record
+from spoken_lid.stages.cross_fitting import speaker_folds
 from spoken_lid.systems.encoder.languages import match_classes, pack_codes, whisper_code
 from spoken_lid.systems.encoder.pooling import PooledLayers
 from spoken_lid.systems.encoder.resemblance import Resemblance, WhitenedMeans
@@ -171,7 +172,7 @@ def test_ridge_weights_are_scikit_learns(make_sessions):
     scores = scorer.fit_score(None, vectors, sessions)
     theirs = [
         Ridge(0.5, fit_intercept=False).fit(vectors[fit], truth[fit], weights[fit]).coef_.T
-        for fit, _ in sessions.cross_folds(sessions.train_rows)
+        for fit, _ in speaker_folds(sessions)
     ]
     np.testing.assert_allclose(scorer.weights_, np.mean(theirs, axis=0), atol=1e-5)
     assert (scores.argmax(axis=1) == sessions.labels).all()

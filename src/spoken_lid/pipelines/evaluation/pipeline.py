@@ -10,7 +10,14 @@ TRIAL_INPUTS = ["sessions@arrays", "test_sessions@arrays", "manifest"]
 
 
 def create_trials_pipeline(name: str) -> Pipeline:
-    inputs = [".calibration", ".scores", ".test_scores", *TRIAL_INPUTS]
+    inputs = [
+        ".calibration",
+        ".scores",
+        ".test_scores",
+        *TRIAL_INPUTS,
+        "params:fusion",
+        "params:seed",
+    ]
     return Pipeline(
         [
             step(name, make_trials, inputs, ".trials"),

@@ -2,8 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from spoken_lid.core.parallel import map_jobs
 from spoken_lid.gmm import Alignment, Eigenchannels, Statistics, fit_eigenchannels
 from spoken_lid.parameters.acoustic import AdaptationSettings
 from spoken_lid.stages import Scorer
-from spoken_lid.stages.session_table import Fold, SessionTable
+from spoken_lid.stages.cross_fitting import cross_fit
+from spoken_lid.stages.session_table import SessionTable
 from spoken_lid.systems.acoustic.supervectors import RECORDS_A_JOB, Adapter
 
 _VALUES_A_BATCH = 2**22
@@ -31,11 +33,14 @@ def normalise_scores(scores: Array, method: str) -> Array:
     return scores - log_sum_exp(others) + np.log(scores.shape[1] - 1)
 
 
-class AdaptedScorer(Scorer):
+class AdaptedScorer(Scorer, training_only="seed"):
     """Scores against mixtures that differ from the background only in their means."""
 
     settings: AdaptationSettings
     seed: int
+    adapter_: Adapter
+    channels_: Eigenchannels | None
+    offsets_: Annotated[Array, "models components dimensions"]
 
     @abstractmethod
     def estimator(
@@ -52,21 +57,24 @@ class AdaptedScorer(Scorer):
         self.adapter_ = Adapter(self.settings).fit(records[rows & originals])
         estimate = self.estimator(records, vectors, sessions)
 
-        folds = sessions.held_out_folds(rows, sessions.calibration_rows)
-        # The last fit, on all the rows, is the one that stays.
-        folds.append(Fold(rows, ~rows if folds else np.ones(len(sessions), bool)))
-        masks = [fold.fit & originals for fold in folds]
-        examples = [(records[mask], sessions.labels[mask]) for mask in masks]
-        all_channels = list(map_jobs(self._fit_channels, examples, "Eigenchannels"))
-        scores = np.zeros((len(sessions), len(sessions.classes)), np.float32)
-        for fold, channels in zip(folds, all_channels, strict=True):
-            self.offsets_ = self._compensate(estimate(fold.fit), channels)
-            self.channels_ = channels
-            scored = np.flatnonzero(fold.score)
-            parts = [scored[part] for part in chunks(len(scored), RECORDS_A_JOB)]
-            results = map_jobs(self.score, [records[part] for part in parts], "Scoring")
-            for part, result in zip(parts, results, strict=True):
-                scores[part] = result
+        def fit_each(_: object, masks: Sequence[Array]) -> Iterator[AdaptedScorer]:
+            examples = [(records[m & originals], sessions.labels[m & originals]) for m in masks]
+            all_channels = list(map_jobs(self._fit_channels, examples, "Eigenchannels"))
+            return map(fit, masks, all_channels)
+
+        def fit(mask: Array, channels: Eigenchannels | None = None) -> AdaptedScorer:
+            fitted = copy(self)
+            fitted.offsets_, fitted.channels_ = self._compensate(estimate(mask), channels), channels
+            return fitted
+
+        def score(fitted: AdaptedScorer, own: Array) -> Array:
+            parts = [records[own[part]] for part in chunks(len(own), RECORDS_A_JOB)]
+            return np.vstack(list(map_jobs(fitted.score, parts, "Scoring")))
+
+        final, scores = cross_fit(
+            sessions, rows, sessions.calibration_rows, fit, score, run=fit_each
+        )
+        self.offsets_, self.channels_ = final.offsets_, final.channels_
         return scores
 
     def score(self, records: Sequence[Record], vectors: Any = None) -> Array:
@@ -121,7 +129,7 @@ class AdaptedScorer(Scorer):
 
 
 @dataclass
-class MapScorer(AdaptedScorer):
+class MapScorer(AdaptedScorer, tag="map_scorer"):
     """GMM-UBM: each class's model is the background, adapted to all of that class's speech."""
 
     settings: AdaptationSettings

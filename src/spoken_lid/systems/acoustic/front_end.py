@@ -11,8 +11,9 @@ import numpy as np
 from spoken_lid.audio import Speech
 from spoken_lid.core.arrays import Array
 from spoken_lid.core.cache import Record
+from spoken_lid.core.fields import learnt
 from spoken_lid.core.storage import Stored
-from spoken_lid.gmm import Alignment
+from spoken_lid.gmm import Alignment, Mixture, Selector
 from spoken_lid.parameters.acoustic import BackgroundSettings, GmmFeatureSettings
 from spoken_lid.stages import FrontEnd
 from spoken_lid.stages.session_table import SessionTable
@@ -26,7 +27,7 @@ _SECONDS_FOR_A_GENDER = 3600.0
 
 
 @dataclass
-class GmmFrontEnd(FrontEnd):
+class GmmFrontEnd(FrontEnd, tag="gmm_front_end", training_only="components_for_an_hour seed"):
     """Its records are those of `Alignment`."""
 
     features: GmmFeatureSettings
@@ -34,6 +35,9 @@ class GmmFrontEnd(FrontEnd):
     components_for_an_hour: int = 256
     """Sets the size when the settings do not: it grows as the root of the hours of speech."""
     seed: int = 0
+    pitch_boundary_: float | None = learnt()
+    selectors_: list[Selector] = learnt()
+    held_out_: list[dict[int, Mixture]] = learnt()
 
     def fit(self, sessions: SessionTable) -> Self:
         trainer = BackgroundTrainer(self.features, self.settings, self.seed)

@@ -17,7 +17,7 @@ from spoken_lid.systems.acoustic.adapted import AdaptedScorer
 
 
 @dataclass
-class PushedScorer(AdaptedScorer):
+class PushedScorer(AdaptedScorer, tag="pushed_scorer"):
     """Two mixtures a class: the α-weighted means of its own and of the other support vectors."""
 
     settings: GmmSvmSettings

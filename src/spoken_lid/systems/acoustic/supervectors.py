@@ -10,6 +10,7 @@ import numpy as np
 
 from spoken_lid.core.arrays import Array, chunks
 from spoken_lid.core.cache import Record, Records
+from spoken_lid.core.fields import learnt
 from spoken_lid.core.parallel import map_jobs
 from spoken_lid.core.storage import Stored
 from spoken_lid.gmm import Accumulator, Alignment, Mixture, Statistics
@@ -21,10 +22,11 @@ RECORDS_A_JOB = 256
 
 
 @dataclass
-class Adapter(Stored):
+class Adapter(Stored, tag="adapter"):
     """Records to statistics about the background model."""
 
     settings: AdaptationSettings
+    background_: Mixture = learnt()
 
     def fit(self, records: Records) -> Self:
         """Take the background's moments from the alignments: one more step of EM.
@@ -34,7 +36,7 @@ class Adapter(Stored):
         """
         parts = [records[rows] for rows in chunks(len(records), RECORDS_A_JOB)]
         statistics = reduce(add, map_jobs(partial(_moments, self.settings), parts))
-        self.background_: Mixture = statistics.update(variance_floor=self.settings.variance_floor)
+        self.background_ = statistics.update(variance_floor=self.settings.variance_floor)
         return self
 
     def alignment(self, record: Record) -> Alignment:
@@ -55,7 +57,7 @@ def _moments(settings: AdaptationSettings, records: Records) -> Accumulator:
 
 
 @dataclass
-class Supervectors(Vectorizer):
+class Supervectors(Vectorizer, tag="supervectors"):
     """Each adapted mean, less the background's, over σ and times the root of a weight.
 
     With the background's weights, inner products are the linear KL kernel. With the session's own
@@ -63,6 +65,7 @@ class Supervectors(Vectorizer):
     """
 
     settings: GmmSvmSettings
+    adapter_: Adapter = learnt()
 
     def fit(self, records: Records, sessions: SessionTable) -> Self:
         self.adapter_ = Adapter(self.settings).fit(records[sessions.copies == ""])

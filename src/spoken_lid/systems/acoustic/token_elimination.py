@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from spoken_lid.core.arrays import Array, Matrix
 from spoken_lid.core.cache import Record, Records
+from spoken_lid.core.fields import learnt
 from spoken_lid.ensemble.codes import LinearCoder, choose_cost
 from spoken_lid.ensemble.partitions import one_versus_rest
 from spoken_lid.ensemble.space import VectorSpace
 from spoken_lid.ensemble.svm import fit_svms
 from spoken_lid.stages import Scorer
+from spoken_lid.stages.cross_fitting import cross_fit
 from spoken_lid.stages.session_table import SessionTable
 
 
@@ -33,11 +36,13 @@ def eliminate(vectors: Matrix, signs: Array, *, c: float, keep: float) -> tuple[
 
 
 @dataclass
-class EliminatingSvms(Scorer):
+class EliminatingSvms(Scorer, tag="eliminating_svms", training_only="keep c"):
     """One-versus-rest SVMs on selected n-grams. Selection sees labels, so each fold repeats it."""
 
     keep: float
     c: float | None = None
+    columns_: Annotated[Array, "kept"] = learnt()
+    coder_: LinearCoder = learnt()
 
     def fit_score(self, records: Records, vectors: Matrix | None, sessions: SessionTable) -> Array:
         assert vectors is not None
@@ -48,11 +53,11 @@ class EliminatingSvms(Scorer):
         def fit(mask: Array) -> tuple[Array, LinearCoder]:
             return eliminate(vectors[np.flatnonzero(mask)], signs[mask], c=cost, keep=self.keep)
 
-        self.columns_, self.coder_ = fit(rows)
-        scores = self.score(records, vectors)
-        for fold in sessions.held_out_folds(rows, sessions.calibration_rows):
-            columns, coder = fit(fold.fit)
-            scores[fold.score] = coder.transform(vectors[np.flatnonzero(fold.score)][:, columns])
+        def score(model: tuple[Array, LinearCoder], own: Array) -> Array:
+            return model[1].transform(vectors[:, model[0]], own)
+
+        model, scores = cross_fit(sessions, rows, sessions.calibration_rows, fit, score)
+        self.columns_, self.coder_ = model
         return scores
 
     def score(self, records: Sequence[Record], vectors: Matrix) -> Array:

@@ -3,12 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
 from spoken_lid.core.arrays import Array, Matrix, chunks
 from spoken_lid.core.cache import Record, Records
+from spoken_lid.core.fields import learnt
 from spoken_lid.core.parallel import map_jobs
 from spoken_lid.gmm import Alignment
 from spoken_lid.parameters.acoustic import GmmBigramSettings, GmmUnigramSettings, TokenSettings
@@ -62,6 +63,8 @@ class TokenNgrams(Vectorizer):
     """Weighted relative frequencies of the n-grams that training has seen."""
 
     settings: TokenSettings
+    ngrams_: Annotated[Array, "ngrams"]
+    weights_: Annotated[Array, "ngrams"]
 
     @abstractmethod
     def count(self, record: Record) -> tuple[Array, Array]:
@@ -94,10 +97,11 @@ class TokenNgrams(Vectorizer):
 
 
 @dataclass
-class TokenUnigrams(TokenNgrams):
+class TokenUnigrams(TokenNgrams, tag="token_unigrams"):
     """Dense and centred vectors, since a session uses a good part of the components."""
 
     settings: GmmUnigramSettings
+    centre_: Annotated[Array, "ngrams"] = learnt()
 
     def count(self, record: Record) -> tuple[Array, Array]:
         alignment = Alignment.from_record(record, self.settings.n_best)
@@ -123,7 +127,7 @@ class TokenUnigrams(TokenNgrams):
 
 
 @dataclass
-class TokenBigrams(TokenNgrams):
+class TokenBigrams(TokenNgrams, tag="token_bigrams"):
     """Sparse vectors: no array ever has the square of the components as a dimension."""
 
     settings: GmmBigramSettings

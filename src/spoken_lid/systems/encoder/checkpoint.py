@@ -66,7 +66,7 @@ class EncoderFiles:
 
 
 @dataclass(frozen=True)
-class Checkpoint(Stored):
+class Checkpoint(Stored, tag="checkpoint"):
     """Which encoder a model needs. The weights themselves are not part of a model."""
 
     name: str
@@ -105,6 +105,12 @@ class Checkpoint(Stored):
             f"{self.name}: the model's encoder {cause}; "
             f"set {FOLDER_VARIABLE} to a folder with the original weights, or train again"
         )
+
+
+def language_tokens(files: EncoderFiles) -> dict[str, int]:
+    """Each language's code and token; none for an English-only Whisper."""
+    tokens = files.json("generation_config.json").get("lang_to_id") or {}
+    return {name.strip("<|>"): token for name, token in tokens.items()}
 
 
 def _from_hub(name: str, revision: str | None) -> EncoderFiles:

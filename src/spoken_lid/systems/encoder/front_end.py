@@ -16,8 +16,8 @@ from spoken_lid.core.storage import Stored
 from spoken_lid.errors import ModelError, ParameterError, SpokenLidError, import_extra
 from spoken_lid.parameters.encoder import EncoderSettings
 from spoken_lid.stages import FrontEnd
-from spoken_lid.systems.encoder.checkpoint import Checkpoint, EncoderFiles
-from spoken_lid.systems.encoder.languages import language_tokens, pack_codes
+from spoken_lid.systems.encoder.checkpoint import Checkpoint, EncoderFiles, language_tokens
+from spoken_lid.systems.encoder.languages import pack_codes
 
 if TYPE_CHECKING:
     from spoken_lid.systems.encoder.network import Network
@@ -26,7 +26,7 @@ _FAMILIES = ("whisper", "wav2vec2", "hubert", "wavlm")
 _loading = threading.Lock()
 
 
-class EncoderFrontEnd(FrontEnd):
+class EncoderFrontEnd(FrontEnd, tag="encoder_front_end"):
     """Statistics of every layer. Nothing is learnt, so a record serves any corpus and labels.
 
     A record holds, in float16, the ``peaks`` and ``spread`` (layers, units) of the feed-forward
@@ -35,12 +35,19 @@ class EncoderFrontEnd(FrontEnd):
     ``languages`` of the ``language_codes``.
     """
 
+    checkpoint: Checkpoint
+    family: str
+    depth: int
+    decoder: bool
+    codes: list[str]
+    precision: str
+
     def __init__(self, settings: EncoderSettings) -> None:
         import_extra("torch", extra="neural", purpose="encoder_vsm")
         self.checkpoint = Checkpoint.find(settings.model, settings.revision)
         files = self.checkpoint.open()
         config = files.json("config.json")
-        self.family = config.get("model_type")
+        self.family = config.get("model_type", "")
         if self.family not in _FAMILIES:
             raise ModelError(
                 f"{settings.model}: a model of type {self.family!r} is not a speech encoder that "

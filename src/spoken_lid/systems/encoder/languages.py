@@ -9,7 +9,6 @@ from spoken_lid.core.arrays import Array
 from spoken_lid.core.cache import Record
 from spoken_lid.errors import import_extra
 from spoken_lid.stages.session_table import SessionTable
-from spoken_lid.systems.encoder.checkpoint import EncoderFiles
 
 # A label is believed if Whisper ranks its language this high on the class's speech.
 _BELIEVED_RANK = 5
@@ -24,12 +23,6 @@ _ALIASES = {
     "bangla": "bn",
     "hindustani": "hi",
 }
-
-
-def language_tokens(files: EncoderFiles) -> dict[str, int]:
-    """Each language's code and token; none for an English-only Whisper."""
-    tokens = files.json("generation_config.json").get("lang_to_id") or {}
-    return {name.strip("<|>"): token for name, token in tokens.items()}
 
 
 def pack_codes(codes: Sequence[str]) -> Array:

@@ -2,16 +2,19 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Annotated, Self
 
 import numpy as np
 
 from spoken_lid.core.arrays import Array
 from spoken_lid.core.cache import Record, Records
+from spoken_lid.core.fields import learnt
 from spoken_lid.core.parallel import map_threads
 from spoken_lid.core.storage import Stored
 from spoken_lid.stages import Vectorizer
+from spoken_lid.stages.cross_fitting import cross_validate, speaker_folds
 from spoken_lid.stages.session_table import SessionTable
 from spoken_lid.systems.encoder.languages import language_scores, match_classes, unpack_codes
 
@@ -24,8 +27,11 @@ _LEAST_GAIN = 0.02
 _RIDGE = 0.5
 
 
-class UnitScaler(Stored):
+class UnitScaler(Stored, tag="unit_scaler"):
     """Standardises every dimension of (sessions, blocks, size), then scales blocks to length 1."""
+
+    centre_: Annotated[Array, "blocks size"]
+    scale_: Annotated[Array, "blocks size"]
 
     def fit(self, blocks: Array) -> Self:
         self.centre_ = blocks.mean(axis=0, dtype=np.float32)
@@ -69,10 +75,14 @@ def ridge_duals(gram: Array, truth: Array, seconds: Array, rows: Array) -> Array
 
 
 @dataclass
-class PooledLayers(Vectorizer):
+class PooledLayers(Vectorizer, tag="pooled_layers", training_only="layer"):
     """The statistics of ``layer``, counted from 1, or of those that cross-validation favours."""
 
     layer: int | None = None
+    weights: dict[str, float] = field(default_factory=_WEIGHTS.copy)
+    """The length of each statistic's part of the vector, before the whole is scaled to 1."""
+    layers_: list[int] = learnt()
+    scalers_: dict[str, UnitScaler] = learnt()
 
     def fit(self, records: Records, sessions: SessionTable) -> Self:
         rows = balanced_sample(sessions, sessions.train_rows, _SAMPLE_SESSIONS)
@@ -93,16 +103,18 @@ class PooledLayers(Vectorizer):
     def fit_layers(self, records: Sequence[Record], layers: list[int]) -> Self:
         """Learn the scaling of these layers, counted from 0."""
         self.layers_ = layers
-        self.scalers_ = {name: UnitScaler().fit(self._stack(records, name)) for name in _WEIGHTS}
+        self.scalers_ = {
+            name: UnitScaler().fit(self._stack(records, name)) for name in self.weights
+        }
         return self
 
     def transform(self, records: Sequence[Record]) -> Array:
         records = list(records)
-        length = sum(weight**2 for weight in _WEIGHTS.values()) ** 0.5
+        length = sum(weight**2 for weight in self.weights.values()) ** 0.5
         return np.hstack(
             [
                 self.scalers_[name].transform(self._stack(records, name)) * (weight / length)
-                for name, weight in _WEIGHTS.items()
+                for name, weight in self.weights.items()
             ]
         )
 
@@ -142,15 +154,14 @@ def _held_out_loss(records: Sequence[Record], sessions: SessionTable) -> Callabl
     """
     from scipy.special import log_softmax
 
-    folds = sessions.cross_folds(np.ones(len(sessions), bool))
+    folds = speaker_folds(sessions)
     truth = np.eye(len(sessions.classes), dtype=np.float32)[sessions.labels]
     whisper = _whisper_evidence(records, sessions)
     shares = [0.0, *np.geomspace(0.15, 2.4, 9).tolist()] if whisper.any() else [0.0]
 
     def loss(gram: Array) -> float:
-        scores = np.zeros_like(truth)
-        for fit, score in folds:
-            scores[score] = gram[score] @ ridge_duals(gram, truth, sessions.seconds, fit)
+        fit = partial(ridge_duals, gram, truth, sessions.seconds)
+        scores = cross_validate(folds, fit, lambda duals, rows: gram[rows] @ duals)
         scores /= scores.std() + 1e-12
         return min(
             -float(log_softmax(scale * scores + share * whisper, axis=1)[truth > 0].mean())

@@ -1,7 +1,7 @@
 """How closely a session resembles each class, whatever the other classes are."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from spoken_lid.core.cache import Record, Records
 from spoken_lid.core.parallel import map_threads
 from spoken_lid.core.storage import Stored
 from spoken_lid.stages import Scorer
-from spoken_lid.stages.session_table import Fold, SessionTable
+from spoken_lid.stages.cross_fitting import cross_fit
+from spoken_lid.stages.session_table import SessionTable
 from spoken_lid.systems.encoder.pooling import UnitScaler, balanced_sample
 
 _SAMPLE_SESSIONS = 3000
@@ -20,8 +21,12 @@ _DIRECTIONS = 128
 _SHRINKAGE = 1 / 400
 
 
-class WhitenedMeans(Stored):
+class WhitenedMeans(Stored, tag="whitened_means"):
     """Class means in a space where the main ways in which a class varies are scaled down."""
+
+    directions_: Annotated[Array, "directions dimensions"]
+    cuts_: Annotated[Array, "directions"]
+    means_: Annotated[Array, "classes dimensions"]
 
     def fit(self, vectors: Array, labels: Array, classes: int) -> Self:
         from sklearn.utils.extmath import randomized_svd
@@ -46,12 +51,15 @@ class WhitenedMeans(Stored):
         return white / (np.linalg.norm(white, axis=1, keepdims=True) + 1e-12)
 
 
-class Resemblance(Scorer):
+class Resemblance(Scorer, tag="resemblance"):
     """The whitened cosine to each class's mean, on the decoder's states or else on the vectors.
 
     An SVM only says which class is nearer. This score is low for every class when the language is
     a new one, which the out-of-set model needs.
     """
+
+    scaler_: UnitScaler | None
+    means_: WhitenedMeans
 
     def fit_score(self, records: Records, vectors: Matrix | None, sessions: SessionTable) -> Array:
         rows = sessions.scorer_rows
@@ -66,15 +74,12 @@ class Resemblance(Scorer):
             labels = sessions.labels[sample][used]
             return WhitenedMeans().fit(inputs[used], labels, len(sessions.classes))
 
-        held_out = sessions.held_out_folds(rows, sessions.calibration_rows)
-        folds = [*held_out, Fold(rows, ~rows if held_out else np.ones_like(rows))]
-        parts = map_threads(lambda fold: (fit(fold.fit), fold.score), folds)
-        self.means_ = parts[-1][0]
-        scores = np.empty((len(sessions), len(sessions.classes)))
-        for means, mask in parts:
-            for part in chunks(int(mask.sum()), _SESSIONS_AT_ONCE):
-                chosen = np.flatnonzero(mask)[part]
-                scores[chosen] = means.cosines(self._inputs(records, vectors, chosen))
+        def score(means: WhitenedMeans, own: Array) -> Array:
+            parts = (own[part] for part in chunks(len(own), _SESSIONS_AT_ONCE))
+            return np.vstack([means.cosines(self._inputs(records, vectors, x)) for x in parts])
+
+        later_rows = sessions.calibration_rows
+        self.means_, scores = cross_fit(sessions, rows, later_rows, fit, score, run=map_threads)
         return scores
 
     def score(self, records: Sequence[Record], vectors: Matrix) -> Array:

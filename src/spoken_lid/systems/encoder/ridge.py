@@ -3,16 +3,19 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Annotated
 
 import numpy as np
 
 from spoken_lid.core.arrays import Array, Matrix, chunks
 from spoken_lid.core.cache import Record, Records
+from spoken_lid.core.fields import learnt
 from spoken_lid.core.parallel import map_threads
 from spoken_lid.ensemble.partitions import one_versus_rest
 from spoken_lid.parameters.back_end import DetectorSettings
-from spoken_lid.scoring.detectors import fit_detectors
+from spoken_lid.scoring.detectors import Detectors, fit_detectors
 from spoken_lid.stages import Scorer, Vectorizer
+from spoken_lid.stages.cross_fitting import cross_fit, mean_model
 from spoken_lid.stages.session_table import SessionTable
 from spoken_lid.systems.encoder.pooling import PooledLayers, balanced_sample, ridge_duals
 
@@ -22,13 +25,15 @@ _SESSIONS_AT_ONCE = 512
 
 
 @dataclass
-class RidgeCodes(Scorer):
+class RidgeCodes(Scorer, tag="ridge_codes", training_only="seed below"):
     """Ridge regression to each class, cross-fitted and decoded as output codes are."""
 
     seed: int = 0
     below: bool = False
     """Pool the layer under the system's own, in place of taking its vectors."""
     vectorizer: PooledLayers | None = None
+    weights_: Annotated[Array, "dimensions classes"] = learnt()
+    detectors_: Detectors = learnt()
 
     def follow(self, vectorizer: Vectorizer) -> None:
         if self.below and isinstance(vectorizer, PooledLayers):
@@ -42,16 +47,18 @@ class RidgeCodes(Scorer):
         sample = balanced_sample(sessions, rows, _SAMPLE_SESSIONS)
         inputs = np.concatenate(list(self._inputs(records, vectors, sample)))
         gram, truth = inputs @ inputs.T, np.eye(classes, dtype=np.float32)[sessions.labels[sample]]
-        folds = sessions.held_out_folds(rows, sessions.detector_rows)
-        masks = [fold.fit for fold in folds] or [rows]
         solve = partial(ridge_duals, gram, truth, sessions.seconds[sample])
-        weights = np.array(map_threads(lambda mask: inputs.T @ solve(mask[sample]), masks))
-        self.weights_ = weights.mean(axis=0)
-        parts = self._inputs(records, vectors, np.arange(len(sessions)))
-        by_fold = np.concatenate([part @ weights for part in parts], axis=1)
-        codes = by_fold.mean(axis=0)
-        for fold, own in zip(folds, by_fold, strict=False):
-            codes[fold.score] = own[fold.score]
+        self.weights_, codes = cross_fit(
+            sessions,
+            rows,
+            sessions.detector_rows,
+            lambda mask: inputs.T @ solve(mask[sample]),
+            lambda weights, own: np.vstack(
+                [x @ weights for x in self._inputs(records, vectors, own)]
+            ),
+            merge=mean_model,
+            run=map_threads,
+        )
         self.detectors_, scores = fit_detectors(
             codes, sessions, one_versus_rest(classes), DetectorSettings(), self.seed
         )

@@ -14,8 +14,7 @@ from torch.nn import functional
 
 from spoken_lid.core.arrays import Array
 from spoken_lid.errors import ModelError
-from spoken_lid.systems.encoder.checkpoint import EncoderFiles
-from spoken_lid.systems.encoder.languages import language_tokens
+from spoken_lid.systems.encoder.checkpoint import EncoderFiles, language_tokens
 from spoken_lid.systems.encoder.network import (
     FRAME_SAMPLES,
     SAMPLE_RATE,

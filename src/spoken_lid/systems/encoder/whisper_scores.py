@@ -2,24 +2,29 @@
 
 import logging
 from collections.abc import Sequence
+from typing import Annotated
 
 import numpy as np
 
 from spoken_lid.core.arrays import Array, Matrix, log_softmax
 from spoken_lid.core.cache import Record, Records
 from spoken_lid.stages import Scorer
+from spoken_lid.stages.cross_fitting import cross_fit
 from spoken_lid.stages.session_table import SessionTable
 from spoken_lid.systems.encoder.languages import language_scores, match_classes, unpack_codes
 
 logger = logging.getLogger(__name__)
 
 
-class WhisperScores(Scorer):
+class WhisperScores(Scorer, tag="whisper_scores"):
     """The log-odds of each class's language against all the others that Whisper knows.
 
     A class that Whisper lacks is credited with the languages that Whisper takes it for, so that
     Frisian does not lose to Dutch. If it lacks them all, every score is 0.
     """
+
+    classes_: int
+    members_: Annotated[Array, "languages classes"] | None
 
     def fit_score(self, records: Records, vectors: Matrix | None, sessions: SessionTable) -> Array:
         self.classes_, self.members_ = len(sessions.classes), None
@@ -32,11 +37,13 @@ class WhisperScores(Scorer):
             logger.info("Whisper has no score of its own for %s", ", ".join(unknown))
         if (matches < 0).all():
             return self.score(records, vectors)
-        self.members_ = _memberships(scores[rows], sessions.labels[rows], matches)
-        result = _log_odds(scores, self.members_)
-        for fit, score in sessions.held_out_folds(rows, sessions.calibration_rows):
-            members = _memberships(scores[fit], sessions.labels[fit], matches)
-            result[score] = _log_odds(scores[score], members)
+        self.members_, result = cross_fit(
+            sessions,
+            rows,
+            sessions.calibration_rows,
+            lambda mask: _memberships(scores[mask], sessions.labels[mask], matches),
+            lambda members, own: _log_odds(scores[own], members),
+        )
         return result
 
     def score(self, records: Sequence[Record], vectors: Matrix | None) -> Array:

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from spoken_lid.core.arrays import Array, Matrix
 from spoken_lid.core.cache import Record, Records
+from spoken_lid.core.fields import learnt
 from spoken_lid.stages.session_table import SessionTable
 from spoken_lid.systems.phones.ngrams import count_matrix, record_blocks
 from spoken_lid.vectorizers.centring import CentredVectorizer
@@ -16,13 +17,14 @@ _RAREST_WEIGHTED = 1e-5
 
 
 @dataclass
-class BagOfSounds(CentredVectorizer):
+class BagOfSounds(CentredVectorizer, tag="bag_of_sounds"):
     """``weighting`` is "sqrt", "tfllr" (divide by the root of the mean frequency) or "none"."""
 
     weighting: str = "sqrt"
+    weights_: Annotated[Array, "dimensions"] | None = learnt()
 
     def fit(self, records: Records, sessions: SessionTable) -> Self:
-        self.weights_: Array | None = None
+        self.weights_ = None
         if self.weighting == "tfllr":
             self.weights_ = 1 / np.sqrt(np.maximum(self.mean_vector(records), _RAREST_WEIGHTED))
         return super().fit(records, sessions)

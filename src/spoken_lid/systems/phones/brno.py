@@ -3,7 +3,7 @@
 import configparser
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
 import numba
 import numpy as np
@@ -63,8 +63,12 @@ def _fused_sigmoid(bits: Array) -> Array:
     return bits
 
 
-class BrnoNetwork(Stored):
+class BrnoNetwork(Stored, tag="brno_network"):
     """One sigmoid layer and a softmax, with the input norms folded into the weights."""
+
+    hidden: Annotated[Array, "inputs units"]
+    output: Annotated[Array, "units outputs"]
+    output_biases: Annotated[Array, "outputs"]
 
     def __init__(self, arrays: NetworkArrays) -> None:
         weights = arrays.hidden_weights.astype(float) * arrays.input_scales
@@ -92,8 +96,18 @@ class BrnoNetwork(Stored):
         return xp.log(likelihoods / xp.sum(likelihoods, axis=1, keepdims=True))
 
 
-class BrnoPhoneRecognizer(Stored):
+class BrnoPhoneRecognizer(Stored, tag="brno_recognizer"):
     """One model folder, loaded."""
+
+    sample_rate: int
+    frame_length: int
+    hop: int
+    removes_mean: bool
+    penalty: float
+    bands: Annotated[Array, "bins bands"]
+    contexts: Annotated[Array, "sides frames coefficients"]
+    networks: list[BrnoNetwork]
+    phones: list[str]
 
     def __init__(self, folder: Path) -> None:
         try:
@@ -159,14 +173,18 @@ class BrnoPhoneRecognizer(Stored):
         return emissions
 
 
-class BrnoPhoneRecognizers(PhoneRecognizers):
+class BrnoPhoneRecognizers(PhoneRecognizers, tag="brno_recognizers", training_only="seed"):
     """Every model folder inside ``settings.models``. Unfitted, it divides by no priors."""
+
+    settings: BrnoSettings
+    recognizers: dict[str, BrnoPhoneRecognizer]
+    log_priors_: dict[str, Annotated[Array, "states _"]]
 
     def __init__(self, settings: BrnoSettings, seed: int = 0) -> None:
         folders = find_folders(settings.models)
         self.recognizers = {folder.name: BrnoPhoneRecognizer(folder) for folder in folders}
         self.settings, self.seed = settings.model_copy(update={"models": None}), seed
-        self.log_priors_: dict[str, Array] = {}
+        self.log_priors_ = {}
 
     @property
     def inventories(self) -> dict[str, list[str]]:

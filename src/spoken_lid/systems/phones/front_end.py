@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class PhoneFrontEnd(FrontEnd):
+class PhoneFrontEnd(FrontEnd, tag="phone_front_end"):
     sets: list[PhoneRecognizers]
     order: int
     soft: bool

@@ -30,7 +30,7 @@ class Utterance(NamedTuple):
 
 
 @dataclass
-class PhoneHmm(Stored):
+class PhoneHmm(Stored, tag="phone_hmm"):
     """Three states a phone, left to right. Staying and advancing are equally likely."""
 
     phones: list[str]

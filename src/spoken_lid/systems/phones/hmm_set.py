@@ -37,7 +37,14 @@ class _Job(NamedTuple):
     seed: int
 
 
-class HmmPhoneRecognizers(PhoneRecognizers):
+class HmmPhoneRecognizers(
+    PhoneRecognizers, tag="hmm_recognizers", training_only="seed transcripts"
+):
+    settings: PhoneRecognizerSettings
+    cepstra_: Cepstra
+    hmms_: dict[str, PhoneHmm]
+    held_out_: dict[str, dict[str, PhoneHmm]]
+
     def __init__(self, settings: PhoneRecognizerSettings, seed: int = 0) -> None:
         self.settings, self.seed = settings, seed
         self.transcripts: list[Transcript] = []
@@ -79,7 +86,7 @@ class HmmPhoneRecognizers(PhoneRecognizers):
             }
             for fold in folds
         }
-        self.hmms_: dict[str, PhoneHmm] = self.held_out_.pop("-1")
+        self.hmms_ = self.held_out_.pop("-1")
         return self
 
     def without_fold(self, fold: int) -> Self:
@@ -88,9 +95,7 @@ class HmmPhoneRecognizers(PhoneRecognizers):
         return variant
 
     def for_identification(self) -> Self:
-        trimmed = self.without_fold(-1)
-        trimmed.settings = self.settings.model_copy(update={"corpus": None, "labels": None})
-        return trimmed
+        return self.without_fold(-1)
 
     def features(self, samples: Array) -> Array:
         """(frames, 3 × cepstra) for samples at `SAMPLE_RATE`."""

@@ -23,14 +23,18 @@ if TYPE_CHECKING:
 MAX_PHONES = 1000
 
 
-class ImportedStrings(PhoneRecognizers):
+class ImportedStrings(PhoneRecognizers, tag="imported_strings"):
     """One label file or folder a recognizer. A model keeps their phone lists, not their paths."""
+
+    phones: dict[str, list[str]]
+    sources: list[list[str]]
+    corpus: str
 
     def __init__(self, paths: Sequence[str]) -> None:
         if not paths:
             raise ParameterError("recognizers.use=imported needs recognizers.strings")
         self._read(paths)
-        self.phones: dict[str, list[str]] = {}
+        self.phones, self.corpus = {}, ""
         for number, (path, index) in enumerate(zip(paths, self._indexes(), strict=True), 1):
             phones = sorted({label for each in index.strings.values() for label in each.labels})
             if not 0 < len(phones) <= MAX_PHONES:
@@ -53,7 +57,7 @@ class ImportedStrings(PhoneRecognizers):
 
     def for_identification(self) -> Self:
         trimmed = copy.copy(self)
-        trimmed.sources = []
+        trimmed.sources, trimmed.corpus = [], ""
         return trimmed
 
     def use(self, paths: Sequence[str]) -> None:

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from spoken_lid.core.arrays import Array, Matrix, chunks
 from spoken_lid.core.cache import Record, Records
+from spoken_lid.core.fields import learnt
 from spoken_lid.stages import Scorer
+from spoken_lid.stages.cross_fitting import cross_fit
 from spoken_lid.stages.session_table import SessionTable
 from spoken_lid.systems.phones.ngrams import Block, count_matrix, record_blocks
 
@@ -15,13 +18,14 @@ _SESSIONS_AT_ONCE = 128
 
 
 @dataclass
-class LanguageModels(Scorer):
+class LanguageModels(Scorer, tag="language_models", training_only="smoothing"):
     """The mean log-probability of a session's n-grams, summed over the recognizers.
 
     Each order is interpolated with the one below, which weighs ``smoothing`` counts a phone.
     """
 
     smoothing: float
+    log_probabilities_: Annotated[Array, "ngrams classes"] = learnt()
 
     def fit_score(self, records: Records, vectors: Matrix | None, sessions: SessionTable) -> Array:
         layout, rows = record_blocks(records[0]), sessions.scorer_rows
@@ -35,11 +39,14 @@ class LanguageModels(Scorer):
             return total
 
         counts = class_counts(rows)
-        self.log_probabilities_ = self._estimate(counts, layout)
-        scores = self.score(records, None)
-        for fold in sessions.held_out_folds(rows, sessions.calibration_rows):
-            others = self._estimate(np.maximum(counts - class_counts(fold.score), 0), layout)
-            scores[fold.score] = _score(records[fold.score], others)
+        self.log_probabilities_, scores = cross_fit(
+            sessions,
+            rows,
+            sessions.calibration_rows,
+            # Subtracting the fold's counts reads far fewer records than counting the rest.
+            lambda mask: self._estimate(np.maximum(counts - class_counts(rows & ~mask), 0), layout),
+            lambda model, own: _score(records[own], model),
+        )
         return scores
 
     def score(self, records: Sequence[Record], vectors: None) -> Array:

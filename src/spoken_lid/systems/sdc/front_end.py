@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from spoken_lid.audio import Speech
 from spoken_lid.core.arrays import Array
 from spoken_lid.core.cache import Record
+from spoken_lid.core.fields import learnt
 from spoken_lid.core.parallel import map_jobs
 from spoken_lid.features.deltas import neighbours, shifted_deltas
 from spoken_lid.features.normalise import normalise
@@ -22,20 +23,24 @@ _TRAINING_SECONDS = 1800.0
 
 
 @dataclass
-class SdcFrontEnd(FrontEnd):
+class SdcFrontEnd(FrontEnd, tag="sdc_front_end", training_only="seed"):
     settings: SdcSettings
     seed: int = 0
+    cepstra_: Cepstra = learnt()
+    whitening_: Annotated[Array, "values values"] | None = learnt()
+    scales_: Annotated[Array, "monomials"] = learnt()
 
     def features(self, speech: Speech) -> Array:
         """(frames, values)"""
         features = self._untempered(speech)
-        return np.tanh(features @ self.whitening_ / 2) if self.settings.temper else features
+        return features if self.whitening_ is None else np.tanh(features @ self.whitening_ / 2)
 
     def fit(self, sessions: SessionTable) -> Self:
         """Learn Campbell's scaling: the inverse root of each monomial's mean square."""
         self.cepstra_ = Cepstra(self.settings.n, self.settings.warp)
         self.cepstra_.fit(sessions, self.seed)
         sample = sessions.sample(_TRAINING_SECONDS, self.seed)
+        self.whitening_ = None
         if self.settings.temper:
             frames = np.concatenate([self._untempered(speech) for speech in sample.speech()])
             variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(frames.T)))

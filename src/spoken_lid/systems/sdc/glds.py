@@ -32,6 +32,6 @@ def mean_monomials(frames: Array) -> Array:
     return total / len(frames)
 
 
-class GldsVectors(CentredVectorizer):
+class GldsVectors(CentredVectorizer, tag="glds_vectors"):
     def raw_vectors(self, records: Sequence[Record]) -> Array:
         return np.stack([record["moments"] for record in records])
