@@ -49,8 +49,11 @@ class World:
         """Probabilities for new speech in the known languages, and in others."""
         return [model.predict(*self.scores(each)[:3]) for each in (range(self.known), others)]
 
+    def unfitted(self):
+        return OutOfSetModel(np.array(self.kinds) == "distance")
+
     def fit(self):
-        return OutOfSetModel().fit(*self.scores(range(self.known)))
+        return self.unfitted().fit(*self.scores(range(self.known)))
 
 
 def area(inside, outside):
@@ -70,10 +73,9 @@ def test_scores_that_only_compare_languages_give_useful_probabilities(kind, know
     assert cllr(inside, outside) < most_bits  # always answering 0.5 costs 1 bit
 
 
-def test_absolute_evidence_is_recognised_and_used():
+def test_absolute_evidence_is_used():
     plain, world = World(["compared"]), World(["compared", "distance", "silent"])
     model = world.fit()
-    assert model.absolute_.tolist() == [False, True, False]
     assert area(*world.judge(model)) > 0.95
     assert cllr(*world.judge(model)) < 0.6 * cllr(*plain.judge(plain.fit()))
 
@@ -82,8 +84,8 @@ def test_real_speech_in_other_languages_is_learnt_from():
     world = World(["compared", "distance"])
     world.means[20:] = world.means[0] + 0.5 * world.random.normal(size=(40, 12))  # close kin
     own, others = world.scores(range(KNOWN)), world.scores(range(20, 40), 300)
-    taught = OutOfSetModel().fit(*map(np.concatenate, zip(own, others, strict=True)))
-    simulated = OutOfSetModel().fit(*own)
+    taught = world.unfitted().fit(*map(np.concatenate, zip(own, others, strict=True)))
+    simulated = world.unfitted().fit(*own)
     unseen = range(40, 60)
     assert cllr(*world.judge(taught, unseen)) < 0.9 < cllr(*world.judge(simulated, unseen))
 
@@ -117,6 +119,8 @@ def test_any_small_corpus_gives_probabilities(sessions, targets, same_length, se
     streams = random.normal(size=(sessions, 2, targets))
     seconds = np.full(sessions, 3.0) if same_length else random.uniform(0.1, 45, sessions)
     labels = random.integers(targets, size=sessions)
-    model = OutOfSetModel().fit(streams, streams[:, 0], seconds, labels)
+    model = OutOfSetModel(np.ones(streams.shape[1], bool)).fit(
+        streams, streams[:, 0], seconds, labels
+    )
     result = model.predict(1e3 * streams, streams[:, 0], np.geomspace(0.1, 45, sessions))
     assert ((result >= 0) & (result <= 1)).all()

@@ -32,7 +32,9 @@ def make_trials(
     """
     test = manifest[manifest["split"] == "test"]
     if not len(test):
-        return _cross_validate(scores, sessions, manifest, fusion, seed)
+        return _cross_validate(
+            scores, sessions, manifest, fusion, seed, calibration.out_of_set.absolute_
+        )
     trials = _judge(calibration.judge, test_scores, test_sessions, test)
     spent = manifest[(manifest["split"] == "calibration") & (manifest["test_set"] != "")]
     if not len(spent):
@@ -47,12 +49,17 @@ def make_trials(
 
 
 def _cross_validate(
-    scores: Array, sessions: SessionTable, manifest: pd.DataFrame, fusion: FusionSettings, seed: int
+    scores: Array,
+    sessions: SessionTable,
+    manifest: pd.DataFrame,
+    fusion: FusionSettings,
+    seed: int,
+    absolute: Array,
 ) -> pd.DataFrame:
     """A recording whose sessions lie in several folds is a trial in each."""
     parts = []
     for fit, held_out in speaker_folds(sessions, sessions.calibration_rows):
-        others = Calibration.fit(scores, sessions, fit, fusion, seed)
+        others = Calibration.fit(scores, sessions, fit, fusion, seed, absolute)
         rows = manifest.loc[np.unique(sessions.recordings[held_out])]
         parts.append(_judge(others.judge, scores[held_out], sessions[held_out], rows))
     trials = pd.concat(parts).sort_index(kind="stable", ignore_index=True)

@@ -1,5 +1,6 @@
 """From systems' (sessions, streams, classes) scores to probabilities about a recording."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -33,9 +34,18 @@ class Calibration(Stored, tag="calibration"):
 
     @classmethod
     def fit(
-        cls, scores: Array, sessions: SessionTable, rows: Array, settings: FusionSettings, seed: int
+        cls,
+        scores: Array,
+        sessions: SessionTable,
+        rows: Array,
+        settings: FusionSettings,
+        seed: int,
+        absolute: Sequence[bool] | Array = (),
     ) -> Self:
-        """Learn from the masked sessions, and from any that are in other languages."""
+        """Learn from the masked sessions, and from any that are in other languages.
+
+        ``absolute`` is each stream's `Scorer.absolute`; by default, none is.
+        """
         streams = merge_classes(scores, sessions.class_targets)
         seconds, targets = sessions.seconds, sessions.targets
         # Noisy copies would teach it to doubt clean speech.
@@ -43,7 +53,9 @@ class Calibration(Stored, tag="calibration"):
         fuser = Fuser(settings, seed).fit(streams[rows], seconds[rows], targets[rows])
         rows |= targets < 0
         fused = fuser.transform(streams[rows], seconds[rows])
-        out_of_set = OutOfSetModel().fit(streams[rows], fused, seconds[rows], targets[rows])
+        out_of_set = OutOfSetModel(np.resize(np.array(absolute, bool), scores.shape[1])).fit(
+            streams[rows], fused, seconds[rows], targets[rows]
+        )
         return cls(sessions.classes, sessions.class_targets, fuser, out_of_set)
 
     @property

@@ -11,9 +11,6 @@ from spoken_lid.core.arrays import Array
 from spoken_lid.core.storage import Stored
 from spoken_lid.scoring.logistic import fit_logistic
 
-# In a stream that only compares the targets, what one gains the others lose: the variance of the
-# scores' sum is near 0. For independent scores it is the sum of their variances.
-_LEAST_SHARED_NOISE = 0.2
 # The next two were set on models that really were trained without some of their languages.
 _MOST_INHERITED = 0.7
 _TARGET_OFFSET_SHARE = 0.5
@@ -35,6 +32,9 @@ class OutOfSetModel(Stored, tag="out_of_set"):
     log_seconds_: Annotated[Array, "ends"]
     weights_: Annotated[Array, "features"]
     bias_: float
+
+    def __init__(self, absolute: Array) -> None:
+        self.absolute_ = absolute
 
     def fit(self, streams: Array, fused: Array, seconds: Array, targets: Array) -> Self:
         """Learn from held-out scores. ``targets`` is -1 for speech in another language."""
@@ -65,9 +65,6 @@ class OutOfSetModel(Stored, tag="out_of_set"):
         members = targets[:, None] == np.arange(streams.shape[2])
         counts = members.sum(axis=0)
         means = np.tensordot(members.T, streams, 1) / counts.clip(1)[:, None, None]
-        noise = streams - means[targets]
-        shared, apart = noise.sum(axis=2).var(axis=0), noise.var(axis=0).sum(axis=1)
-        self.absolute_ = shared > _LEAST_SHARED_NOISE * apart
         # Some languages fit themselves less well than others do.
         typical = np.einsum("tst->ts", means)[:, self.absolute_]
         typical = (typical - counts @ typical / len(targets)) * (counts > 0)[:, None]

@@ -6,7 +6,7 @@ underscore. All are `Stored`, and training and identification run the same objec
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from spoken_lid.audio import Speech
 from spoken_lid.core.arrays import Array, Matrix
@@ -64,6 +64,12 @@ class Vectorizer(Stored, ABC):
 
 class Scorer(Stored, ABC):
     """Records or vectors to one score a class, on the scale of a log-likelihood."""
+
+    absolute: ClassVar[bool] = False
+    """Whether a class's score means something alone, so that all are low for an unknown language.
+
+    Most scorers only compare the classes with each other.
+    """
 
     def follow(self, vectorizer: Vectorizer) -> None:
         """Before the fit, see the system's fitted vectorizer. Most need only its vectors."""

@@ -25,9 +25,9 @@ def stack_scores(*scores: Array) -> Array:
 
 
 def calibrate(
-    scores: Array, sessions: SessionTable, settings: FusionSettings, seed: int
+    absolute: list[bool], scores: Array, sessions: SessionTable, settings: FusionSettings, seed: int
 ) -> Calibration:
-    return Calibration.fit(scores, sessions, sessions.calibration_rows, settings, seed)
+    return Calibration.fit(scores, sessions, sessions.calibration_rows, settings, seed, absolute)
 
 
 def assemble_model(

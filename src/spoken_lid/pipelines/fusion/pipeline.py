@@ -9,7 +9,8 @@ from spoken_lid.pipelines.plan import Plan, step
 def create_pipeline(name: str, plans: list[Plan]) -> Pipeline:
     """The calibration of these systems together, in the namespace ``name``."""
     inputs = [".scores", "sessions@arrays", "params:fusion", "params:seed"]
-    steps = [step(name, nodes.calibrate, inputs, ".calibration")]
+    absolute = [scorer.absolute for plan in plans for scorer in plan.recipe.scorers.values()]
+    steps = [step(name, partial(nodes.calibrate, absolute), inputs, ".calibration")]
     if [plan.name for plan in plans] != [name]:
         for kind in ("scores", "test_scores"):
             inputs = [f"{plan.name}.{kind}" for plan in plans]

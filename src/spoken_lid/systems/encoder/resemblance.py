@@ -58,6 +58,7 @@ class Resemblance(Scorer, tag="resemblance"):
     a new one, which the out-of-set model needs.
     """
 
+    absolute = True
     scaler_: UnitScaler | None
     means_: WhitenedMeans
 

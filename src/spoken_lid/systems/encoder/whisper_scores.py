@@ -23,6 +23,7 @@ class WhisperScores(Scorer, tag="whisper_scores"):
     Frisian does not lose to Dutch. If it lacks them all, every score is 0.
     """
 
+    absolute = True
     classes_: int
     members_: Annotated[Array, "languages classes"] | None
 
