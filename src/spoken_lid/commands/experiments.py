@@ -30,11 +30,10 @@ def train(
     The report and the cache go to ./spoken-lid-work, or to the parameter data_dir.
     """
     from spoken_lid.core import storage
-    from spoken_lid.core.files import atomic_path
+    from spoken_lid.core.files import atomic_path, check_destination
     from spoken_lid.project import training
 
-    storage.check_replaceable(out)
-    out.parent.mkdir(parents=True, exist_ok=True)
+    check_destination(out, replaceable=storage.is_stored)
     trained = training.train_model(corpus, systems or training.default_systems(), params, env)
     with atomic_path(out) as scratch:
         shutil.copyfile(trained, scratch)

@@ -1,23 +1,64 @@
-"""Writing files so that a killed run never leaves half of one."""
+"""Writing files so that nothing of the user's is lost, and a killed run leaves no half file."""
 
 import hashlib
+import os
+import shutil
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 
+from spoken_lid.errors import ParameterError
+
 AnyPath = str | PathLike[str]
+
+_DEVICE_FOLDERS = (Path("/dev"), Path("/dev/fd"))
+
+
+def check_destination(path: AnyPath, *, replaceable: Callable[[Path], bool]) -> None:
+    """Refuse a path that cannot be written, or where writing would lose something.
+
+    Call this before the work. ``replaceable`` is asked only about an existing file that is not
+    empty, and says whether it is an earlier output of the same kind. Nothing is created.
+    """
+    target = Path(os.path.realpath(path))
+    try:
+        status = target.stat()
+    except FileNotFoundError:
+        status = None
+    except OSError as error:
+        raise ParameterError(f"{path} cannot be written: {error.strerror}") from None
+    if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
+        raise ParameterError(f"{path} is a folder; give the name of a file to write")
+    # /dev/stdout leads to whatever the output is redirected to, which may be an ordinary file.
+    if Path(path).absolute().parent in _DEVICE_FOLDERS or (status and not target.is_file()):
+        raise ParameterError(f"{path} is not an ordinary file; give the name of a file to write")
+    # Replacing a file needs no permission on the file itself, and root may write to any.
+    if status and not (status.st_mode & 0o222 and os.access(target, os.W_OK)):
+        raise ParameterError(f"{path} is read-only; choose another name")
+    folder = next(parent for parent in target.parents if parent.exists())
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise ParameterError(f"{path} cannot be written: the folder {folder} is read-only")
+    if status and status.st_size and not replaceable(target):
+        raise ParameterError(
+            f"{path} holds something else, which would be lost; choose another name, or delete it"
+        )
 
 
 @contextmanager
 def atomic_path(path: AnyPath) -> Iterator[Path]:
-    """Yield a scratch path beside ``path`` that replaces it once the block has succeeded."""
-    target = Path(path)
+    """Yield a scratch path beside ``path`` that replaces it once the block has succeeded.
+
+    If ``path`` is a link, the file that it leads to is replaced. A file keeps its permissions.
+    """
+    target = Path(os.path.realpath(path))
     target.parent.mkdir(parents=True, exist_ok=True)
     scratch = target.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         yield scratch
+        with suppress(FileNotFoundError):
+            shutil.copymode(target, scratch)
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
