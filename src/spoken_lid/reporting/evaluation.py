@@ -4,7 +4,6 @@ import logging
 import time
 
 import numpy as np
-import pandas as pd
 from tqdm import tqdm
 
 from spoken_lid import corpora
@@ -12,10 +11,9 @@ from spoken_lid.audio.recording import Recording
 from spoken_lid.core.files import AnyPath
 from spoken_lid.ensemble.selection_table import selection_table
 from spoken_lid.errors import AudioError, CorpusError
-from spoken_lid.recognition.identification import Identification
 from spoken_lid.recognition.recognizer import Recognizer
 from spoken_lid.reporting.report import RunSummary
-from spoken_lid.reporting.trials import SCORE
+from spoken_lid.reporting.trials import build_trials
 from spoken_lid.scoring.output_codes import OutputCodes
 
 logger = logging.getLogger(__name__)
@@ -39,20 +37,20 @@ def evaluate_corpus(
     if unknown := sorted(set(manifest["truth"]) - set(recognizer.languages)):
         notes.append(f"Not in the model, so scored as out of set: {', '.join(unknown)}.")
     answers = recognizer.identify_many(Recording.from_manifest(manifest), workers=workers)
-    rows = {}
-    for row, answer in zip(
-        manifest.index, tqdm(answers, total=len(manifest), disable=None, leave=False), strict=True
-    ):
+    values = np.full((len(manifest), 2 + len(recognizer.languages)), np.nan)
+    readable = np.ones(len(manifest), bool)
+    for row, answer in enumerate(tqdm(answers, total=len(manifest), disable=None, leave=False)):
         if isinstance(answer, AudioError):
             logger.warning("Skipped %s", answer)
-        else:
-            rows[row] = _trial(answer, recognizer.languages)
-    if not rows:
+            readable[row] = False
+        elif answer.probabilities:
+            scores = np.log(np.array([*answer.probabilities.values()]) + np.finfo(float).tiny)
+            values[row] = answer.speech_seconds, answer.out_of_set, *scores
+    if not readable.any():
         raise CorpusError(f"none of the recordings in {corpus} can be read")
-    if len(rows) < len(manifest):
-        notes.append(f"{len(manifest) - len(rows)} of {len(manifest)} recordings were unreadable.")
-    scored = pd.DataFrame.from_dict(rows, orient="index")
-    trials = manifest.drop(columns=scored.columns, errors="ignore").join(scored, how="inner")
+    if not readable.all():
+        notes.append(f"{(~readable).sum()} of {len(manifest)} recordings were unreadable.")
+    trials = build_trials(manifest, recognizer.languages, values)[readable]
     partitions = {
         system.name: selection_table(scorer.ranking_, model.calibration.classes)
         for system in model.systems
@@ -67,13 +65,3 @@ def evaluate_corpus(
         model.parameters,
         {"identify": time.perf_counter() - started},
     )
-
-
-def _trial(answer: Identification, languages: list[str]) -> dict[str, float]:
-    """No speech scores all zeros, which counts as an error."""
-    tiny = np.finfo(float).tiny
-    scores = {
-        SCORE + name: np.log(answer.probabilities.get(name, 1.0) + tiny) for name in languages
-    }
-    out_of_set = np.nan if answer.out_of_set is None else answer.out_of_set
-    return {"speech_seconds": answer.speech_seconds, "out_of_set": out_of_set, **scores}

@@ -7,7 +7,7 @@ import pandas as pd
 
 from spoken_lid.core.arrays import Array
 from spoken_lid.parameters.back_end import FusionSettings
-from spoken_lid.reporting.trials import SCORE
+from spoken_lid.reporting.trials import build_trials
 from spoken_lid.scoring.calibration import Calibration, Verdict, join_sessions
 from spoken_lid.scoring.fusion import merge_classes
 from spoken_lid.stages.cross_fitting import speaker_folds
@@ -72,16 +72,13 @@ def _judge(
     sessions: SessionTable,
     rows: pd.DataFrame,
 ) -> pd.DataFrame:
-    """``rows`` with the verdict on each one's original sessions. No speech scores all zeros."""
+    """The trials of ``rows``, each judged on its sessions without their augmented copies."""
     originals = np.where(sessions.copies == "", sessions.recordings, -1)
     members = pd.Series(originals).groupby(originals).indices
-    columns = [SCORE + name for name in sessions.target_names]
-    values = np.zeros((len(rows), 2 + len(columns)))
-    values[:, 1] = np.nan
+    values = np.full((len(rows), 2 + len(sessions.target_names)), np.nan)
     for value, row in zip(values, rows.index, strict=True):
         if row in members:
             seconds = sessions.seconds[members[row]]
             verdict = judge(scores[members[row]], seconds)
             value[:] = seconds.sum(), verdict.out_of_set, *verdict.log_likelihoods
-    judged = pd.DataFrame(values, rows.index, ["speech_seconds", "out_of_set", *columns])
-    return pd.concat([rows.drop(columns=judged.columns, errors="ignore"), judged], axis=1)
+    return build_trials(rows, sessions.target_names, values)

@@ -1,6 +1,6 @@
 """A table of trials as the arrays that the metrics take, one test set and duration at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,6 +16,15 @@ SCORE = "score:"
 # Systems that publish ratios or decisions of their own are judged on those.
 LLR = "llr:"
 ACCEPT = "accept:"
+
+
+def build_trials(rows: pd.DataFrame, languages: Sequence[str], values: Array) -> pd.DataFrame:
+    """A manifest's rows joined to their ``values``: the seconds of speech, the out-of-set
+    probability, and each language's log-likelihood. All are NaN where there was no speech."""
+    columns = ["speech_seconds", "out_of_set", *(SCORE + name for name in languages)]
+    scored = pd.DataFrame(values, rows.index, columns)
+    scored.loc[np.isnan(values[:, 0]), scored.columns != "out_of_set"] = 0.0
+    return pd.concat([rows.drop(columns=columns, errors="ignore"), scored], axis=1)
 
 
 def text_column(trials: pd.DataFrame, name: str) -> pd.Series:
