@@ -7,22 +7,11 @@ import numpy as np
 
 from spoken_lid.core.arrays import Array
 from spoken_lid.core.cache import Record
-from spoken_lid.errors import import_extra
+from spoken_lid.formats.language_names import language_code
 from spoken_lid.stages.session_table import SessionTable
 
 # A label is believed if Whisper ranks its language this high on the class's speech.
 _BELIEVED_RANK = 5
-# Where Whisper's code is not the standard one, or a usual name is not in its table.
-_ALIASES = {
-    "jv": "jw",
-    "nb": "no",
-    "fil": "tl",
-    "filipino": "tl",
-    "farsi": "fa",
-    "slovene": "sl",
-    "bangla": "bn",
-    "hindustani": "hi",
-}
 
 
 def pack_codes(codes: Sequence[str]) -> Array:
@@ -63,28 +52,11 @@ def whisper_code(label: str, codes: Collection[str]) -> str | None:
         return None
     if words[0] in codes:
         return words[0]
-    for guess in (*_named(words), *_standard_codes(words[0])):
-        if (code := _ALIASES.get(guess, guess)) in codes:
-            return code
+    # Whisper's codes are not all the standard ones: its Javanese is "jw".
+    by_standard_code = {language_code(code): code for code in codes}
+    # Names are tried from the last word, since "Finnish Swedish" ends in the language.
+    names = [word for word in reversed(words) if len(word) > 3]
+    for guess in (label, words[0] if len(words[0]) <= 3 else "", *names):
+        if (code := language_code(guess)) and code in by_standard_code:
+            return by_standard_code[code]
     return None
-
-
-def _named(words: list[str]) -> list[str]:
-    """The codes of the English names among the words."""
-    long_words = [word for word in words if len(word) > 3 or word == "lao"]
-    if not long_words:
-        return []
-    names = import_extra(
-        "transformers.models.whisper.tokenization_whisper", extra="neural", purpose="encoder_vsm"
-    ).TO_LANGUAGE_CODE
-    names = names | _ALIASES
-    # From the last word, since "Mandarin Chinese" and "Finnish Swedish" end in the language.
-    return [names[name] for name in (" ".join(words), *long_words[::-1]) if name in names]
-
-
-def _standard_codes(word: str) -> list[str]:
-    """An ISO 639 code in its shortest form, then as its macrolanguage."""
-    if not re.fullmatch("[a-z]{2,3}", word):
-        return []
-    langcodes = import_extra("langcodes", extra="neural", purpose="encoder_vsm")
-    return [langcodes.standardize_tag(word, macro=macro) for macro in (False, True)]
