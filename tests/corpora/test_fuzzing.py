@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from spoken_lid.corpora import COLUMNS, check_corpus, read_corpus
 from spoken_lid.errors import CorpusError
-from spoken_lid.formats.labels import format_timeline, read_labels
+from spoken_lid.formats.labels import read_labels
+from spoken_lid.formats.timelines import format_timeline
 
 SOURCE = '{"id":"r","sources":[{"type":"file","channels":[0,1],"source":"a.wav"}]}'
 SPOKEN = '{"id":"u","recording_id":"r","start":1,"duration":2,"channel":1,"language":"x"}'

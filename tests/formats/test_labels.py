@@ -12,10 +12,10 @@ from spoken_lid.formats.labels import (
     format_ctm,
     format_mlf,
     format_rec,
-    format_timeline,
     parse_phones,
     read_labels,
 )
+from spoken_lid.formats.timelines import format_timeline
 
 SAME_PHONES = {
     "a.rec": "0 1200000 pau -31.5\r\n1200000 1900000 a: -12.25 word\r\n///\r\n0 1900000 x\r\n",

@@ -114,7 +114,7 @@ def identify(
 
     from spoken_lid.core.arrays import use_device
     from spoken_lid.core.files import write_text
-    from spoken_lid.formats.labels import format_timeline
+    from spoken_lid.formats.timelines import format_timeline
 
     recognizer = load_recognizer(model, phones)
     recordings = _list_recordings(options.expand_folders(audio), channel)

@@ -1,10 +1,10 @@
-"""Phone strings in HTK and CTM files, and language timelines for audio editors."""
+"""Phone labels in HTK and CTM files."""
 
 import math
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
@@ -14,11 +14,10 @@ import numpy as np
 
 from spoken_lid.core.arrays import Array
 from spoken_lid.core.files import AnyPath
-from spoken_lid.errors import CorpusError, ParameterError
-from spoken_lid.formats.tables import format_csv, read_fields
+from spoken_lid.errors import CorpusError
+from spoken_lid.formats.tables import read_fields
 
 LABEL_SUFFIXES = (".mlf", ".ctm", ".lab", ".rec")
-TIMELINE_KINDS = ("csv", "audacity", "textgrid")
 
 _HTK_UNITS = 10_000_000  # to a second
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?")
@@ -155,38 +154,6 @@ def format_ctm(strings: Mapping[str, PhoneString] | Mapping[LabelKey, PhoneStrin
         for (start, end), label in zip(np.round(phones.times, 3), phones.labels, strict=True):
             text.append(f"{recording} {side} {start:.3f} {end - start:.3f} {label}\n")
     return "".join(text)
-
-
-def format_timeline(spans: Iterable[tuple[float, float, str]], kind: str) -> str:
-    """(start, end, language) spans in time order as "csv", "audacity" labels or a "textgrid"."""
-    rows = [(round(float(start), 3), round(float(end), 3), name) for start, end, name in spans]
-    if kind == "csv":
-        return format_csv([("start", "end", "language"), *rows])
-    if kind == "audacity":
-        return "".join(f"{a:.6f}\t{b:.6f}\t{' '.join(name.split())}\n" for a, b, name in rows)
-    if kind == "textgrid":
-        return _format_textgrid(rows)
-    raise ParameterError(f"unknown timeline format {kind!r}; use {', '.join(TIMELINE_KINDS)}")
-
-
-def _format_textgrid(spans: Sequence[tuple[float, float, str]]) -> str:
-    intervals, now = [], 0.0
-    for start, end, language in spans:
-        for until, text in ((start, ""), (end, language)):  # a tier has no gaps
-            if until > now:
-                intervals.append((now, until, text))
-                now = until
-    intervals = intervals or [(0.0, 1.0, "")]
-    extent = ["xmin = 0", f"xmax = {intervals[-1][1]}"]
-    tier = ['class = "IntervalTier"', 'name = "language"', *extent]
-    tier.append(f"intervals: size = {len(intervals)}")
-    for number, (start, end, text) in enumerate(intervals, 1):
-        quoted = text.replace('"', '""')
-        tier += [f"intervals [{number}]:", f"    xmin = {start}", f"    xmax = {end}"]
-        tier.append(f'    text = "{quoted}"')
-    lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", *extent]
-    lines += ["tiers? <exists>", "size = 1", "item []:", "    item [1]:"]
-    return "".join(f"{line}\n" for line in [*lines, *(" " * 8 + line for line in tier)])
 
 
 @lru_cache(maxsize=32)
