@@ -10,13 +10,13 @@ from spoken_lid.corpora import (
     LDC_READERS,
     check_corpus,
     class_labels,
+    format_nist_results,
     join_ldc,
     read_callfriend,
     read_corpus,
     read_lre03,
     read_lre05,
     read_lre96,
-    write_nist_results,
 )
 from spoken_lid.errors import CorpusError
 from spoken_lid.parameters.audio import AudioSettings
@@ -157,7 +157,7 @@ def test_each_side_of_a_synthetic_call_holds_its_own_speech(tmp_path):
     assert a.samples.tobytes() != b.samples.tobytes()
 
 
-def test_nist_results(tmp_path):
+def test_nist_results():
     trials = pd.DataFrame(
         {
             "path": ["/d/lid00007.sph", "/d/a b.wav"],
@@ -166,5 +166,6 @@ def test_nist_results(tmp_path):
         }
     )
     llrs = pd.DataFrame({"Tamil": [2.31, math.nan], "Hakha Chin": [9, -0.5]})
-    write_nist_results(trials, llrs, tmp_path / "out")
-    assert (tmp_path / "out").read_text() == "Tamil 30 lid00007 T 2.31\nHakha_Chin NA a_b F -0.5\n"
+    assert (
+        format_nist_results(trials, llrs) == "Tamil 30 lid00007 T 2.31\nHakha_Chin NA a_b F -0.5\n"
+    )

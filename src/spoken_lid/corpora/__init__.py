@@ -5,13 +5,7 @@ from spoken_lid.corpora.folds import assign_folds
 from spoken_lid.corpora.layouts import read_corpus
 from spoken_lid.corpora.layouts.callfriend import read_callfriend
 from spoken_lid.corpora.layouts.ldc import LDC_READERS, join_ldc
-from spoken_lid.corpora.layouts.lre import (
-    format_nist_results,
-    read_lre03,
-    read_lre05,
-    read_lre96,
-    write_nist_results,
-)
+from spoken_lid.corpora.layouts.lre import format_nist_results, read_lre03, read_lre05, read_lre96
 from spoken_lid.corpora.manifest import (
     COLUMNS,
     SPLITS,
@@ -44,5 +38,4 @@ __all__ = [
     "read_lre05",
     "read_lre96",
     "target_labels",
-    "write_nist_results",
 ]

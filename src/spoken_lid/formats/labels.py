@@ -15,7 +15,7 @@ import numpy as np
 from spoken_lid.core.arrays import Array
 from spoken_lid.core.files import AnyPath
 from spoken_lid.errors import CorpusError
-from spoken_lid.formats.tables import read_fields
+from spoken_lid.formats.tables import read_lines
 
 LABEL_SUFFIXES = (".mlf", ".ctm", ".lab", ".rec")
 
@@ -179,7 +179,7 @@ def _shared_depth(labelled: list[str], folders: list[str]) -> tuple[int, int]:
 
 
 def _read_file(path: Path) -> Iterator[tuple[LabelKey, PhoneString]]:
-    lines = list(read_fields(path, comment=";;"))
+    lines = [(number, line.split()) for number, line in read_lines(path, comment=";;")]
     if path.suffix.lower() == ".mlf" or (lines and lines[0][1] == ["#!MLF!#"]):
         yield from _read_mlf(path, lines)
     elif path.suffix.lower() in (".lab", ".rec"):

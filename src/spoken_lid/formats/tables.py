@@ -61,12 +61,15 @@ def read_text(path: AnyPath) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_fields(path: AnyPath, *, comment: str = "#") -> Iterator[tuple[int, list[str]]]:
-    """The number and white-space-separated fields of each line that is not blank or a comment."""
+def read_lines(path: AnyPath, *, comment: str = "#") -> Iterator[tuple[int, str]]:
+    """The number and stripped text of each line that is not blank or a comment."""
     for number, line in enumerate(read_text(path).split("\n"), 1):
-        fields = line.lstrip("\ufeff").split()
-        if fields and not fields[0].startswith(comment):
-            yield number, fields
+        if (text := line.lstrip("\ufeff").strip()) and not text.startswith(comment):
+            yield number, text
+
+
+def is_binary_table(path: AnyPath) -> bool:
+    return Path(path).suffix.lower() in PARQUET_SUFFIXES + WORKBOOK_SUFFIXES
 
 
 def read_table(

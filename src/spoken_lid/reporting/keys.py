@@ -12,28 +12,18 @@ import pandas as pd
 from spoken_lid.audio import AUDIO_SUFFIXES
 from spoken_lid.core.files import AnyPath
 from spoken_lid.corpora import COLUMNS, build_manifest, class_labels, label_key, read_corpus
-from spoken_lid.corpora.layouts.manifest_file import COLUMN_ALIASES, nominal_durations, parse_splits
+from spoken_lid.corpora.columns import ALIASES, names_of
+from spoken_lid.corpora.layouts.manifest_file import nominal_durations, parse_splits
 from spoken_lid.corpora.manifest import some_of
 from spoken_lid.errors import CorpusError
-from spoken_lid.formats.tables import parse_numbers, read_table, refuse
-from spoken_lid.reporting.score_files import (
-    ID_ALIASES,
-    ID_NAMES,
-    STRETCH,
-    as_table,
-    content_lines,
-    read_scores,
-)
+from spoken_lid.formats.tables import is_binary_table, parse_numbers, read_lines, read_table, refuse
+from spoken_lid.reporting.score_files import ID_ALIASES, ID_NAMES, STRETCH, as_table, read_scores
 from spoken_lid.reporting.trials import scored_languages, text_column
 
 logger = logging.getLogger(__name__)
 
-_LANGUAGE_NAMES = ("language", "truth", "true_language", "lang", "language_code", "locale", "label")
-_ALIASES = {
-    **ID_ALIASES,
-    **dict.fromkeys(_LANGUAGE_NAMES[1:], "language"),
-    **{alias: name for alias, name in COLUMN_ALIASES.items() if name in ("speaker", "split")},
-}
+_TRUTH_NAMES = ("truth", "true_language")
+_ALIASES = {**dict.fromkeys(_TRUTH_NAMES, "language"), **ALIASES, **ID_ALIASES}
 
 
 def read_systems(
@@ -52,9 +42,9 @@ def read_systems(
 def _read_key(path: Path) -> pd.DataFrame:
     if path.is_dir():
         return read_corpus(path)
-    lines = content_lines(path)
+    lines = {} if is_binary_table(path) else dict(read_lines(path))
     words = re.split(r"[\s,;|\"*]+", " ".join(islice(lines.values(), 50)).lower())
-    if lines and set(words).isdisjoint(_LANGUAGE_NAMES):
+    if lines and set(words).isdisjoint((*_TRUTH_NAMES, *names_of("language"))):
         rows = {n: line.split("\t" if "\t" in line else None, 1) for n, line in lines.items()}
         if short := [number for number, fields in rows.items() if len(fields) < 2]:
             raise CorpusError(

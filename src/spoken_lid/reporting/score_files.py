@@ -11,15 +11,9 @@ import pandas as pd
 from spoken_lid.core.arrays import Array
 from spoken_lid.core.files import AnyPath
 from spoken_lid.corpora import COLUMNS, label_key
+from spoken_lid.corpora.columns import names_of
 from spoken_lid.errors import CorpusError, ParameterError
-from spoken_lid.formats.tables import (
-    PARQUET_SUFFIXES,
-    WORKBOOK_SUFFIXES,
-    parse_numbers,
-    read_table,
-    read_text,
-    refuse,
-)
+from spoken_lid.formats.tables import is_binary_table, parse_numbers, read_lines, read_table, refuse
 from spoken_lid.metrics import out_of_set_log_likelihood
 from spoken_lid.reporting.trials import ACCEPT, LLR, SCORE, text_column
 
@@ -27,10 +21,16 @@ logger = logging.getLogger(__name__)
 
 KINDS = ("auto", "log-likelihood", "llr", "probability")
 # In order of preference; "id" is last because it is also the code of Indonesian.
-ID_NAMES = (
-    *("path", "file", "filename", "file_name", "file_path", "filepath", "audio", "audio_path"),
-    *("segment", "segment_id", "segmentid", "utterance", "utterance_id", "utt", "utt_id", "id"),
+_SEGMENT_NAMES = (
+    "segment",
+    "segment_id",
+    "segmentid",
+    "utterance",
+    "utterance_id",
+    "utt",
+    "utt_id",
 )
+ID_NAMES = (*names_of("path"), *_SEGMENT_NAMES, "id")
 ID_ALIASES = dict.fromkeys(ID_NAMES[1:], "path")
 STRETCH = ("channel", "start", "end")
 
@@ -69,7 +69,7 @@ def read_scores(
     """
     if kind not in KINDS:
         raise ParameterError(f"kind must be one of {', '.join(KINDS)}, not {kind!r}")
-    lines = content_lines(path)
+    lines = {} if is_binary_table(path) else dict(read_lines(path))
     first = next(iter(lines.values()), "")
     if first.startswith("{"):
         table = _json_table(path, lines)
@@ -86,14 +86,6 @@ def read_scores(
         str(name): _one_system(rows, labels, kind)
         for name, rows in table.groupby(names, sort=False)
     }
-
-
-def content_lines(path: AnyPath) -> dict[int, str]:
-    """A text file's lines by number, without blanks and comments; none for other formats."""
-    if Path(path).suffix.lower() in PARQUET_SUFFIXES + WORKBOOK_SUFFIXES:
-        return {}
-    lines = enumerate((line.lstrip("\ufeff").strip() for line in read_text(path).split("\n")), 1)
-    return {number: line for number, line in lines if line and not line.startswith("#")}
 
 
 def as_table(path: AnyPath, rows: dict[int, list[str]], columns: list[str]) -> pd.DataFrame:

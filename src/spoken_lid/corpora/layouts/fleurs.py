@@ -9,7 +9,7 @@ import pandas as pd
 from spoken_lid.corpora.manifest import Row, build_manifest
 from spoken_lid.corpora.paths import Tree, first_line
 from spoken_lid.errors import CorpusError
-from spoken_lid.formats.tables import read_fields
+from spoken_lid.formats.tables import read_lines
 from spoken_lid.parameters.corpus import CorpusSettings
 
 
@@ -42,8 +42,8 @@ def _read_split(table: Path) -> Iterator[Row]:
             f"there is no audio for {table}; unpack {split}.tar.gz in {config / 'audio'}, "
             "or remove the table to do without that split"
         )
-    for line, fields in read_fields(table):
-        if len(fields) < 3:
+    for line, text in read_lines(table):
+        if len(fields := text.split()) < 3:
             raise CorpusError(f"{table}, line {line}: expected FLEURS's seven fields")
         path = str(folder / fields[1])
         yield {"path": path, "language": config.name, "gender": fields[-1], "split": split}

@@ -10,7 +10,7 @@ from spoken_lid.corpora.layouts.pipes import Excerpt, parse_command
 from spoken_lid.corpora.manifest import Row, build_manifest
 from spoken_lid.corpora.paths import Tree, locate
 from spoken_lid.errors import CorpusError
-from spoken_lid.formats.tables import read_text
+from spoken_lid.formats.tables import read_lines
 from spoken_lid.parameters.corpus import CorpusSettings
 
 _SHORTEST_SECONDS = 0.1  # Kaldi drops shorter segments too
@@ -90,10 +90,8 @@ def _read_excerpts(folder: Path) -> Iterator[tuple[str, Excerpt]]:
 def _read_map(path: Path) -> dict[str, str]:
     """Each line's first word and the rest; nothing if the file does not exist."""
     entries: dict[str, str] = {}
-    for number, line in enumerate(read_text(path).split("\n") if path.is_file() else [], 1):
-        key, *value = line.strip().split(maxsplit=1) or ["#"]
-        if key.startswith("#"):
-            continue
+    for number, line in read_lines(path) if path.is_file() else []:
+        key, *value = line.split(maxsplit=1)
         if not value or entries.setdefault(key, value[0]) != value[0]:
             raise CorpusError(f"{path}, line {number}: {key[:80]} needs exactly one value")
     return entries

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from spoken_lid.core.files import AnyPath, write_text
+from spoken_lid.core.files import AnyPath
 from spoken_lid.corpora.layouts.callfriend import LANGUAGES, dialect_of
 from spoken_lid.corpora.manifest import NOMINAL_DURATIONS, Row, build_manifest
 from spoken_lid.corpora.paths import Tree, absolute
 from spoken_lid.errors import CorpusError
-from spoken_lid.formats.tables import read_fields
+from spoken_lid.formats.tables import read_lines
 
 INDIAN_ENGLISH = "Indian English"
 KEYS = {"lre96": r"seg_lang\.ndx", "lre03": r"lid03_key\.v\d", "lre05": r"lid05e_key.*\.txt"}
@@ -100,11 +100,6 @@ def format_nist_results(trials: pd.DataFrame, llrs: pd.DataFrame) -> str:
     return "".join(lines)
 
 
-def write_nist_results(trials: pd.DataFrame, llrs: pd.DataFrame, path: AnyPath) -> None:
-    """Write `format_nist_results` to a file, atomically."""
-    write_text(path, format_nist_results(trials, llrs))
-
-
 def _keys(tree: Tree, name: str, example: str) -> list[Path]:
     if not (keys := tree.named(KEYS[name])):
         raise CorpusError(f"{tree.root} holds no {example}; name the disc's top folder as {name}")
@@ -116,8 +111,8 @@ def _no_key(folder: Path) -> bool:
 
 
 def _records(key: Path, width: int) -> Iterator[list[str]]:
-    for line, fields in read_fields(key):
-        if len(fields) < width:
+    for line, text in read_lines(key):
+        if len(fields := text.split()) < width:
             raise CorpusError(f"{key}, line {line}: expected {width} fields, not {len(fields)}")
         yield fields
 

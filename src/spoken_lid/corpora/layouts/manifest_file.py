@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from spoken_lid.corpora.columns import ALIASES
 from spoken_lid.corpora.manifest import NOMINAL_DURATIONS, SPLIT_NAMES, build_manifest, translate
 from spoken_lid.corpora.paths import Tree, locate
 from spoken_lid.errors import CorpusError
@@ -16,19 +17,6 @@ from spoken_lid.parameters.corpus import CorpusSettings
 
 _USUAL_NAMES = r"(manifest|metadata|corpus|labels|train|dev|calibration|test)\.(csv|tsv|parquet)"
 _REQUIRED = ("path", "language")
-_OTHER_NAMES = {
-    "path": "file_path filepath audio_path audio_filepath audio_file file filename file_name "
-    "audio wav",
-    "language": "lang language_code locale label",
-    "speaker": "speaker_id speakerid speaker-id speaker_name spk spk_id client_id",
-    "gender": "sex",
-    "split": "set subset partition",
-    "start": "start_time start_s start_(s) start_seconds begin offset",
-    "end": "end_time end_s end_(s) end_seconds stop",
-}
-COLUMN_ALIASES = {
-    alias: name for name, aliases in _OTHER_NAMES.items() for alias in aliases.split()
-}
 _CHANNEL_NAMES = {
     "a": "0",
     "b": "1",
@@ -66,13 +54,13 @@ def _manifests_in(tree: Tree) -> list[Path]:
     for path in tree.named(_USUAL_NAMES):
         if path.parent == tree.root:
             with suppress(MissingColumnError):
-                read_table(path, required=_REQUIRED, aliases=COLUMN_ALIASES)
+                read_table(path, required=_REQUIRED, aliases=ALIASES)
                 found.append(path)
     return found
 
 
 def _read_rows(path: Path, split: str) -> pd.DataFrame:
-    table = read_table(path, required=_REQUIRED, aliases=COLUMN_ALIASES)
+    table = read_table(path, required=_REQUIRED, aliases=ALIASES)
     table = table.rename(columns=lambda name: f"stated_{name}" if _OURS.fullmatch(name) else name)
     for name in _REQUIRED:
         refuse(table[name], table[name] == "", "is empty; fill it in or delete the row")
@@ -87,7 +75,7 @@ def _read_rows(path: Path, split: str) -> pd.DataFrame:
     return parse_columns(table, split)
 
 
-def parse_columns(table: pd.DataFrame, split: str = "train") -> pd.DataFrame:
+def parse_columns(table: pd.DataFrame, split: str) -> pd.DataFrame:
     """Parse the typed split, channel and times of a table; ``split`` fills in for a blank one."""
     table = table.assign(split=parse_splits(table["split"], split) if "split" in table else split)
     if "channel" in table:
