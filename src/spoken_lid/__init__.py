@@ -3,18 +3,29 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from spoken_lid.errors import SpokenLidError
+from spoken_lid.errors import AudioError, SpokenLidError
 
 if TYPE_CHECKING:
     from spoken_lid.audio.recording import Recording
     from spoken_lid.project.training import train
-    from spoken_lid.recognition.recognizer import Recognizer
+    from spoken_lid.recognition.identification import Identification
+    from spoken_lid.recognition.recognizer import Recognizer, identify
 
-__all__ = ["Recognizer", "Recording", "SpokenLidError", "train"]
+__all__ = [
+    "AudioError",
+    "Identification",
+    "Recognizer",
+    "Recording",
+    "SpokenLidError",
+    "identify",
+    "train",
+]
 
 _MODULES = {
+    "Identification": "recognition.identification",
     "Recognizer": "recognition.recognizer",
     "Recording": "audio.recording",
+    "identify": "recognition.recognizer",
     "train": "project.training",
 }
 
@@ -24,3 +35,7 @@ def __getattr__(name: str) -> Any:
     if name in _MODULES:
         return getattr(import_module(f"spoken_lid.{_MODULES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*__all__, *(name for name in globals() if name.startswith("__"))})

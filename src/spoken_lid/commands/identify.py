@@ -34,19 +34,6 @@ def load_recognizer(
     return recognizer
 
 
-def _parse_priors(
-    context: click.Context, option: click.Parameter, texts: tuple[str, ...]
-) -> dict[str, float]:
-    pairs = [pair.rpartition("=") for pair in options.split_commas(context, option, texts) or []]
-    try:
-        priors = {name: float(weight) for name, _, weight in pairs}
-    except ValueError:
-        priors = {"": 0}
-    if "" in priors:
-        raise click.BadParameter("write them as en=0.7,de=0.3, with decimal points")
-    return priors
-
-
 def _parse_channel(_context: click.Context, _option: click.Parameter, text: str) -> int | str:
     if text.isdecimal():
         return int(text)
@@ -59,20 +46,7 @@ def _parse_channel(_context: click.Context, _option: click.Parameter, text: str)
 @click.argument("model")
 @click.argument("audio", nargs=-1, required=True)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
-@click.option(
-    "--languages",
-    multiple=True,
-    callback=options.split_commas,
-    metavar="en,de",
-    help="Narrow the candidates.",
-)
-@click.option(
-    "--priors",
-    multiple=True,
-    callback=_parse_priors,
-    metavar="en=0.7,de=0.3",
-    help="Weight the candidates.",
-)
+@options.candidates
 @click.option("--timeline", is_flag=True, help="Give the language at each moment.")
 @click.option(
     "--timeline-format",
@@ -97,6 +71,8 @@ def identify(
     as_json: bool,
     languages: list[str] | None,
     priors: dict[str, float],
+    closed_set: bool,
+    unknown_prior: float | None,
     timeline: bool,
     timeline_format: str | None,
     timeline_dir: Path | None,
@@ -126,20 +102,21 @@ def identify(
     files = _timeline_files(recordings, timeline_dir, kind) if timeline_dir and kind else {}
     if not overwrite and (taken := next((file for file in files.values() if file.exists()), None)):
         raise ParameterError(f"{taken} exists, and may have been edited; --overwrite replaces it")
-    calibration = recognizer.model.calibration
-    has_dialects, failed = calibration.classes != calibration.class_targets, False
+    failed = False
     with use_device(device):
         results = recognizer.identify_many(
             recordings,
             languages=languages,
             priors=priors,
+            closed_set=closed_set,
+            unknown_prior=unknown_prior,
             timeline=timeline or bool(kind),
             workers=workers,
         )
         quiet = True if sys.stdout.isatty() else None  # there, the answers show the progress
         progress = tqdm(results, total=len(recordings), disable=quiet, leave=False, delay=1)
         for recording, result in zip(recordings, progress, strict=True):
-            fields = _describe(recording, result, has_dialects)
+            fields = _describe(recording, result)
             if isinstance(result, AudioError):
                 failed = True
             elif kind and not files:
@@ -192,24 +169,13 @@ def _timeline_files(
     return {recording: file for file, recording in files.items()}
 
 
-def _describe(
-    recording: "Recording", result: "Identification | AudioError", has_dialects: bool
-) -> dict[str, Any]:
+def _describe(recording: "Recording", result: "Identification | AudioError") -> dict[str, Any]:
     fields: dict[str, Any] = {"path": recording.source}
     if recording.channel is not None:
         fields["channel"] = recording.channel
     if isinstance(result, AudioError):
         return fields | {"error": without_path(result, recording.source)}
-    fields |= {"language": result.language} | ({"dialect": result.dialect} if has_dialects else {})
-    fields |= {
-        "probability": result.probability,
-        "out_of_set": result.out_of_set,
-        "speech_seconds": round(result.speech_seconds, 3),
-        "scores": {name: round(score, 5) for name, score in result.scores.items()},
-    }
-    if result.timeline is not None:
-        fields["timeline"] = [span._asdict() for span in result.timeline]
-    return fields
+    return fields | result.to_dict()
 
 
 def _in_words(fields: dict[str, Any]) -> str:

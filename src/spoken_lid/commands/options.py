@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +43,51 @@ def _parse_pairs(
                 raise click.BadParameter(f"{pair!r} is not KEY=VALUE")
             pairs[key] = parse_value(key, value)
     return pairs
+
+
+def _parse_priors(
+    context: click.Context, option: click.Parameter, texts: Sequence[str]
+) -> dict[str, float]:
+    priors: dict[str, float] = {}
+    for pair in split_commas(context, option, texts) or []:
+        name, _, weight = (part.strip() for part in pair.rpartition("="))
+        if name in priors:
+            raise click.BadParameter(f"{name} is given twice")
+        try:
+            priors[name] = float(weight if name else "")
+        except ValueError:
+            raise click.BadParameter("write them as en=0.7,de=0.3, with decimal points") from None
+    return priors
+
+
+def candidates(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that `Recognizer.identify` has as keywords of the same names."""
+    for option in (
+        click.option(
+            "--unknown-prior",
+            type=click.FloatRange(0, 1, max_open=True),
+            metavar="P",
+            help="How likely speech is to be in none of the model's languages.  "
+            "[default: 0.15, or less with over 15 languages]",
+        ),
+        click.option("--closed-set", is_flag=True, help='Never answer "unknown".'),
+        click.option(
+            "--priors",
+            multiple=True,
+            callback=_parse_priors,
+            metavar="en=0.7,de=0.3",
+            help="Weight the candidates.",
+        ),
+        click.option(
+            "--languages",
+            multiple=True,
+            callback=split_commas,
+            metavar="en,de",
+            help='The only candidates, as codes or names. This rules "unknown" out.',
+        ),
+    ):
+        command = option(command)
+    return command
 
 
 params = click.option(

@@ -96,15 +96,15 @@ def _from_name(name: str) -> "Language | None":
 
 
 def _is_abbreviation(code: str) -> bool:
-    """Whether it begins a major language's name: "man" is seldom meant as Mandingo."""
-    return any(name.startswith(code) for name in _major_names())
+    """Whether it begins another, major language's name: "man" is seldom meant as Mandingo."""
+    return any(name.startswith(code) and own != code for name, own in _major_languages().items())
 
 
 @cache
-def _major_names() -> list[str]:
-    """The English names of the languages that have a two-letter code."""
+def _major_languages() -> dict[str, str]:
+    """The codes, by English name, of the languages that have a two-letter one."""
     from langcodes import Language
     from langcodes.data_dicts import LANGUAGE_ALPHA3
 
-    codes = (code for code in LANGUAGE_ALPHA3 if len(code) == 2)
-    return [*_OTHER_NAMES, *(Language.get(code).language_name().casefold() for code in codes)]
+    languages = (Language.get(code) for code in LANGUAGE_ALPHA3 if len(code) == 2)
+    return {each.language_name().casefold(): each.to_tag() for each in languages} | _OTHER_NAMES

@@ -1,41 +1,88 @@
 """The answer about one recording, and the evidence that builds up to it."""
 
-from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 
 from spoken_lid.audio import Speech
-from spoken_lid.core.arrays import Array, log_softmax
-from spoken_lid.errors import ParameterError
-from spoken_lid.metrics import detection_llrs
+from spoken_lid.core.arrays import Array, log_softmax, log_sum_exp
+from spoken_lid.formats.language_names import english_name
+from spoken_lid.metrics import detection_llrs, out_of_set_log_likelihood
+from spoken_lid.recognition.candidates import Candidates, find_language  # noqa: F401
 from spoken_lid.recognition.timeline import Span, join_spans, smooth
 from spoken_lid.scoring.calibration import Calibration
+
+UNKNOWN = "unknown"
+_LIKELIEST = 5
+
+
+def prior_weights(targets: Any, languages: Any, priors: Any) -> Array:
+    return Candidates.choose(targets, languages, priors).priors
 
 
 @dataclass(frozen=True)
 class Identification:
-    """Which language a recording is in. With no speech, only ``speech_seconds`` is set."""
+    """Which language a recording is in. With no speech, ``language`` is None."""
 
     language: str | None = None
-    """The best of the known languages."""
+    """``closest``, or "unknown" if the speech is more likely in none of the candidates."""
     probability: float | None = None
-    """That ``language`` is right, given that one of the candidates is."""
+    """That ``language`` is right."""
+    closest: str | None = None
+    """The likeliest of the candidates."""
     speech_seconds: float = 0.0
+    """In the whole recording. It is an estimate if ``scored_seconds`` is less."""
+    scored_seconds: float = 0.0
+    """The speech that the answer rests on, which in a long recording may be only a sample."""
     scores: dict[str, float] = field(default_factory=dict)
     """Each candidate's closed-set detection log-likelihood ratio, whatever the priors."""
     probabilities: dict[str, float] = field(default_factory=dict)
+    """Each candidate's probability, given that one of them is spoken."""
     out_of_set: float | None = None
     """The probability that the language is none of the candidates, under even prior odds."""
     dialect: str | None = None
     timeline: list[Span] | None = None
+    warnings: list[str] = field(default_factory=list)
+    """Sentences about the recording, such as that part of it is damaged."""
+    has_dialects: bool = field(default=False, repr=False)
+    """Whether the model knows any dialects."""
+
+    @property
+    def name(self) -> str | None:
+        """``language`` in English, or None if its label names no language."""
+        return english_name(self.language) if self.language else None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON form, which the command line, tables and the service share."""
+        fields: dict[str, Any] = {"language": self.language, "name": self.name}
+        if self.has_dialects:
+            fields["dialect"] = self.dialect
+        ranked = sorted(self.probabilities.items(), key=lambda pair: -pair[1])
+        fields |= {
+            "probability": self.probability,
+            "closest": self.closest,
+            "out_of_set": self.out_of_set,
+            "speech_seconds": round(self.speech_seconds, 3),
+            "scored_seconds": round(self.scored_seconds, 3),
+            "warnings": list(self.warnings),
+            "likeliest": [
+                {"language": label, "name": english_name(label), "probability": round(chance, 5)}
+                for label, chance in ranked[:_LIKELIEST]
+            ],
+            "scores": {label: round(score, 5) for label, score in self.scores.items()},
+        }
+        if self.timeline is not None:
+            fields["timeline"] = [span._asdict() for span in self.timeline]
+        return fields
 
 
 @dataclass
 class Evidence:
-    """The scores of a recording's sessions or windows so far, without their audio."""
+    """The scores of a recording's sessions or windows, in order of time and without their audio."""
 
     scores: list[Array] = field(default_factory=list)
+    """Each one's (streams, classes)."""
     seconds: list[float] = field(default_factory=list)
     spans: list[Array] = field(default_factory=list)
 
@@ -44,67 +91,68 @@ class Evidence:
         self.seconds.append(speech.seconds)
         self.spans.append(speech.spans)
 
+    def __add__(self, later: Self) -> Self:
+        return type(self)(
+            self.scores + later.scores, self.seconds + later.seconds, self.spans + later.spans
+        )
+
     def arrays(self) -> tuple[Array, Array]:
+        """(sessions, streams, classes) scores and (sessions,) seconds."""
         return np.array(self.scores), np.array(self.seconds)
 
 
-def prior_weights(
-    targets: Sequence[str], languages: Iterable[str] | None, priors: Mapping[str, float] | None
-) -> Array:
-    """(targets,) prior probabilities, which are 0 outside ``languages``.
-
-    Priors that add up to at most 1 are probabilities, and the other candidates share what is left.
-    Larger ones are weights, and each other candidate weighs 1.
-    """
-    candidates = np.full(len(targets), languages is None)
-    if languages is not None:
-        names = languages.split(",") if isinstance(languages, str) else languages
-        candidates[[find_language(name, targets) for name in names]] = True
-    named = {find_language(name, targets): weight for name, weight in (priors or {}).items()}
-    if not all(0 <= weight < np.inf for weight in named.values()):
-        raise ParameterError(f"priors must be numbers of at least 0, not {dict(priors or {})}")
-    if outside := [targets[index] for index in named if not candidates[index]]:
-        raise ParameterError(f"priors name {', '.join(outside)}, which languages leaves out")
-    total, unnamed = sum(named.values()), int(candidates.sum()) - len(named)
-    weights = candidates * (1.0 if total > 1 + 1e-9 else round(1 - total, 9) / max(unnamed, 1))
-    weights[list(named)] = list(named.values())
-    if np.count_nonzero(weights) < 2:
-        raise ParameterError("languages and priors must leave at least two candidates")
-    return weights / weights.sum()
-
-
-def find_language(name: str, targets: Sequence[str]) -> int:
-    """The index of a target, in whatever case it is typed."""
-    for index, target in enumerate(targets):
-        if target.casefold() == name.strip().casefold():
-            return index
-    raise ParameterError(f"the model has no language {name!r}; it knows {', '.join(targets)}")
-
-
 def conclude(
-    calibration: Calibration, sessions: Evidence, priors: Array, windows: Evidence | None = None
+    calibration: Calibration,
+    sessions: Evidence,
+    candidates: Candidates,
+    windows: Evidence | None = None,
 ) -> Identification:
     """The answer that the evidence gives, with a timeline if there are ``windows``."""
+    has_dialects = calibration.classes != calibration.class_targets
     if not sessions.scores:
-        return Identification(timeline=None if windows is None else [])
-    allowed = priors > 0
-    names, log_priors = np.array(calibration.targets)[allowed].tolist(), np.log(priors[allowed])
+        return Identification(timeline=None if windows is None else [], has_dialects=has_dialects)
+    allowed = candidates.allowed
+    labels = np.array(calibration.targets)[allowed].tolist()
+    with np.errstate(divide="ignore"):
+        log_priors = np.log(candidates.priors[allowed])
     verdict = calibration.judge(*sessions.arrays(), allowed)
     log_likelihoods = verdict.log_likelihoods[allowed]
     probabilities = np.exp(log_softmax(log_likelihoods + log_priors))
-    language = names[probabilities.argmax()]
+    closest = labels[probabilities.argmax()]
+    unknown = _unknown_probability(
+        log_likelihoods, log_priors, verdict.out_of_set, candidates.unknown_prior
+    )
+    is_unknown = unknown > 0.5
     timeline = None
     if windows is not None:
         by_window = log_softmax(calibration.log_likelihoods(*windows.arrays())[:, allowed])
         by_window[0] += log_priors
-        timeline = join_spans(windows.spans, [names[index] for index in smooth(by_window)])
+        timeline = join_spans(windows.spans, [labels[index] for index in smooth(by_window)])
     return Identification(
-        language=language,
-        probability=float(probabilities.max()),
+        language=UNKNOWN if is_unknown else closest,
+        probability=unknown if is_unknown else (1 - unknown) * float(probabilities.max()),
+        closest=closest,
         speech_seconds=sum(sessions.seconds),
-        scores=dict(zip(names, detection_llrs(log_likelihoods[None])[0].tolist(), strict=True)),
-        probabilities=dict(zip(names, probabilities.tolist(), strict=True)),
+        scored_seconds=sum(sessions.seconds),
+        scores=dict(zip(labels, detection_llrs(log_likelihoods[None])[0].tolist(), strict=True)),
+        probabilities=dict(zip(labels, probabilities.tolist(), strict=True)),
         out_of_set=verdict.out_of_set,
-        dialect=calibration.dialect(*sessions.arrays(), language),
+        dialect=None if is_unknown else calibration.dialect(*sessions.arrays(), closest),
         timeline=timeline,
+        has_dialects=has_dialects,
     )
+
+
+def _unknown_probability(
+    log_likelihoods: Array, log_priors: Array, out_of_set: float, prior: float
+) -> float:
+    """The posterior of "none of the candidates", by Bayes' rule.
+
+    Its odds are prior / (1 − prior) × L(none) / Σ P(k) L(k), over the candidates k. If they are
+    equally likely, the last factor is just the odds of ``out_of_set``.
+    """
+    if not prior:
+        return 0.0
+    log_ratio = out_of_set_log_likelihood(log_likelihoods, out_of_set)
+    log_ratio -= log_sum_exp(log_likelihoods + log_priors)
+    return float(np.exp(-np.logaddexp(0, np.log((1 - prior) / prior) - log_ratio)))

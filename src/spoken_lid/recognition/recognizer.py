@@ -2,32 +2,33 @@
 
 import copy
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Self
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Self
 
-from threadpoolctl import threadpool_limits
+import numpy as np
 
 import spoken_lid.systems.registry  # noqa: F401 (defines every class that a model file may name)
-from spoken_lid.audio import SessionCutter, Source, Speech
+from spoken_lid.audio import Source
 from spoken_lid.audio.recording import Recording
 from spoken_lid.core import storage
-from spoken_lid.core.arrays import Array, chunks
-from spoken_lid.core.files import AnyPath
+from spoken_lid.core.files import AnyPath, check_destination
 from spoken_lid.core.parallel import available_cores
 from spoken_lid.errors import AudioError, ModelError, ParameterError
-from spoken_lid.recognition.identification import Evidence, Identification, conclude, prior_weights
+from spoken_lid.recognition.candidates import Candidates
+from spoken_lid.recognition.hearing import Hearing
+from spoken_lid.recognition.identification import Identification
+from spoken_lid.recognition.listening import Listener
 from spoken_lid.recognition.model import Model
-from spoken_lid.recognition.timeline import cut_windows
+from spoken_lid.recognition.ready import DEFAULT_MODEL, model_path
 from spoken_lid.systems.phones.front_end import PhoneFrontEnd
 from spoken_lid.systems.phones.imported import ImportedStrings
 
-_BATCH_SECONDS = 120.0
-_RECORDINGS_PER_JOB = 16
-
 
 class Recognizer:
-    """Tells which of its languages is spoken in a recording.
+    """Tells which of its languages is spoken in a recording. Threads may share one.
 
     Examples
     --------
@@ -40,18 +41,21 @@ class Recognizer:
         self.model = model
 
     @classmethod
-    def load(cls, path: AnyPath) -> Self:
-        model = storage.load(path)
+    def load(cls, path: AnyPath = DEFAULT_MODEL) -> Self:
+        """Open a model file, or the ready model named "ready", "ready-fast" or "ready-best"."""
+        model = storage.load(model_path(path))
         if not isinstance(model, Model):
             raise ModelError(f"{path}: holds one stage of a pipeline, not a whole model")
         return cls(model)
 
     def save(self, path: AnyPath) -> None:
-        storage.check_replaceable(path)
+        """Write the model to a file. It may replace another model, but nothing else."""
+        check_destination(path, replaceable=storage.is_stored)
         storage.save(self.model, path)
 
     @property
     def languages(self) -> list[str]:
+        """The labels that the model tells apart, sorted."""
         return self.model.calibration.targets
 
     def use_phone_strings(self, paths: Sequence[str]) -> None:
@@ -70,52 +74,86 @@ class Recognizer:
 
     def identify(
         self,
-        audio: Source,
+        audio: Source | Recording,
         sample_rate: int | None = None,
         *,
         channel: int | None = None,
         languages: Iterable[str] | None = None,
         priors: Mapping[str, float] | None = None,
+        closed_set: bool = False,
+        unknown_prior: float | None = None,
         timeline: bool = False,
+        thorough: bool = False,
+        workers: int | None = None,
     ) -> Identification:
-        """Identify a file, or (samples,) or (samples, channels) at ``sample_rate``.
+        """Tell the language of one recording. Raises `AudioError` if it cannot be read.
 
-        ``channel`` counts from 0, and None mixes them. ``languages`` narrows the candidates and
-        ``priors`` weights them. Raises `AudioError` if the audio cannot be read.
+        Parameters
+        ----------
+        audio
+            A file, or (samples,) or (samples, channels) at ``sample_rate``.
+        channel
+            Counted from 0. None mixes them.
+        languages
+            The only candidates, as labels, codes or English names. This rules "unknown" out.
+        priors
+            Probabilities of some candidates or, if they add up to more than 1, weights.
+        closed_set
+            Never answer "unknown".
+        unknown_prior
+            The probability, before hearing it, that speech is in none of the model's languages.
+        timeline
+            Also give the language at each moment.
+        thorough
+            Hear all of a long recording, and not just stretches until the answer is settled.
+        workers
+            Threads. None is one a core.
         """
-        weights = prior_weights(self.languages, languages, priors)
-        (result,) = self._identify([Recording(audio, sample_rate, channel)], weights, timeline)
+        given = {"sample_rate": sample_rate, "channel": channel}
+        recording = audio if isinstance(audio, Recording) else Recording(audio)
+        (result,) = self.identify_many(
+            replace(recording, **{key: each for key, each in given.items() if each is not None}),
+            languages=languages,
+            priors=priors,
+            closed_set=closed_set,
+            unknown_prior=unknown_prior,
+            timeline=timeline,
+            thorough=thorough,
+            workers=workers,
+        )
         if isinstance(result, AudioError):
             raise result
         return result
 
     def identify_many(
         self,
-        recordings: Iterable[AnyPath | Recording],
+        recordings: Iterable[Source | Recording],
         *,
         languages: Iterable[str] | None = None,
         priors: Mapping[str, float] | None = None,
+        closed_set: bool = False,
+        unknown_prior: float | None = None,
         timeline: bool = False,
+        thorough: bool = False,
         workers: int | None = None,
     ) -> Iterator[Identification | AudioError]:
-        """`identify` in batches on ``workers`` threads (None: one a core), in input order.
+        """`identify` each recording, and yield the answers in order as they become ready.
 
-        A recording that cannot be read yields its error, and the rest go on.
+        A recording that cannot be read yields its error, and the rest go on. ``recordings`` is
+        drawn from only a little ahead of the answers, so it may be endless.
         """
-        weights = prior_weights(self.languages, languages, priors)
-        if isinstance(recordings, str | os.PathLike):
+        candidates = Candidates.choose(
+            self.languages, languages, priors, closed_set=closed_set, unknown_prior=unknown_prior
+        )
+        if workers is not None and workers < 0:
+            raise ParameterError(
+                f"workers must be at least 1, or None for all cores, not {workers}"
+            )
+        if isinstance(recordings, str | os.PathLike | Recording):
             recordings = [recordings]
-        items = [each if isinstance(each, Recording) else Recording(each) for each in recordings]
-        workers = workers or available_cores()
-        size = max(1, min(_RECORDINGS_PER_JOB, -(-len(items) // workers)))
-        jobs = [items[part] for part in chunks(len(items), size)]
-        pool = ThreadPoolExecutor(workers)
-        try:
-            with threadpool_limits(max(1, workers // max(len(jobs), 1))):
-                for results in pool.map(lambda job: self._identify(job, weights, timeline), jobs):
-                    yield from results
-        finally:
-            pool.shutdown(cancel_futures=True)
+        count = len(recordings) if isinstance(recordings, Sized) else None
+        hearing = Hearing(self.model, candidates, timeline, thorough)
+        return hearing.answers(map(_own_copy, recordings), count, workers or available_cores())
 
     def listen(
         self,
@@ -123,72 +161,44 @@ class Recognizer:
         *,
         languages: Iterable[str] | None = None,
         priors: Mapping[str, float] | None = None,
-    ) -> "Listener":
-        """Start on live audio."""
-        return Listener(self.model, sample_rate, prior_weights(self.languages, languages, priors))
-
-    def _identify(
-        self, recordings: Sequence[Recording], priors: Array, timeline: bool
-    ) -> list[Identification | AudioError]:
-        queue = _Queue(self.model)
-        outcomes: list[tuple[Evidence, Evidence] | AudioError] = []
-        for recording in recordings:
-            sessions, windows = Evidence(), Evidence()
-            try:
-                for speech in recording.sessions(self.model.audio):
-                    queue.add([speech], sessions)
-                    queue.add(cut_windows(speech) if timeline else [], windows)
-                outcomes.append((sessions, windows))
-            except AudioError as error:
-                outcomes.append(error)
-        queue.flush()
-        return [
-            each
-            if isinstance(each, AudioError)
-            else conclude(self.model.calibration, each[0], priors, each[1] if timeline else None)
-            for each in outcomes
-        ]
+        closed_set: bool = False,
+        unknown_prior: float | None = None,
+    ) -> Listener:
+        """Start on live audio. The keywords are those of `identify`."""
+        candidates = Candidates.choose(
+            self.languages, languages, priors, closed_set=closed_set, unknown_prior=unknown_prior
+        )
+        return Listener(self.model, sample_rate, candidates)
 
 
-class Listener:
-    """Takes samples as they arrive, and gives the answer so far."""
+def identify(
+    audio: Source | Recording,
+    sample_rate: int | None = None,
+    *,
+    model: AnyPath = DEFAULT_MODEL,
+    **options: Any,
+) -> Identification:
+    """`Recognizer.identify` with a ready model, or with ``model``. It stays loaded between calls.
 
-    def __init__(self, model: Model, sample_rate: int, priors: Array) -> None:
-        self._model, self._priors = model, priors
-        self._cutter = SessionCutter(model.audio, sample_rate)
-        self._finished = Evidence()
-
-    def push(self, samples: Array) -> None:
-        """Add (samples,) or (samples, channels)."""
-        self._score(self._cutter.push(samples), self._finished)
-
-    def result(self) -> Identification:
-        """What `Recognizer.identify` would say of everything pushed so far."""
-        evidence = Evidence(*map(copy.copy, vars(self._finished).values()))
-        self._score(self._cutter.pending(), evidence)
-        return conclude(self._model.calibration, evidence, self._priors)
-
-    def _score(self, sessions: list[Speech], evidence: Evidence) -> None:
-        queue = _Queue(self._model)
-        queue.add(sessions, evidence)
-        queue.flush()
+    Examples
+    --------
+    >>> spoken_lid.identify("call.m4a").language
+    'de'
+    """
+    path = model_path(model)
+    return _loaded(path, storage.read_header(path)["sha256"]).identify(
+        audio, sample_rate, **options
+    )
 
 
-class _Queue:
-    """Gathers sessions, of any recordings, into batches that are worth a pass of the model."""
+@lru_cache(maxsize=2)
+def _loaded(path: Path, _checksum: str) -> Recognizer:
+    return Recognizer.load(path)
 
-    def __init__(self, model: Model) -> None:
-        self.model = model
-        self.waiting: list[tuple[Speech, Evidence]] = []
 
-    def add(self, sessions: list[Speech], evidence: Evidence) -> None:
-        self.waiting += [(speech, evidence) for speech in sessions]
-        if sum(speech.seconds for speech, _ in self.waiting) >= _BATCH_SECONDS:
-            self.flush()
-
-    def flush(self) -> None:
-        waiting, self.waiting = self.waiting, []
-        if waiting:
-            scores = self.model.score_sessions([speech for speech, _ in waiting])
-            for (speech, evidence), own in zip(waiting, scores, strict=True):
-                evidence.add(speech, own)
+def _own_copy(audio: Source | Recording) -> Recording:
+    """A recording that stays as it is when the caller reuses its buffer."""
+    recording = audio if isinstance(audio, Recording) else Recording(audio)
+    source = recording.source
+    is_array = hasattr(source, "__array__")
+    return replace(recording, source=np.array(source) if is_array else copy.copy(source))

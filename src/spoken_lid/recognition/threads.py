@@ -1,0 +1,127 @@
+"""Threads for identification: a lazy map in order, one BLAS thread each, and shared GPU batches."""
+
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from functools import lru_cache
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from spoken_lid.audio import Speech
+from spoken_lid.core.arrays import Array
+from spoken_lid.errors import AudioError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def map_lazily(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    threads: int,
+    ahead: Callable[[Item], int] = lambda _: 2,
+) -> Iterator[Result]:
+    """Yield ``function(item)`` for each item, in order, from ``threads`` threads.
+
+    Items are drawn in the caller's thread, and only while each thread has fewer than
+    ``ahead(latest item)`` in hand. One thread is the caller's own, and draws none ahead.
+    """
+    if threads == 1:
+        yield from map(function, items)
+        return
+    pool = ThreadPoolExecutor(threads, thread_name_prefix="spoken-lid")
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in _or_error(items):
+            if isinstance(item, Future):
+                pending.append(item)
+                break
+            pending.append(pool.submit(function, item))
+            while pending and (pending[0].done() or len(pending) >= threads * ahead(item)):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _or_error(items: Iterable[Item]) -> Iterator[Item | Future]:
+    """The items and, if drawing one fails, a failed future, so that earlier results come first."""
+    try:
+        yield from items
+    except Exception as error:
+        failed: Future = Future()
+        failed.set_exception(error)
+        yield failed
+
+
+class _OneBlasThread:
+    """A block in which BLAS runs on one thread. Our matrices are so small that more only spin.
+
+    The setting belongs to the whole process, so it is restored when the last block ends, in
+    whatever order they do.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._limits = ExitStack()
+        self._limited: ThreadpoolController | None = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._users += 1
+            if (libraries := _blas_libraries(len(sys.modules))) is not self._limited:
+                self._limits.enter_context(libraries.limit(limits=1))
+                self._limited = libraries
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limits.close()
+                self._limited = None
+
+
+@lru_cache(maxsize=1)
+def _blas_libraries(_module_count: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, so it is done again only after an import."""
+    return ThreadpoolController().select(user_api="blas")
+
+
+one_blas_thread = _OneBlasThread()
+
+
+class SharedBatches:
+    """Scores the sessions of many threads together, as a GPU needs.
+
+    One thread at a time has the device, and scores everything that is waiting for it.
+    """
+
+    def __init__(self, score: Callable[[Sequence[Speech]], Array]) -> None:
+        self._score = score
+        self._device = threading.Lock()
+        self._waiting: deque[tuple[Sequence[Speech], list[Array]]] = deque()
+
+    def __call__(self, sessions: Sequence[Speech]) -> Array:
+        """(sessions, streams, classes) scores."""
+        own: list[Array] = []
+        self._waiting.append((sessions, own))
+        with self._device:
+            if not own:
+                # If one recording spoils the batch, each thread then scores its own.
+                with suppress(AudioError):
+                    self._score_waiting()
+            return own[0] if own else self._score(sessions)
+
+    def _score_waiting(self) -> None:
+        requests = [self._waiting.popleft() for _ in range(len(self._waiting))]
+        if requests:
+            scores = self._score([speech for sessions, _ in requests for speech in sessions])
+            for sessions, result in requests:
+                result.append(scores[: len(sessions)])
+                scores = scores[len(sessions) :]
