@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from spoken_lid.core.arrays import current_device, use_device
+from spoken_lid.errors import ParameterError, import_extra
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -62,6 +63,15 @@ def jobs_stay_on_this_machine() -> bool:
     from joblib.parallel import get_active_backend
 
     return not hasattr(get_active_backend()[0], "client")
+
+
+def connect(address: str) -> Any:
+    """A client of the Dask scheduler at this address."""
+    distributed = import_extra("distributed", extra="cluster", purpose="scheduler")
+    try:
+        return distributed.Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise ParameterError(f"no Dask scheduler answers at {address} ({error})") from None
 
 
 def _on_device(device: str, function: Callable[[Item], Result], item: Item) -> Result:

@@ -12,8 +12,7 @@ from kedro.io import DataCatalog
 from kedro.pipeline import Node, Pipeline
 
 from spoken_lid.core.arrays import use_device
-from spoken_lid.core.parallel import available_cores
-from spoken_lid.errors import ParameterError, import_extra
+from spoken_lid.core.parallel import available_cores, connect
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +44,7 @@ class RunHooks:
         with ExitStack() as stack:
             stack.enter_context(use_device(self.parameters.device))
             if self.parameters.scheduler:
-                stack.enter_context(_connect(self.parameters.scheduler))
+                stack.enter_context(connect(self.parameters.scheduler))
                 stack.enter_context(joblib.parallel_config("dask", n_jobs=workers))
             else:
                 config = joblib.parallel_config("loky", n_jobs=workers, inner_max_num_threads=1)
@@ -77,11 +76,3 @@ class RunHooks:
     @hook_impl
     def on_pipeline_error(self) -> None:
         self.resources.close()
-
-
-def _connect(address: str) -> Any:
-    distributed = import_extra("distributed", extra="cluster", purpose="scheduler")
-    try:
-        return distributed.Client(address, timeout=10)
-    except (OSError, ValueError) as error:
-        raise ParameterError(f"no Dask scheduler answers at {address} ({error})") from None

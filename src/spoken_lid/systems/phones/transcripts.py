@@ -62,11 +62,15 @@ class Transcript(Stored):
 
     def _timed_pieces(self, labels: list[str], times: Array) -> Iterator[Piece]:
         """Runs of phones without a gap. Their times count from the start of the file."""
-        source, _, channel, start, end = vars(self.recording).values()
+        recording = self.recording
         samples = read_samples(
-            source, sample_rate=SAMPLE_RATE, channel=channel, start=start, end=end
+            recording.source,
+            sample_rate=SAMPLE_RATE,
+            channel=recording.channel,
+            start=recording.start,
+            end=recording.end,
         )
-        times = times - (start or 0)
+        times = times - (recording.start or 0)
         middles = times.mean(axis=1)
         rows = np.flatnonzero((middles >= 0) & (middles < len(samples) / SAMPLE_RATE))
         times = times[rows].clip(0, len(samples) / SAMPLE_RATE)
