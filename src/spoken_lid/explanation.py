@@ -24,7 +24,7 @@ class Ngram(NamedTuple):
     recognizer: str
     phones: str
     weight: float
-    """Relative to the first in its list."""
+    """As a share of the weight of the strongest n-gram."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Error bars and significance, by drawing whole speakers again with replacement."""
+"""Confidence intervals and significance tests, by a bootstrap that resamples whole speakers."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,8 +14,8 @@ from spoken_lid.reporting.trials import METRICS, Condition, conditions, text_col
 BETTER, WORSE, NOISE = "better", "worse", "within the noise"
 
 _WEIGHTS_AT_ONCE = 1_000_000
-# Repeated speakers flatter a convex hull and inflate the calibration error, on small sets so much
-# that an interval could miss its own estimate. These resamples are centred on the estimate.
+# Resampling biases the convex-hull EERs down and the calibration error up, on small sets so much
+# that an interval could miss its own estimate. So their resamples are centred on the estimate.
 _BIASED = ("pooled_eer", "average_eer", "out_of_set_eer", "ece")
 _IDENTITY = ("path", "channel", "start", "end", "truth")
 
@@ -108,7 +108,7 @@ def paired_bootstrap(
 
 
 def _speaker_weights(speakers: Array, resamples: int, seed: int) -> Iterator[Array]:
-    """How often each row's speaker was drawn, a batch (resamples, rows) at a time."""
+    """Batches of (resamples, rows) weights: how many times each row's speaker was drawn."""
     random = np.random.default_rng(seed)
     count = speakers.max() + 1
     for batch in chunks(resamples, max(1, _WEIGHTS_AT_ONCE // len(speakers))):

@@ -1,4 +1,4 @@
-"""Where one system goes wrong: its decisions, their confusions, and errors by group."""
+"""Error analysis of one system: its decisions, its confusion matrix, and errors by group."""
 
 from pathlib import PurePath
 
@@ -26,8 +26,6 @@ def decisions(trials: pd.DataFrame) -> pd.DataFrame:
         )
         labels = condition.rows.filter(regex=r"^\w+$")
         parts.append(labels.assign(**answers, wrong=~right)[condition.in_set])
-    if not parts:
-        return trials.assign(answer="", probability=0.0, wrong=False)
     return pd.concat(parts, ignore_index=True)
 
 
@@ -44,7 +42,7 @@ def confusion_matrix(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def errors_by_group(decided: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """For each grouping that the `decisions` have labels for: trials, errors and rate by group."""
+    """Tables of trials, errors and error rate by language, gender and each other known label."""
     groupings = {
         "Language": text_column(decided, "truth"),
         "Dialect": text_column(decided, "dialect").replace("", None),

@@ -81,7 +81,7 @@ def det_figure(trials_by_system: Mapping[str, pd.DataFrame]) -> Figure:
 
 @mpl.rc_context(_STYLE)
 def confusion_figure(trials: pd.DataFrame) -> Figure:
-    """What each language was taken for, shaded by its share of that language's trials."""
+    """The confusion matrix. Each cell is shaded by its share of its row's trials."""
     table = confusion_matrix(trials)
     counts = table.to_numpy(np.float64)
     numbered = len(table.columns) <= _MOST_NUMBERED_LANGUAGES
@@ -98,7 +98,7 @@ def confusion_figure(trials: pd.DataFrame) -> Figure:
     axes = figure.add_axes((*corner, *(1 - corner - 0.1 / figure.get_size_inches())))
     if counts.size:
         shares = counts / counts.sum(axis=1, keepdims=True)
-        # The root keeps rare confusions visible beside the diagonal.
+        # The square root keeps rare confusions visible beside the diagonal.
         shades = np.sqrt(shares)
         axes.imshow(shades, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
         for row, column in np.argwhere(counts) if numbered else []:
@@ -122,7 +122,7 @@ def confusion_figure(trials: pd.DataFrame) -> Figure:
 
 @mpl.rc_context(_STYLE)
 def reliability_figure(trials: pd.DataFrame) -> Figure:
-    """How often the best language is right against its probability; a dot's area is its trials."""
+    """The reliability diagram: accuracy against stated probability, with dots sized by trials."""
     figure, axes = _single_panel(4.4, 4.7)
     axes.plot([0, 100], [0, 100], color=_FAINT, lw=0.7, ls=":")
     lines = {}
@@ -143,7 +143,6 @@ def line_figure(
     *,
     xlabel: str,
     ylabel: str,
-    title: str = "",
     marks: Sequence[float] = (),
     log_x: bool = False,
 ) -> Figure:
@@ -166,7 +165,7 @@ def line_figure(
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter("{x:g}")
         axes.minorticks_off()
-    axes.set(xlabel=xlabel, ylabel=ylabel, title=title)
+    axes.set(xlabel=xlabel, ylabel=ylabel)
     _legend(figure, lines)
     return figure
 

@@ -1,4 +1,4 @@
-"""What the HTML pages share: the templates, and tables ready to print."""
+"""What the HTML pages share: their templates, and the cells of their tables."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Cell:
 
 
 def measured(row: Mapping[Any, Any], metric: str) -> Cell:
-    """One measure from a row of the results table, over its interval."""
+    """A cell with one measure from a row of the results table, and its interval below."""
     span = format_interval(row, metric).replace("-", "–")
     return Cell(METRICS[metric].show(row[metric]).replace("-", "–"), span, "number")
 

@@ -51,7 +51,7 @@ def results_table(
 
 
 def shown_columns(table: pd.DataFrame) -> tuple[dict[str, str], list[str]]:
-    """What has something to say: the headings of labels and counts by column, and the measures."""
+    """The columns that are not empty: the headings of labels and counts, and the measures."""
     headings = {name: text for name, text in _LABELS.items() if (table[name] != "").any()}
     headings["trials"] = "Trials"
     for name, text in {"out_of_set_trials": "Out of set", "no_speech": "No speech"}.items():
@@ -79,7 +79,7 @@ def format_interval(row: Mapping[Any, Any], metric: str) -> str:
 
 
 def format_grid(lines: list[list[str]], *, left: Sequence[int]) -> str:
-    """Cells in columns: those numbered in ``left`` flush left, the others flush right."""
+    """A text table. The columns whose indices are in ``left`` align left, and the rest right."""
     widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
 
     def padded(column: int, cell: str) -> str:

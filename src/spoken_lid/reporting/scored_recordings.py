@@ -1,4 +1,4 @@
-"""From sessions' scores to one row a recording."""
+"""The trials of a training run: the scores of sessions, joined into a row for each recording."""
 
 from collections.abc import Callable
 
@@ -26,9 +26,9 @@ def make_trials(
     fusion: FusionSettings,
     seed: int,
 ) -> pd.DataFrame:
-    """The test recordings or, if there are none, the calibration's own by cross-validation.
+    """Trials of the test rows or, if there are none, of the calibration rows by cross-validation.
 
-    A named test set that trained the calibration is reported too, uncalibrated.
+    If a named test set such as LRE96 trained the calibration, its uncalibrated trials are added.
     """
     test = manifest[manifest["split"] == "test"]
     if not len(test):
@@ -56,7 +56,7 @@ def _cross_validate(
     seed: int,
     absolute: Array,
 ) -> pd.DataFrame:
-    """A recording whose sessions lie in several folds is a trial in each."""
+    """Calibrate without each fold in turn. A recording in several folds is a trial in each."""
     parts = []
     for fit, held_out in speaker_folds(sessions, sessions.calibration_rows):
         others = Calibration.fit(scores, sessions, fit, fusion, seed, absolute)

@@ -1,4 +1,4 @@
-"""A table of trials as the arrays that the metrics take, one test set and duration at a time."""
+"""Tables of trials, and their measures. A trial is a test recording with its label and scores."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -62,7 +62,7 @@ class Condition:
 
     @cached_property
     def silent(self) -> Array:
-        """Where a recording had no speech, so that no language was named."""
+        """A mask of the recordings without speech, for which no language was named."""
         if "speech_seconds" not in self.rows:
             return np.zeros(len(self.rows), dtype=bool)
         return self.rows["speech_seconds"].to_numpy(np.float64) == 0
@@ -84,7 +84,7 @@ class Condition:
 
     @cached_property
     def out_of_set(self) -> Array | None:
-        """The probability of "none of these", where the system gives one for all speech."""
+        """Each trial's out-of-set probability, or None unless all the speech has one."""
         if "out_of_set" not in self.rows:
             return None
         chance = np.where(self.silent, 0.5, self.rows["out_of_set"].to_numpy(np.float64))
@@ -104,7 +104,7 @@ class Condition:
 
     @cached_property
     def speakers(self) -> Array:
-        """A number for each row's speaker; without a label, its recording stands in."""
+        """A number for each row's speaker. A recording without one counts as its own speaker."""
         names = text_column(self.rows, "speaker")
         for column in ("recording", "path"):
             names = names.where(names != "", text_column(self.rows, column))

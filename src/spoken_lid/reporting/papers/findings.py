@@ -1,4 +1,4 @@
-"""What the pages of both papers share: claims with verdicts, and our figures beside theirs."""
+"""Testing a paper's findings on our trials, and tables of our results beside the paper's."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -31,7 +31,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Bench:
-    """Bootstrap tests and tables under one number of resamples and one seed."""
+    """Makes the significance tests and tables of a page, all with the same bootstrap settings."""
 
     resamples: int = 1000
     seed: int = 0
@@ -54,7 +54,7 @@ class Bench:
     ) -> pd.DataFrame:
         """Our rows of `results_table`, then the paper's, told apart by ``source``.
 
-        ``published`` gives per cent by system, then by (test set, metric).
+        ``published`` maps each system, and then each (test set, metric), to a percentage.
         """
         run = {name: trials for name, trials in ours.items() if trials is not None}
         table = results_table(run, resamples=self.resamples, seed=self.seed, metrics=metrics)

@@ -65,7 +65,6 @@ class PaperAResults:
     fusion: Mapping[str, pd.DataFrame]  # trials once each of `FRONT_ENDS` has joined, in order
     rankings: Mapping[str, Array]  # (partitions, classes) of ±1, best first, by `FRONT_ENDS`
     curves: Mapping[tuple[str, int], pd.DataFrame]  # trials by (one of `CURVES`, Q)
-    title: str = "Ensemble classifiers"
     notes: Sequence[str] = ()
     bench: Bench = field(default_factory=Bench)
 
@@ -83,7 +82,7 @@ class PaperAResults:
 
     @cached_property
     def fusion_table(self) -> pd.DataFrame:
-        """Pooled EER after each step of the fusion, in the same form."""
+        """Pooled EER after each system joins the fusion, in the form of `strategy_table`."""
         names = [name.upper() for name in self.fusion]
         steps = enumerate(self.fusion.values(), 1)
         ours = {" + ".join(names[:count]): trials for count, trials in steps}
@@ -205,7 +204,7 @@ def paper_a_page(results: PaperAResults) -> str:
     }
     return render(
         "paper.html",
-        title=results.title,
+        title="Ensemble classifiers",
         lead="The experiments of Ma, Li and Tong, “Spoken Language Recognition Using Ensemble "
         "Classifiers”, run on this corpus. PPR1 is the parallel GMM-HMM phone recognizers, PPR2 "
         "is Brno's, and SDC is shifted delta cepstra.",

@@ -51,7 +51,6 @@ class PaperBResults:
 
     systems: Mapping[str, pd.DataFrame]  # trials by `SYSTEMS`, "fused" among them
     backgrounds: Mapping[tuple[str, str], pd.DataFrame]  # by (gmm_ubm or gmm_unigram, background)
-    title: str = "GMM tokenizers"
     notes: Sequence[str] = ()
     bench: Bench = field(default_factory=Bench)
 
@@ -72,7 +71,7 @@ class PaperBResults:
 
     @cached_property
     def background_table(self) -> pd.DataFrame:
-        """Pooled EER by system and background model, in the same form."""
+        """Pooled EER by system and background model, in the form of `system_table`."""
         names = {key: f"{SYSTEMS[key[0]]}, {BACKGROUNDS[key[1]]}" for key in _PUBLISHED_BACKGROUNDS}
         return self.bench.table(
             {name: self.backgrounds.get(key) for key, name in names.items()},
@@ -118,7 +117,7 @@ def paper_b_page(results: PaperBResults) -> str:
     }
     return render(
         "paper.html",
-        title=results.title,
+        title="GMM tokenizers",
         lead="The experiments of the study of GMM tokenizers with discriminative n-gram models "
         "and the Multi-Language Model (MLM), run on this corpus.",
         notes=results.notes,

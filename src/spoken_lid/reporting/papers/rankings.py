@@ -1,4 +1,4 @@
-"""Paper A's two findings on rankings of partitions, which have no trials to resample.
+"""Tests of paper A's two findings about rankings of partitions, by rule and not by bootstrap.
 
 A ranking is an array (partitions, classes) of +1 and -1, best first. Family k holds the
 partitions with k classes on their smaller side.
@@ -31,7 +31,7 @@ def family_ends(classes: int) -> list[int]:
 
 
 def overlap(first: Array, second: Array) -> Array:
-    """At index M - 1, the share that the top M of both rankings have in common."""
+    """For M = 1, 2, ..., the share of the top M partitions that two rankings have in common."""
     depth = min(len(first), len(second))
     ranks = {key: rank for rank, key in enumerate(_keys(second[:depth]))}
     in_both_from = [
