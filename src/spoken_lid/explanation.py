@@ -10,7 +10,7 @@ from spoken_lid.audio.recording import Recording
 from spoken_lid.core.arrays import Array
 from spoken_lid.core.files import AnyPath
 from spoken_lid.errors import AudioError, ModelError
-from spoken_lid.recognition.identification import find_language
+from spoken_lid.recognition.candidates import find_language
 from spoken_lid.recognition.recognizer import Recognizer
 from spoken_lid.scoring.detectors import GaussianDetectors
 from spoken_lid.scoring.output_codes import OutputCodes
@@ -59,7 +59,8 @@ def explain_recording(
 ) -> list[Explanation]:
     """The n-grams heard that most favour the answer (or ``language``) over its closest rival."""
     systems = list(_linear_systems(recognizer))
-    answer, recording = recognizer.identify(audio), Recording(audio)
+    recording = Recording(audio)
+    answer = recognizer.identify(recording, closed_set=True, thorough=True)
     if answer.language is None:
         raise AudioError(f"{audio}: there is no speech to explain")
     target = find_language(language or answer.language, recognizer.languages)

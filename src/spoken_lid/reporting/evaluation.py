@@ -36,7 +36,8 @@ def evaluate_corpus(
         )
     if unknown := sorted(set(manifest["truth"]) - set(recognizer.languages)):
         notes.append(f"Not in the model, so scored as out of set: {', '.join(unknown)}.")
-    answers = recognizer.identify_many(Recording.from_manifest(manifest), workers=workers)
+    recordings = Recording.from_manifest(manifest)
+    answers = recognizer.identify_many(recordings, thorough=True, workers=workers)
     values = np.full((len(manifest), 2 + len(recognizer.languages)), np.nan)
     readable = np.ones(len(manifest), bool)
     for row, answer in enumerate(tqdm(answers, total=len(manifest), disable=None, leave=False)):
