@@ -6,20 +6,19 @@ import struct
 import sys
 import threading
 
-import av
 import desphere
 import numpy as np
 import pytest
 import soundfile
+from audio.files import RATE, VOICE, encode, heard, likeness, read, refusal, write
 from audio.sounds import voice
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spoken_lid.audio import find_audio, probe, read_blocks, read_samples
+from spoken_lid.audio import probe, read_samples
+from spoken_lid.audio.sphere import _unshortened
 from spoken_lid.errors import AudioError, ParameterError
 
-RATE = 8000
-VOICE = (voice(10, RATE) / 2).astype(np.float32)
 PLAIN = {
     "wav": ("WAV", "PCM_16"),
     "24.wav": ("WAVEX", "PCM_24"),
@@ -45,20 +44,6 @@ PLAIN = {
 MEDIA = {"m4a": "aac", "webm": "libopus", "mp4": "aac", "mkv": "flac"}
 
 
-def encode(path, codec, samples=VOICE, *, video=False, variable=False, **options):
-    with av.open(str(path), "w", options=options) as container:
-        picture = container.add_stream("mpeg4", rate=1, width=16, height=16) if video else None
-        if codec:
-            track = container.add_stream(codec, rate=RATE, layout="mono")
-            track.codec_context.qscale = variable
-            frame = av.AudioFrame.from_ndarray(samples[None], format="flt", layout="mono")
-            frame.sample_rate, frame.pts = RATE, 0
-            container.mux(track.encode(frame) + track.encode())
-        if picture:
-            container.mux(picture.encode(av.VideoFrame(16, 16, "yuv420p")) + picture.encode())
-    return path
-
-
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("formats")
@@ -66,35 +51,9 @@ def files(tmp_path_factory):
     for name, (container, subtype) in PLAIN.items():
         soundfile.write(paths[name], VOICE, RATE, subtype, format=container)
     for name, codec in MEDIA.items():
-        options = {"movflags": "faststart"} if name == "m4a" else {}
+        options = {"movflags": "faststart"} if name in ("m4a", "mp4") else {}
         encode(paths[name], codec, video=name in ("mp4", "mkv"), **options)
     return paths
-
-
-def read(source, **arguments):
-    return np.concatenate([samples for samples, _ in read_blocks(source, **arguments)])
-
-
-def likeness(first, second):
-    """The best correlation within 10 ms, which is as exact as a container's clock is."""
-    count = min(len(first), len(second)) - 160
-    inner = second[80:][:count]
-    return np.correlate(first[: count + 160], inner).max() / np.sqrt(
-        (first[:count] @ first[:count]) * (inner @ inner)
-    )
-
-
-def refusal(path, **arguments):
-    with pytest.raises(AudioError) as caught:
-        read(path, **arguments)
-    assert str(caught.value).startswith(f"{path}: ")
-    assert "\n" not in str(caught.value)
-    return str(caught.value).removeprefix(f"{path}: ")
-
-
-def write(path, content):
-    path.write_bytes(content)
-    return path
 
 
 @pytest.mark.parametrize("name", [*PLAIN, *MEDIA])
@@ -115,13 +74,48 @@ def test_content_decides_the_format_whatever_the_name(files, name, tmp_path):
         assert likeness(read_samples(copy, sample_rate=RATE), VOICE) > 0.85
 
 
-@pytest.mark.parametrize("name", [n for n in [*PLAIN, *MEDIA] if n[:2] not in ("ul", "al")])
-def test_a_truncated_file_is_refused_in_one_line(files, name, tmp_path, capfd):
+@pytest.mark.parametrize("name", [*PLAIN, *MEDIA])
+def test_a_whole_file_gives_no_warning(files, name):
+    assert heard(files[name])[1] == heard(files[name], start=4, end=60)[1] == []
+
+
+@pytest.mark.parametrize(
+    "name", ["wav", "24.wav", "rf64", "w64", "aiff", "au", "sph", "flac", "mp3", *MEDIA]
+)
+def test_a_truncated_file_gives_what_is_there_and_says_what_is_not(files, name, tmp_path, capfd):
     content = files[name].read_bytes()
-    assert "truncated" in refusal(
-        write(tmp_path / f"cut.{name}", content[: len(content) * 3 // 5 + 1])
-    )
+    seconds, (warning,) = heard(write(tmp_path / f"cut.{name}", content[: len(content) * 3 // 5]))
+    assert seconds == pytest.approx(6, abs=0.7)
+    assert float(warning.split()[1]) == pytest.approx(10 - seconds, abs=0.2)
     assert not capfd.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "rate"),
+    [
+        ("x.ts", "mp2", 48_000),
+        ("x.mpg", "mp2", 44_100),
+        ("x.ac3", "ac3", 48_000),
+        ("x.eac3", "eac3", 48_000),
+        ("x.aac", "aac", 16_000),
+        ("x.caf", "alac", 16_000),
+        ("x.wav", "g722", 16_000),
+        ("x.g722", "g722", 16_000),
+        ("x.wav", "libmp3lame", 16_000),
+        ("x.wav", "adpcm_ima_wav", 8000),
+        ("x.wma", "wmav2", 16_000),
+        ("x.wv", "wavpack", 8000),
+        ("x.flv", "aac", 16_000),
+        ("x.avi", "libmp3lame", 16_000),
+        ("x.oga", "flac", 8000),
+    ],
+)
+def test_other_formats_that_ffmpeg_plays(name, codec, rate, tmp_path):
+    path = encode(tmp_path / name, codec, rate=rate)
+    assert heard(path) == (pytest.approx(10, abs=0.3), [])
+    assert heard(path, start=7) == (pytest.approx(3, abs=0.3), [])
+    samples = read_samples(path, sample_rate=RATE)
+    assert max(likeness(samples[delay:], VOICE) for delay in range(0, 800, 100)) > 0.6
 
 
 @pytest.mark.parametrize("suffix", ["wav", "mp3", "au", "sph", "m4a", "gsm", "raw"])
@@ -142,7 +136,7 @@ def test_sphere_equals_the_reference_decoder(shared):
         if "_v1" in path.name:
             assert "sph2pipe" in refusal(path)
             continue
-        assert probe(path) == (rate, channels, int(row["frames"]) / rate)
+        assert probe(path) == (rate, channels, int(row["frames"]) / rate, 1)
         sides = np.stack([read(path, channel=side) for side in range(channels)], axis=1)
         digest = hashlib.sha256((sides * 32768).astype("<i2").tobytes()).hexdigest()
         assert digest == row["sha256_s16le_interleaved"], path.name
@@ -151,6 +145,7 @@ def test_sphere_equals_the_reference_decoder(shared):
 def test_a_shorten_call_is_decoded_once_and_again_if_it_changes(shared, tmp_path, monkeypatch):
     content = (shared / "formats/sphere/synth_8k_2ch_ulaw_shn.sph").read_bytes()
     path, calls, decode = write(tmp_path / "call.sph", content), [], desphere.transcode_bytes
+    _unshortened.cache_clear()
     monkeypatch.setattr(desphere, "transcode_bytes", lambda data: calls.append(1) or decode(data))
     assert not np.array_equal(read(path, channel=0), read(path, channel=1))
     assert len(calls) == 1
@@ -169,7 +164,7 @@ def test_an_absurd_sphere_length_is_refused_from_the_header(coding, tmp_path):
 
 @pytest.mark.parametrize(
     ("offset", "value", "cause"),
-    [(24, 1, "sample rate"), (24, 2**30, "sample rate"), (40, 3 * 10**9, "claims")],
+    [(24, 1, "sample rate"), (24, 2**30, "sample rate")],
 )
 def test_an_absurd_wav_header_is_refused(files, tmp_path, offset, value, cause):
     content = bytearray(files["wav"].read_bytes())
@@ -227,21 +222,30 @@ def test_joined_files_are_read_to_their_end(files, tmp_path):
     assert probe(chain).seconds == pytest.approx(20, abs=0.5)
 
 
-def test_a_playlist_is_not_followed(files, tmp_path):
-    write(tmp_path / "inner.webm", files["webm"].read_bytes())
-    playlist = write(tmp_path / "list.m4a", b"ffconcat version 1.0\nfile inner.webm\n")
+@pytest.mark.parametrize("name", ["list.m4a", "list.m3u8", "list"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ffconcat version 1.0\nfile inner.ts\n",
+        "#EXTM3U\n#EXT-X-TARGETDURATION:10\n#EXTINF:10,\n{inner}\n#EXT-X-ENDLIST\n",
+    ],
+)
+def test_a_playlist_is_not_followed(name, text, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    inner = encode(tmp_path / "inner.ts", "aac")
+    playlist = write(tmp_path / name, text.format(inner=inner).encode())
     assert "not audio" in refusal(playlist)
+    with pytest.raises(AudioError, match="not audio"):
+        read(playlist.read_bytes())
+
+
+def test_tags_that_are_not_utf8_do_no_harm(tmp_path):
+    content = encode(tmp_path / "x.mka", "flac").read_bytes().replace(b"ger", b"g\xe9r")
+    assert heard(write(tmp_path / "x.mka", content)) == (pytest.approx(10), [])
 
 
 def test_a_silent_video_is_refused(tmp_path):
     assert refusal(encode(tmp_path / "x.mp4", None, video=True)) == "it has no audio track"
-
-
-def test_the_missing_extra_is_named_and_plain_formats_do_without(files, monkeypatch):
-    monkeypatch.setitem(sys.modules, "av", None)
-    with pytest.raises(AudioError, match=r"M4A.*'media' extra"):
-        read(files["m4a"])
-    assert all(len(read(files[name])) >= len(VOICE) for name in PLAIN)
 
 
 @pytest.mark.parametrize("name", ["wav", "sph", "flac", "opus", "mp3", "gsm", "aiff", "m4a"])
@@ -301,10 +305,3 @@ def test_channels_are_picked_or_averaged():
     sides = np.stack([VOICE, voice(10, RATE, seed=1)], axis=1).astype(np.float32)
     np.testing.assert_array_equal(read(sides, sample_rate=RATE, channel=1), sides[:, 1])
     np.testing.assert_allclose(read(sides, sample_rate=RATE), sides.mean(axis=1), atol=1e-6)
-
-
-def test_finding_audio_skips_hidden_and_other_files(tmp_path):
-    for name in ("b.WAV", "a/c.opus", "a/._c.opus", ".git/d.wav", "notes.txt", "e.wav/f.m4a"):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).touch()
-    assert find_audio(tmp_path) == [tmp_path / n for n in ("a/c.opus", "b.WAV", "e.wav/f.m4a")]

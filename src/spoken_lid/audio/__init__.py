@@ -1,33 +1,43 @@
 """Any recording to samples, and samples to sessions of speech."""
 
 from spoken_lid.audio.augmentation import AUGMENTATIONS, add_noise, augment, crop_seconds, telephone
-from spoken_lid.audio.cutter import SessionCutter, read_sessions
+from spoken_lid.audio.cutter import SessionCutter
 from spoken_lid.audio.decoders import AUDIO_SUFFIXES
-from spoken_lid.audio.reading import (
-    AudioInfo,
-    Source,
-    find_audio,
-    probe,
-    read_blocks,
-    read_samples,
-)
+from spoken_lid.audio.folders import FolderSearch, find_audio
+from spoken_lid.audio.raw import ENCODINGS, SAMPLE_BYTES, decode_raw
+from spoken_lid.audio.reading import probe, read_blocks, read_samples, read_sessions
+from spoken_lid.audio.recording import AudioInfo, Recording
+from spoken_lid.audio.sources import Source, open_bytes
 from spoken_lid.audio.speech import Speech, resample
+from spoken_lid.audio.table_rows import file_of, table_row
+
+READER_VERSION = "2"
+"""Part of the cache key of cut recordings. Change it with the decoders or the speech detector."""
 
 __all__ = [
     "AUDIO_SUFFIXES",
     "AUGMENTATIONS",
+    "ENCODINGS",
+    "READER_VERSION",
+    "SAMPLE_BYTES",
     "AudioInfo",
+    "FolderSearch",
+    "Recording",
     "SessionCutter",
     "Source",
     "Speech",
     "add_noise",
     "augment",
     "crop_seconds",
+    "decode_raw",
+    "file_of",
     "find_audio",
+    "open_bytes",
     "probe",
     "read_blocks",
     "read_samples",
     "read_sessions",
     "resample",
+    "table_row",
     "telephone",
 ]

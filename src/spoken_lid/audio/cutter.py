@@ -1,13 +1,11 @@
 """Samples, as they arrive, to sessions of speech."""
 
 import copy
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from spoken_lid.audio.detection import CONTEXT_SECONDS, FRAME_RATE, detect_speech, runs
-from spoken_lid.audio.reading import Source, read_blocks
 from spoken_lid.audio.samples import ChannelMixer, as_frames, checked_rate
 from spoken_lid.audio.speech import Speech, resample
 from spoken_lid.core.arrays import Array, chunks
@@ -164,31 +162,3 @@ class SessionCutter:
         faded[: len(ramp)] *= ramp
         faded[len(faded) - len(ramp) :] *= ramp[::-1]
         return faded
-
-
-def read_sessions(
-    source: Source,
-    settings: AudioSettings,
-    *,
-    sample_rate: int | None = None,
-    channel: int | None = None,
-    start: float | None = None,
-    end: float | None = None,
-) -> Iterator[Speech]:
-    """Stream a recording's sessions: none if it has no speech.
-
-    The arguments are those of `read_blocks`. Spans count from the beginning of the recording,
-    not from ``start``.
-    """
-
-    def sessions() -> Iterator[Speech]:
-        cutter = None
-        blocks = read_blocks(source, sample_rate=sample_rate, channel=channel, start=start, end=end)
-        for samples, rate in blocks:
-            cutter = cutter or SessionCutter(settings, rate)
-            yield from cutter.push(samples)
-        if cutter:
-            yield from cutter.finish()
-
-    for speech in sessions():
-        yield Speech(speech.samples, speech.sample_rate, speech.spans + (start or 0.0))

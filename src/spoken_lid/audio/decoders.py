@@ -1,61 +1,58 @@
 """Choosing a file's decoder by its content. Only headerless files go by their names."""
 
-import os
 import re
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
-from pathlib import Path
+from contextlib import AbstractContextManager, nullcontext
 from typing import BinaryIO
 
-from spoken_lid.audio import mp3, sndfile
 from spoken_lid.audio.media import open_media
+from spoken_lid.audio.raw import open_raw
+from spoken_lid.audio.sndfile import open_plain
 from spoken_lid.audio.sphere import open_sphere
 from spoken_lid.audio.stream import Stream
-from spoken_lid.errors import AudioError
+from spoken_lid.errors import AudioError, ParameterError
 
-_HEADERLESS = {".gsm": "GSM610", ".ul": "ULAW", ".ulaw": "ULAW", ".al": "ALAW", ".alaw": "ALAW"}
-_PLAIN = ".wav .rf64 .w64 .flac .mp3 .ogg .oga .opus .sph .nist .aif .aiff .aifc .au .caf"
-_MEDIA = ".m4a .m4b .aac .amr .wma .g722 .3gp .mp4 .m4v .mov .webm .mka .mkv .avi .ogv .mpg .wmv"
-AUDIO_SUFFIXES = frozenset([*_PLAIN.split(), *_HEADERLESS, *_MEDIA.split()])
+RAW_SUFFIXES = frozenset([".pcm", ".raw", ".s16", ".f32"])
+"""Headerless files whose names do not tell their rate and encoding."""
 
-_SNDFILE_MAGIC = re.compile(rb"RIFX|RF64|riff|FORM|\.snd|caff|fLaC")
-_MEDIA_MAGIC = re.compile(
-    rb"....(ftyp|moov|mdat|wide)|\x1a\x45\xdf\xa3|#!AMR|RIFF....AVI |\x30\x26\xb2\x75|FLV|OggS",
-    re.DOTALL,
-)
+_TELEPHONE = {".ul": "mulaw", ".ulaw": "mulaw", ".mulaw": "mulaw", ".al": "alaw", ".alaw": "alaw"}
+_TELEPHONE_RATE = 8000
+_PLAIN = ".wav .wave .bwf .rf64 .w64 .flac .sph .nist .aif .aiff .aifc .au .snd .caf"
+_CODED = """
+    .mp3 .mp2 .mpga .ogg .oga .opus .spx .m4a .m4b .m4r .aac .adts .amr .awb .wma .ac3 .eac3 .ec3
+    .dts .ape .wv .tta .mpc .ra .dss .qcp .oma .voc .gsm .g722 .g729 .sln .mka .weba .3ga .3gp .3gpp
+    .3g2 .mp4 .m4v .mov .webm .mkv .avi .ogv .mpg .mpeg .vob .ts .mts .m2ts .wmv .asf .flv .f4v .rm
+    .rmvb .mxf .wtv .dv
+"""
+AUDIO_SUFFIXES = frozenset([*_TELEPHONE, *_PLAIN.split(), *_CODED.split()])
 
-
-@contextmanager
-def open_file(path: Path) -> Iterator[Stream]:
-    """A local file's stream. Errors give the cause, and leave naming the file to the caller."""
-    if path.is_dir():
-        raise AudioError("it is a folder, not a recording")
-    with path.open("rb", buffering=0) as file, _decoder(file, path) as stream:
-        yield stream
+_PLAIN_MAGIC = re.compile(rb"(RIFF|RIFX|RF64)....WAVE|riff|FORM|\.snd|caff|fLaC", re.DOTALL)
+_CODED_MAGIC = re.compile(rb"OggS|ID3[\2-\4]|....ftyp|\x1a\x45\xdf\xa3|#!AMR", re.DOTALL)
 
 
-def _decoder(file: BinaryIO, path: Path) -> AbstractContextManager[Stream]:
-    size, suffix, head = os.fstat(file.fileno()).st_size, path.suffix.lower(), file.read(64)
-    if not size:
+def open_stream(
+    file: BinaryIO, suffix: str, track: int | None, sample_rate: int | None, encoding: str | None
+) -> AbstractContextManager[Stream]:
+    """The stream of an unbuffered file. Errors give the cause, and the caller names the file.
+
+    ``sample_rate`` and ``encoding`` describe headerless audio. A file with a header ignores them.
+    """
+    if encoding and sample_rate is None:
+        raise ParameterError(f"headerless {encoding} audio needs its sample rate too")
+    file.seek(0)
+    if not (head := file.read(64)):
         raise AudioError("the file is empty")
     if head.startswith(b"NIST_1A"):
-        return open_sphere(file, path, size)
-    if head.startswith(b"RIFF") and head[8:12] == b"WAVE":
-        return sndfile.open_wav(file, size)
-    if head.startswith(b"OggS") and sndfile.is_plain_ogg(file, size):
-        return sndfile.open_plain(file)
-    if _SNDFILE_MAGIC.match(head):
-        return sndfile.open_plain(file)
-    if _MEDIA_MAGIC.match(head):
-        return open_media(file, path)
-    if suffix in _HEADERLESS:
-        return sndfile.open_headerless(file, size, _HEADERLESS[suffix])
-    if suffix in _MEDIA.split() or suffix == ".mp2":
-        return open_media(file, path)
-    if (start := mp3.first_frame(file)) is not None:
-        return mp3.open_mp3(file, start, size)
-    if head.startswith(b"ID3") and suffix == ".flac":
-        return sndfile.open_plain(file)
+        return nullcontext(open_sphere(file))
+    if _PLAIN_MAGIC.match(head):
+        return open_plain(file)
     if head.startswith(b"version https://git-lfs"):
         raise AudioError("it is a Git LFS pointer, not audio; run git lfs pull")
-    raise AudioError("it is not audio in a known format, or is damaged; convert it to WAV or FLAC")
+    if not _CODED_MAGIC.match(head) and suffix not in _CODED.split():
+        if encoding and sample_rate is not None:
+            return nullcontext(open_raw(file, sample_rate, encoding))
+        if suffix in _TELEPHONE:
+            return nullcontext(open_raw(file, _TELEPHONE_RATE, _TELEPHONE[suffix]))
+    # FFmpeg would take anything of this name for GSM, whose frames all begin with these four bits.
+    if suffix == ".gsm" and not _CODED_MAGIC.match(head) and any(b >> 4 != 13 for b in head[::33]):
+        raise AudioError("it is not GSM 06.10 audio, though its name says so")
+    return open_media(file, track)

@@ -1,91 +1,125 @@
-"""m4a, WebM, video and the like, through PyAV."""
+"""Lossy audio and containers, through FFmpeg by way of PyAV."""
 
+import io
+import mmap
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from dataclasses import replace
+from itertools import pairwise
 from typing import Any, BinaryIO
 
-from spoken_lid.audio.stream import BLOCK_FRAMES, Stream, truncated
+from spoken_lid.audio.media_track import TrackDecoder
+from spoken_lid.audio.stream import Stream, no_such_track
 from spoken_lid.core.arrays import Array
-from spoken_lid.errors import AudioError, MissingExtraError, import_extra
+from spoken_lid.errors import AudioError
 
-# Containers that hold their own audio. FFmpeg would follow a playlist to other files or to URLs.
-_OPTIONS = {
-    "format_whitelist": "mov,matroska,ogg,aac,amr,asf,avi,mpeg,mpegts,flv,g722,mp3",
-    "protocol_whitelist": "none",
-}
-_INDEXED = ("mov", "matroska")  # the others' durations may be guesses
-_SLACK_SECONDS = 0.5
-_LEAD_IN_SECONDS = 1.0
+NOT_AUDIO = (
+    "it is not audio in a known format, or is too damaged to read; "
+    "if it is headerless, give its rate and encoding"
+)
+
+# Only formats that hold their own audio are allowed, and no protocol: FFmpeg would follow a
+# playlist to other files or to URLs.
+_FORMATS = """
+    aa aac ac3 ac4 act adx aea aiff amr amrnb amrwb ape asf au avi avr bink caf codec2 dhav dsf dss
+    dts dtshd dv eac3 epaf flac flv g722 g723_1 g729 gsm gxf hcom iamf iff ilbc ircam lc3 live_flv
+    loas matroska mlp mmf mov mp3 mpc mpc8 mpeg mpegts mxf nistsphere nsp nsv nut nuv ogg oma pvf
+    qcp qoa rm rso sbc shn sln smk sox spdif swf tak truehd tta voc vqf w64 wav wtv wv wve xwma
+"""
+_OPTIONS = {"format_whitelist": ",".join(_FORMATS.split()), "protocol_whitelist": "none"}
+
+_OGG_FIRST_PAGE = re.compile(rb"OggS\0\2\0{8}")
+_MAX_FIRST_PAGE = 200  # bytes; a codec's identification fits in far fewer
 
 
 @contextmanager
-def open_media(file: BinaryIO, path: Path) -> Iterator[Stream]:
-    """The first audio track of a container."""
-    try:
-        av = import_extra("av", extra="media", purpose=f"{path}: this format")
-    except MissingExtraError as error:  # one file's fault, which must not stop the others
-        raise AudioError(str(error)) from error
+def open_media(file: BinaryIO, track: int | None = None) -> Iterator[Stream]:
+    """One audio track of a file; for None, the track that a player would choose."""
+    if len(links := _ogg_links(file)) > 1:
+        yield _chained(file, links, track)
+    else:
+        with _decoder(file, track) as decoder:
+            yield decoder.stream
+
+
+@contextmanager
+def _decoder(
+    file: BinaryIO, index: int | None, like: Stream | None = None
+) -> Iterator[TrackDecoder]:
+    import av
+
+    # Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise.
+    old_pyav = int(av.__version__.split(".")[0]) < 19
+    tolerance: dict[str, Any] = {"metadata_errors": "replace"} if old_pyav else {}
     file.seek(0)
     try:
-        with av.open(file, container_options=_OPTIONS, metadata_errors="replace") as container:
-            if not container.streams.audio:
+        with av.open(file, "r", container_options=_OPTIONS, **tolerance) as container:
+            if not (tracks := container.streams.audio):
                 raise AudioError("it has no audio track")
-            track = container.streams.audio[0]
-            if track.codec_context is None:
+            if index is None:
+                index = max(range(len(tracks)), key=lambda each: _preference(tracks[each]))
+            if not 0 <= index < len(tracks):
+                raise no_such_track(index, len(tracks))
+            if tracks[index].codec_context is None:
                 raise AudioError("its audio codec is unknown; convert it to WAV or FLAC")
-            indexed = container.format.name.startswith(_INDEXED)
-            seconds = (container.duration or 0) / av.time_base if indexed else 0
-            yield Stream(
-                track.rate,
-                track.channels,
-                round(seconds * track.rate) or None,
-                lambda first: _blocks(av, container, track, first, seconds),
-            )
+            if not tracks[index].rate:
+                raise AudioError(NOT_AUDIO)
+            decoder = TrackDecoder(container, tracks[index], like)
+            decoder.stream.track, decoder.stream.track_names = index, list(map(_name, tracks))
+            yield decoder
     except av.FFmpegError as error:
-        raise AudioError(
-            f"it is truncated, damaged or not audio ({error.strerror}); copy or export it again"
-        ) from error
+        raise AudioError(NOT_AUDIO) from error
 
 
-def _blocks(av: Any, container: Any, track: Any, first: int, seconds: float) -> Iterator[Array]:
-    rate, channels, layout = track.rate, track.channels, track.layout.name
-    origin = 0.0
-    position = None if seconds and first / rate > 2 * _LEAD_IN_SECONDS else 0
-    if position is None:  # to be read off the clock of the frame that the seek lands on
-        origin = next((frame.time or 0.0 for frame in container.decode(track)), 0.0)
-        container.seek(int((origin + first / rate - _LEAD_IN_SECONDS) * av.time_base))
-    buffer, shape = av.AudioFifo(), None
-
-    def drained() -> Iterator[Array]:
-        nonlocal position
-        if buffer.samples and position is not None:
-            block = buffer.read().to_ndarray().reshape(-1, channels)
-            skipped, position = max(first - position, 0), position + len(block)
-            if skipped < len(block):
-                yield block[skipped:]
-
-    for frame in _frames(container, track, seconds):
-        if position is None:
-            position = round(((frame.time or 0) - origin) * rate)
-        # A broadcast or a chain of streams can change its rate or channels part way.
-        if shape != (shape := (frame.format.name, frame.layout.name, frame.rate)):
-            converter = av.AudioResampler("flt", layout, rate)
-        for converted in converter.resample(frame):
-            converted.pts = None
-            buffer.write(converted)
-        if buffer.samples >= BLOCK_FRAMES:
-            yield from drained()
-    yield from drained()
+def _preference(track: Any) -> tuple[bool, bool]:
+    """Higher for a track that can be decoded, and then for one that is marked as the default."""
+    playable = track.codec_context is not None and track.rate > 0
+    return playable, bool(track.disposition & track.disposition.default)
 
 
-def _frames(container: Any, track: Any, seconds: float) -> Iterator[Any]:
-    """The track's decoded frames. Some track must last as long as the container says."""
-    reached = 0.0
-    for packet in container.demux():
-        if packet.pts is not None:
-            reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-        if packet.stream.index == track.index:
-            yield from packet.decode()
-    if reached < seconds - _SLACK_SECONDS:
-        raise truncated(round(reached, 1), round(seconds, 1), "seconds")
+def _name(track: Any) -> str:
+    """A track's language or title, safe to print."""
+    name = track.metadata.get("language", "und")
+    name = track.metadata.get("title", "") if name == "und" else name
+    return "".join(filter(str.isprintable, name))[:40]
+
+
+def _ogg_links(file: BinaryIO) -> list[range]:
+    """The bytes of each Ogg file that was joined to make this one, as a radio stream does."""
+    file.seek(0)
+    if file.read(4) != b"OggS":
+        return []
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        last = content.rfind(b"OggS\0")
+        if content[14:18] == content[last + 14 : last + 18]:  # one serial number throughout
+            return []
+        firsts = [match.start() for match in _OGG_FIRST_PAGE.finditer(content)]
+        # The tracks of one link have their first pages side by side.
+        starts = [at for before, at in pairwise(firsts) if at - before > _MAX_FIRST_PAGE]
+        return [range(*link) for link in pairwise([0, *starts, len(content)])]
+
+
+def _chained(file: BinaryIO, links: list[range], track: int | None) -> Stream:
+    """The links in turn. FFmpeg alone would stop at the first that has another rate or layout."""
+
+    def content(link: range) -> BinaryIO:
+        file.seek(link.start)
+        return io.BytesIO(file.read(len(link)))
+
+    def blocks(first: int) -> Iterator[Array]:
+        position = 0
+        for link in links:
+            try:
+                with _decoder(content(link), track, like=stream) as decoder:
+                    for block in decoder.blocks(0):
+                        skipped, position = max(first - position, 0), position + len(block)
+                        if skipped < len(block):
+                            yield block[skipped:]
+                    stream.lost_seconds += decoder.stream.lost_seconds
+            except AudioError:
+                stream.lost_seconds += position / stream.sample_rate * len(link) / (link.start or 1)
+
+    with _decoder(content(links[0]), track) as opening:
+        stream = replace(opening.stream, frames=None, blocks=blocks, seekable=False)
+    return stream

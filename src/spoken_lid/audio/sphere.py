@@ -5,13 +5,12 @@ import wave
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
-from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
 from spoken_lid.audio.sndfile import open_plain
-from spoken_lid.audio.stream import Stream, truncated
+from spoken_lid.audio.stream import Stream
 from spoken_lid.core.arrays import Array
 from spoken_lid.errors import AudioError
 
@@ -21,7 +20,7 @@ _MAX_HEADER_BYTES = 1 << 16
 _REMEDY = "convert it with sph2pipe"
 
 
-def open_sphere(file: BinaryIO, path: Path, size: int) -> AbstractContextManager[Stream]:
+def open_sphere(file: BinaryIO) -> Stream:
     """A SPHERE file's stream. Opening it decodes nothing."""
     import desphere
 
@@ -33,34 +32,39 @@ def open_sphere(file: BinaryIO, path: Path, size: int) -> AbstractContextManager
         raise AudioError(f"its SPHERE header is damaged ({error})") from error
     frames, channels = header.sample_count, header.channel_count
 
-    if "shorten" not in header.sample_coding:
-        if size - header.header_size < header.expected_data_bytes:
-            raise truncated(size - header.header_size, header.expected_data_bytes, "bytes")
-        return open_plain(file)
-    if head[header.header_size :].startswith(b"ajkg\1"):
-        raise AudioError(f"shorten version 1 is not supported; {_REMEDY}")
-    if frames * channels > MAX_SHORTEN_SAMPLES:
-        raise AudioError(
-            f"it claims {frames * channels} samples, and the limit for shorten is "
-            f"{MAX_SHORTEN_SAMPLES}; {_REMEDY}"
-        )
+    if "shorten" in header.sample_coding:
+        if head[header.header_size :].startswith(b"ajkg\1"):
+            raise AudioError(f"shorten version 1 is not supported; {_REMEDY}")
+        if frames * channels > MAX_SHORTEN_SAMPLES:
+            raise AudioError(
+                f"it claims {frames * channels} samples, and the limit for shorten is "
+                f"{MAX_SHORTEN_SAMPLES}; {_REMEDY}"
+            )
 
     def blocks(first: int) -> Iterator[Array]:
-        samples = _unshortened(path.resolve(), size, path.stat().st_mtime_ns)
-        if len(samples) < frames:
-            raise truncated(len(samples), frames, "samples")
-        return Stream.of_array(samples, header.sample_rate).blocks(first)
+        with _samples(file, header.sample_coding, header.sample_rate) as present:
+            yield from present.blocks(first)
+            stream.lost_seconds = max(frames - (present.frames or 0), 0) / stream.sample_rate
 
-    return nullcontext(Stream(header.sample_rate, channels, frames, blocks))
+    stream = Stream(header.sample_rate, channels, frames, blocks)
+    return stream
+
+
+def _samples(file: BinaryIO, coding: str, sample_rate: int) -> AbstractContextManager[Stream]:
+    """The samples that the file holds, which may be fewer than its header says."""
+    if "shorten" not in coding:
+        return open_plain(file)
+    file.seek(0)
+    return nullcontext(Stream.of_array(_unshortened(file.read()), sample_rate))
 
 
 @lru_cache(maxsize=1)
-def _unshortened(path: Path, size: int, modified: int) -> Array:
+def _unshortened(content: bytes) -> Array:
     """(frames, channels), remembered because the other side of the call is usually read next."""
     import desphere
 
     try:
-        wav = desphere.transcode_bytes(path.read_bytes())
+        wav = desphere.transcode_bytes(content)
     except desphere.DesphereError as error:
         raise AudioError(f"it is truncated or damaged ({error}); copy it again") from error
     with wave.open(buffer := io.BytesIO(wav)) as header:

@@ -1,7 +1,7 @@
 """What every decoder offers."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from spoken_lid.audio.samples import MAX_CHANNELS, checked_rate
@@ -12,17 +12,9 @@ BLOCK_FRAMES = 1 << 16
 MAX_HOURS = 100
 
 
-def truncated(found: float, claimed: float, unit: str) -> AudioError:
-    """The error for a file that holds less than its header says."""
-    return AudioError(
-        f"it is truncated ({found} of the {claimed} {unit} that its header claims); "
-        "copy or export it again"
-    )
-
-
 @dataclass
 class Stream:
-    """An open recording whose header is believable."""
+    """One audio track of an open recording, whose header is within the limits."""
 
     sample_rate: int
     channels: int
@@ -30,6 +22,15 @@ class Stream:
     """The length, if the header gives it."""
     blocks: Callable[[int], Iterator[Array]]
     """Yields (frames, channels) blocks from the given frame on. It can be called once."""
+    track_names: list[str] = field(default_factory=lambda: [""])
+    """The language or title of each audio track in the file, or "" where it has neither."""
+    track: int = 0
+    seekable: bool = True
+    """Whether a late stretch can be read without decoding all that comes before it."""
+    count: Callable[[], int] | None = None
+    """Finds the length without decoding, in place of a call of ``blocks``."""
+    lost_seconds: float = 0.0
+    """How much was found damaged or missing. It grows as the blocks are read."""
 
     def __post_init__(self) -> None:
         self.sample_rate = checked_rate(self.sample_rate)
@@ -38,6 +39,10 @@ class Stream:
         hours = (self.frames or 0) // self.sample_rate // 3600
         if not 0 <= hours < MAX_HOURS:
             raise AudioError(f"it claims to last {hours} hours; the limit is {MAX_HOURS}")
+
+    def known_frames(self) -> int | None:
+        """The length, if it can be had without decoding."""
+        return self.frames or (self.count() if self.count else None)
 
     @classmethod
     def of_array(cls, frames: Array, sample_rate: int) -> Self:
@@ -49,3 +54,7 @@ class Stream:
             )
 
         return cls(sample_rate, frames.shape[1], len(frames), blocks)
+
+
+def no_such_track(track: int, count: int) -> AudioError:
+    return AudioError(f"no audio track {track}: it has {count}, counted from 0")
