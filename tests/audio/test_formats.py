@@ -115,7 +115,7 @@ def test_other_formats_that_ffmpeg_plays(name, codec, rate, tmp_path):
     assert heard(path) == (pytest.approx(10, abs=0.3), [])
     assert heard(path, start=7) == (pytest.approx(3, abs=0.3), [])
     samples = read_samples(path, sample_rate=RATE)
-    assert max(likeness(samples[delay:], VOICE) for delay in range(0, 800, 100)) > 0.6
+    assert max(likeness(samples[delay:], VOICE[800:]) for delay in range(0, 1600, 100)) > 0.6
 
 
 @pytest.mark.parametrize("suffix", ["wav", "mp3", "au", "sph", "m4a", "gsm", "raw"])

@@ -29,7 +29,7 @@ _FORMATS = """
 """
 _OPTIONS = {"format_whitelist": ",".join(_FORMATS.split()), "protocol_whitelist": "none"}
 
-_OGG_FIRST_PAGE = re.compile(rb"OggS\0\2\0{8}")
+_OGG_FIRST_PAGE = re.compile(rb"OggS\x00\x02\x00{8}")
 _MAX_FIRST_PAGE = 200  # bytes; a codec's identification fits in far fewer
 
 

@@ -47,6 +47,7 @@ class TrackDecoder:
         )
         self._due = track.start_time  # of the first frame, in the track's ticks
         self._skipped_bytes = 0  # since the last good frame
+        self._damaged = False
         self._reached_seconds = 0.0  # by any track
         self._share_read = 1.0  # of the file's bytes
 
@@ -82,6 +83,7 @@ class TrackDecoder:
     def _count(self) -> int:
         """The length in frames by the packets' own lengths, which is quicker than decoding."""
         ticks = sum(packet.duration or 0 for packet in self._packets())
+        ticks -= self._track.start_time or 0  # the encoder's delay
         return round(ticks * self._track.time_base * self.stream.sample_rate)
 
     def _seek(self, seconds: float) -> tuple[float, Iterator[Any]]:
@@ -101,7 +103,7 @@ class TrackDecoder:
         """The track's packets, up to the end or to where the container is broken."""
         from av import FFmpegError
 
-        packet, last = None, None
+        last = None  # the place of the last packet in the file
         try:
             if self._kind in _FILE_LENGTH:
                 for packet in self._container.demux():
@@ -110,18 +112,17 @@ class TrackDecoder:
                         self._reached_seconds = max(self._reached_seconds, end)
                     if packet.stream.index == self._track.index:
                         yield packet
-            elif self._kind == "aac":  # the one reader that drops junk without passing it on
-                for packet in self._container.demux(self._track):
-                    if last and packet.pos and packet.pos - last > _TAG_BYTES:
-                        self._skipped_bytes += packet.pos - last
-                    last = packet.pos and packet.pos + packet.size
-                    yield packet
             else:
                 for packet in self._container.demux(self._track):
+                    last = packet.pos or last
                     yield packet
         except FFmpegError:
-            if packet and packet.pos:
-                self._share_read = packet.pos / self._container.size
+            broken = True
+        else:
+            # The AAC reader drops junk unseen, and numbers the packets' bytes as if it had not.
+            broken = self._kind == "aac" and self._damaged
+        if broken and last:
+            self._share_read = last / self._container.size
 
     def _frames(self) -> Iterator[Any]:
         """The track's decoded frames. Packets that cannot be decoded are counted and skipped."""
@@ -166,6 +167,7 @@ class TrackDecoder:
         """The seconds lost before a frame, by the clock or by the bytes that were skipped."""
         seconds, skipped, self._skipped_bytes = late_seconds, self._skipped_bytes, 0
         if self._kind in _BARE and self._track.bit_rate and not at_start:
+            self._damaged = True
             seconds = max(seconds, 8 * skipped / self._track.bit_rate)
         least = _PADDING_SECONDS if at_start else _JITTER_SECONDS
         return float(seconds) if least < seconds < _RESET_SECONDS else 0.0
@@ -185,8 +187,7 @@ class _Joiner:
     def take(self, last: bool = False) -> Iterator[Array]:
         """The (frames, channels) blocks of all that is queued."""
         channels, frames = self._stream.channels, []
-        if self.queue.samples:
-            frame = self.queue.read()
+        if frame := self.queue.read():
             frame.pts = None
             shape = frame.sample_rate, frame.layout.nb_channels, frame.format.name
             if channels <= 2 and shape == (self._stream.sample_rate, channels, "fltp"):

@@ -126,7 +126,7 @@ def expand_folders(paths: Iterable[str]) -> list[str]:
 
     expanded = []
     for path in paths:
-        found = list(map(str, find_audio(path))) if path and Path(path).is_dir() else [path]
+        found = list(map(str, find_audio(path).files)) if path and Path(path).is_dir() else [path]
         if not found:
             raise CorpusError(f"{path} holds no audio files")
         expanded += found

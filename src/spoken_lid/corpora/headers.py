@@ -70,7 +70,7 @@ def _header(path: str) -> Header:
         info = probe(path)
     except (SpokenLidError, OSError) as error:
         return Header(fault=without_path(error, path))
-    return Header(*info, fault="" if info.seconds else "it has no samples")
+    return Header(*info[:3], fault="" if info.seconds else "it has no samples")
 
 
 def _glimpse(path: str) -> bytes:
