@@ -25,7 +25,7 @@ def check_answers(path, expected):
     if path.stem == "imported":
         recognizer.use_phone_strings([str(FROZEN / "probes" / "phones.ctm")])
     for probe, fields in expected.items():
-        answer = recognizer.identify(FROZEN / "probes" / probe)
+        answer = recognizer.identify(FROZEN / "probes" / probe, closed_set=True)
         for name, value in fields.items():
             assert getattr(answer, name) == pytest.approx(value, abs=0.01), (probe, name)
 

@@ -20,7 +20,7 @@ from spoken_lid.core.arrays import Array
 from spoken_lid.core.fields import first_mismatch
 from spoken_lid.core.files import AnyPath, atomic_path
 from spoken_lid.core.upgrades import UPGRADES
-from spoken_lid.errors import ModelError, ParameterError
+from spoken_lid.errors import ModelError
 
 FORMAT_VERSION = len(UPGRADES) + 1
 _HEADER_KEY = "spoken-lid"
@@ -110,14 +110,6 @@ def is_stored(path: AnyPath) -> bool:
         return False
     with Path(path).open("rb") as file:
         return f'"{_HEADER_KEY}":'.encode() in file.read(64)
-
-
-def check_replaceable(path: AnyPath) -> None:
-    """Refuse to let a model take the place of anything but another model."""
-    if Path(path).is_dir():
-        raise ParameterError(f"{path} is a folder; give the name of a file to write")
-    if Path(path).exists() and Path(path).stat().st_size and not is_stored(path):
-        raise ParameterError(f"{path} is not a model and would be lost; choose another name")
 
 
 def fingerprint(*values: Any) -> str:

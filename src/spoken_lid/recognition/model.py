@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from spoken_lid.audio import Speech
-from spoken_lid.core.arrays import Array
+from spoken_lid.core.arrays import Array, log_softmax
 from spoken_lid.core.storage import Stored
 from spoken_lid.parameters.audio import AudioSettings
 from spoken_lid.recognition.card import ModelCard
@@ -32,9 +32,30 @@ class Model(Stored, tag="model"):
     """What every user of the model should be told, such as that it learnt synthetic speech."""
     card: ModelCard | None = None
     """None for a model saved in format 1."""
+    growth: Calibration | None = None
+    """The calibration of the `GrowingScorer` streams alone, which a grown model takes over."""
+    ask_below: float | None = None
+    """If set, the second of two like systems hears only the sessions whose likeliest language is
+    less probable than this when the first system's scores stand in for its own."""
 
     def score_sessions(self, batch: Sequence[Speech]) -> Array:
         """(sessions, streams, classes) uncalibrated scores. Each front end runs once."""
-        records = {name: front_end.transform(batch) for name, front_end in self.front_ends.items()}
-        streams = [system.score(records[system.front_end_name]) for system in self.systems]
+        if self.ask_below is None:
+            return self._score(self.systems, batch)
+        first = self._score(self.systems[:1], batch)
+        second = first.copy()
+        unsure = np.flatnonzero(self.is_unsure(first, np.array([each.seconds for each in batch])))
+        if len(unsure):
+            second[unsure] = self._score(self.systems[1:], [batch[row] for row in unsure.tolist()])
+        return np.concatenate([first, second], axis=1)
+
+    def is_unsure(self, first: Array, seconds: Array) -> Array:
+        """(sessions,) mask of those that need a second opinion, from the first system's scores."""
+        fused = self.calibration.log_likelihoods(np.concatenate([first, first], axis=1), seconds)
+        return np.exp(log_softmax(fused).max(axis=1)) < (self.ask_below or 0)
+
+    def _score(self, systems: list[System], batch: Sequence[Speech]) -> Array:
+        names = dict.fromkeys(system.front_end_name for system in systems)
+        records = {name: self.front_ends[name].transform(batch) for name in names}
+        streams = [system.score(records[system.front_end_name]) for system in systems]
         return np.concatenate(streams, axis=1).astype(float)

@@ -37,6 +37,13 @@ class FrontEnd(Stored, ABC):
     def transform(self, batch: Sequence[Speech]) -> list[Record]:
         """One record per session. A session is between 0.1 s and about 45 s long."""
 
+    def outside_inputs(self) -> list[object]:
+        """What else decides a record, such as a file's digest or the precision on this machine.
+
+        The cache key already covers the fields, the source code and the device.
+        """
+        return []
+
     def without_fold(self, fold: int) -> Self:
         """The front end that makes the records of this fold's train sessions.
 
@@ -85,3 +92,11 @@ class Scorer(Stored, ABC):
     @abstractmethod
     def score(self, records: Sequence[Record], vectors: Any) -> Array:
         """(sessions, classes) scores for new speech."""
+
+
+class GrowingScorer(Scorer):
+    """A scorer that can learn more speech, and more classes, without the speech that trained it."""
+
+    @abstractmethod
+    def grown(self, records: Sequence[Record], vectors: Any, sessions: SessionTable) -> Self:
+        """A copy that has also learnt these sessions, whose classes begin with the known ones."""

@@ -67,6 +67,8 @@ class SessionTable:
     folds: Array
     """Speaker-disjoint cross-fitting folds, from 0; -1 in the test split."""
     seconds: Array
+    collections: Array | None = None
+    """Where each session was collected, if the effect of that is to be taken out."""
 
     @classmethod
     def from_table(cls, table: "pd.DataFrame") -> "SessionTable":
@@ -82,6 +84,7 @@ class SessionTable:
             class_targets,
             labels=indices("label", classes),
             targets=indices("truth", sorted(set(class_targets))),
+            collections=table["collection"].to_numpy() if "collection" in table else None,
             **{field: table[column].to_numpy() for field, column in _COLUMNS.items()},
         )
 
@@ -96,6 +99,12 @@ class SessionTable:
     @property
     def target_names(self) -> list[str]:
         return sorted(set(self.class_targets))
+
+    def voice_numbers(self) -> Array:
+        """(sessions,) a number for each speaker of each class, or recording if none is named."""
+        voices = np.where(self.speakers == "", self.paths, self.speakers)
+        numbers = np.unique(voices.astype(str), return_inverse=True)[1]
+        return np.unique(numbers * len(self.classes) + self.labels, return_inverse=True)[1]
 
     def speech(self) -> Iterator[Speech]:
         """Each session's audio, read as it is needed."""

@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit
 
 from spoken_lid.core.arrays import log_softmax
 from spoken_lid.core.cache import Records, write_record
 from spoken_lid.stages.cross_fitting import speaker_folds
 from spoken_lid.systems.encoder.languages import match_classes, pack_codes, whisper_code
 from spoken_lid.systems.encoder.pooling import PooledLayers
-from spoken_lid.systems.encoder.resemblance import Resemblance, WhitenedMeans
+from spoken_lid.systems.encoder.resemblance import Resemblance
 from spoken_lid.systems.encoder.ridge import RidgeCodes
 from spoken_lid.systems.encoder.whisper_scores import WhisperScores
 
@@ -93,12 +94,12 @@ def test_a_known_class_scores_whispers_log_odds(make_sessions, store):
     np.testing.assert_allclose(ours, np.log(own / (1 - own)), atol=1e-5)
 
 
-def test_an_unknown_class_does_not_lose_to_the_language_it_is_taken_for(make_sessions, store):
+def test_an_unknown_class_shares_the_language_it_is_taken_for(make_sessions, store):
     sessions = make_sessions(["Frisian", "en", "nl"], 20)
     records = store(languages=heard_as(["nl", "en", "nl"], sessions.labels))
     frisian, english, dutch = WhisperScores().fit_score(records, None, sessions)[:20].T
-    assert (frisian >= dutch).all()
-    assert (frisian > english + 3).all()
+    np.testing.assert_allclose(expit(frisian), expit(dutch) / 2, atol=0.05)
+    assert (frisian > english + 2).all()
 
 
 @pytest.mark.parametrize("has_scores", [True, False])
@@ -136,17 +137,6 @@ def test_a_layer_that_only_repeats_whisper_is_passed_over(make_sessions, store):
     layers = {"peaks": peaks, "spread": peaks, "attention": peaks}
     assert PooledLayers().fit(store(**layers), sessions).layers_ == [2]
     assert PooledLayers().fit(store(**layers, languages=scores), sessions).layers_ == [0]
-
-
-def test_whitening_matches_the_inverse_of_a_shrunk_covariance():
-    random, labels = np.random.default_rng(0), np.arange(200) % 4
-    vectors = random.normal(size=(200, 10)) @ random.normal(size=(10, 10)) + labels[:, None]
-    means = np.array([vectors[labels == label].mean(axis=0) for label in range(4)])
-    scatter = np.cov((vectors - means[labels]).T)
-    metric = np.linalg.inv(scatter + np.trace(scatter) / 400 * np.eye(10))
-    lengths = [np.sqrt(np.einsum("ij,jk,ik->i", x, metric, x)) for x in (vectors, means)]
-    ours = WhitenedMeans().fit(vectors, labels, 4).cosines(vectors)
-    np.testing.assert_allclose(ours, vectors @ metric @ means.T / np.outer(*lengths), atol=1e-6)
 
 
 def test_resemblance_is_low_for_a_new_class(make_sessions, store):

@@ -2,62 +2,125 @@
 
 import logging
 from collections.abc import Sequence
-from typing import Annotated
+from copy import copy
+from dataclasses import dataclass
+from typing import Annotated, Self
 
 import numpy as np
 
 from spoken_lid.core.arrays import Array, Matrix, log_softmax
 from spoken_lid.core.cache import Record, Records
-from spoken_lid.stages import Scorer
+from spoken_lid.core.storage import Stored
 from spoken_lid.stages.cross_fitting import cross_fit
+from spoken_lid.stages.interfaces import GrowingScorer
 from spoken_lid.stages.session_table import SessionTable
-from spoken_lid.systems.encoder.languages import language_scores, match_classes, unpack_codes
+from spoken_lid.systems.encoder.languages import (
+    language_scores,
+    match_classes,
+    unpack_codes,
+    whisper_code,
+)
 
 logger = logging.getLogger(__name__)
 
+_NAMED_SESSIONS = 1.0  # a class's label counts as this many sessions heard as its language
+# A class with no training speech gets no help from the other streams, so Whisper has to carry it.
+# With languages hidden in turn, this found most of what Whisper does and took 1% of other speech.
+_UNHEARD_WEIGHT = 10.0
 
-class WhisperScores(Scorer, tag="whisper_scores"):
+
+@dataclass
+class Confusions(Stored, tag="confusions"):
+    """What Whisper takes each class's speech for."""
+
+    totals: Annotated[Array, "languages classes"]
+    """Its probabilities, summed over each class's sessions."""
+    matches: Annotated[Array, "classes"]
+    """The index of each class's own language among Whisper's, or -1."""
+
+    def memberships(self) -> Array:
+        """(Whisper's languages, classes) how far each language counts for a class, from 0 to 1.
+
+        A class that Whisper lacks gets its share of the languages that Whisper takes it for. So
+        Frisian gets all of Dutch in a model without Dutch, and a part of it otherwise.
+        """
+        named = np.arange(len(self.totals))[:, None] == self.matches
+        heard = self.totals + _NAMED_SESSIONS * named + 1e-4
+        heard /= heard.sum(axis=0)
+        shares = heard / np.maximum(heard.sum(axis=1, keepdims=True), heard.max(axis=0))
+        return np.where(self.matches >= 0, named, shares).astype(np.float32)
+
+    def log_odds(self, scores: Array) -> Array:
+        """(sessions, classes) from Whisper's (sessions, languages) log-probabilities."""
+        odds = _log_odds(scores, self.memberships())
+        unheard = (self.matches >= 0) & ~self.totals.any(axis=0)
+        return odds + _UNHEARD_WEIGHT * unheard * np.logaddexp(0, odds)
+
+
+class WhisperScores(GrowingScorer, tag="whisper_scores"):
     """The log-odds of each class's language against all the others that Whisper knows.
 
-    A class that Whisper lacks is credited with the languages that Whisper takes it for, so that
-    Frisian does not lose to Dutch. If it lacks them all, every score is 0.
+    If Whisper lacks every class, every score is 0.
     """
 
     absolute = True
     classes_: int
+    confusions_: Confusions | None
     members_: Annotated[Array, "languages classes"] | None
+    """A model of format 1 has only these memberships, in place of the confusions."""
 
     def fit_score(self, records: Records, vectors: Matrix | None, sessions: SessionTable) -> Array:
-        self.classes_, self.members_ = len(sessions.classes), None
+        self.classes_, self.members_, self.confusions_ = len(sessions.classes), None, None
         codes, rows = unpack_codes(records[0]), sessions.scorer_rows
         if not codes:
             return self.score(records, vectors)
         scores = language_scores(records)
-        matches = match_classes(scores[rows], codes, sessions[rows])
+        matches = _match(scores[rows], codes, sessions[rows])
         if unknown := np.array(sessions.classes)[matches < 0].tolist():
             logger.info("Whisper has no score of its own for %s", ", ".join(unknown))
         if (matches < 0).all():
             return self.score(records, vectors)
-        self.members_, result = cross_fit(
+        self.confusions_, result = cross_fit(
             sessions,
             rows,
             sessions.calibration_rows,
-            lambda mask: _memberships(scores[mask], sessions.labels[mask], matches),
-            lambda members, own: _log_odds(scores[own], members),
+            lambda mask: Confusions(_totals(scores[mask], sessions[mask]), matches),
+            lambda confusions, own: confusions.log_odds(scores[own]),
         )
         return result
 
     def score(self, records: Sequence[Record], vectors: Matrix | None) -> Array:
+        if self.confusions_:
+            return self.confusions_.log_odds(language_scores(records))
         if self.members_ is None:
             return np.zeros((len(records), self.classes_))
         return _log_odds(language_scores(records), self.members_)
 
+    def grown(self, records: Sequence[Record], vectors: Matrix, sessions: SessionTable) -> Self:
+        bigger = copy(self)
+        bigger.classes_ = len(sessions.classes)
+        if self.confusions_:
+            scores = language_scores(records)
+            totals = _totals(scores, sessions)
+            totals[:, : self.classes_] += self.confusions_.totals
+            matches = _match(scores, unpack_codes(records[0]), sessions)
+            matches[: self.classes_] = self.confusions_.matches
+            bigger.confusions_ = Confusions(totals, matches)
+        return bigger
 
-def _memberships(scores: Array, labels: Array, matches: Array) -> Array:
-    """(Whisper's languages, classes) how far each language counts for a class, from 0 to 1."""
-    heard = np.exp(scores).T @ (labels[:, None] == np.arange(len(matches))) + 1e-3
-    named = np.arange(scores.shape[1])[:, None] == matches
-    return np.where(matches >= 0, named, heard / heard.max(axis=0))
+
+def _match(scores: Array, codes: list[str], sessions: SessionTable) -> Array:
+    """As `match_classes`; a class with no speech to bear its label out goes by the label alone."""
+    matches = match_classes(scores, codes, sessions)
+    for label in np.setdiff1d(np.arange(len(matches)), sessions.labels):
+        if code := whisper_code(sessions.classes[label], codes):
+            matches[label] = codes.index(code)
+    return matches
+
+
+def _totals(scores: Array, sessions: SessionTable) -> Array:
+    members = sessions.labels[:, None] == np.arange(len(sessions.classes))
+    return (np.exp(scores).T @ members).astype(np.float32)
 
 
 def _log_odds(scores: Array, members: Array) -> Array:
