@@ -369,7 +369,8 @@ encoder:
   # Use Whisper's decoder and language scores too; false stops at the pooled layers, which is faster
   # and less accurate.
   decoder: true
-  # The network's number format; auto is bfloat16 where the hardware has it.
+  # The network's number format. On a CPU, auto is int8 for Whisper, which runs bfloat16 as float32;
+  # on a GPU, auto and int8 take 16 bits.
   precision: "auto"
 
 ensemble:

@@ -6,6 +6,7 @@ A kernel calls `to_device` on its inputs, works in `namespace`'s array API, and 
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ Matrix = Any  # an Array, possibly memory-mapped, or a scipy.sparse.csr_array
 
 _TINY = 1e-30  # so that the log of nothing but zeros is −inf without a warning
 _device = "cpu"
+_threads = ContextVar("threads", default=1)
 
 
 def current_device() -> str:
@@ -41,6 +43,21 @@ def use_device(device: str) -> Iterator[None]:
         yield
     finally:
         _device = previous
+
+
+def current_threads() -> int:
+    """How many threads a neural network may use for the calling thread's work."""
+    return _threads.get()
+
+
+@contextmanager
+def use_threads(count: int) -> Iterator[None]:
+    """Let networks that this thread runs inside the block use ``count`` threads, not one."""
+    token = _threads.set(max(1, count))
+    try:
+        yield
+    finally:
+        _threads.reset(token)
 
 
 def namespace() -> Any:

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from spoken_lid.parameters.base import Settings
 
-Precision = Literal["auto", "bfloat16", "float32"]
+Precision = Literal["auto", "int8", "bfloat16", "float32"]
 
 
 class EncoderSettings(Settings):
@@ -36,5 +36,6 @@ class EncoderSettings(Settings):
     )
     precision: Precision = Field(
         default="auto",
-        description="The network's number format; auto is bfloat16 where the hardware has it.",
+        description="The network's number format. On a CPU, auto is int8 for Whisper, which "
+        "runs bfloat16 as float32; on a GPU, auto and int8 take 16 bits.",
     )

@@ -124,5 +124,5 @@ def test_damaged_weights_are_refused(folder, make_speech, damage):
 
 def test_weights_that_are_not_whispers_are_refused(folder, make_speech):
     shutil.copy(Checkpoint.find("openai/whisper-tiny").open().folder / "config.json", folder)
-    with pytest.raises(ModelError, match=r"the weights lack encoder\.layers\.0\.fc2"):
+    with pytest.raises(ModelError, match=r"the weights lack encoder\.conv1"):
         EncoderFrontEnd(EncoderSettings(model=str(folder))).transform([make_speech(1)])

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from spoken_lid.core.arrays import use_device, use_threads
 from spoken_lid.parameters.encoder import EncoderSettings
 from spoken_lid.systems.encoder.front_end import EncoderFrontEnd
 from spoken_lid.systems.encoder.languages import unpack_codes
@@ -40,20 +41,22 @@ def watch(modules, pick):
 
 @pytest.mark.parametrize("bins", [80, 128])
 def test_mel_filters_are_whispers(bins):
-    from spoken_lid.systems.encoder.whisper import mel_filters
+    from spoken_lid.systems.encoder.whisper_input import mel_filters
 
     theirs = transformers.WhisperFeatureExtractor(feature_size=bins).mel_filters
     np.testing.assert_allclose(mel_filters(bins), theirs.T, atol=1e-7)
 
 
-def test_whisper_matches_transformers_on_a_shortened_window(make_speech):
-    from spoken_lid.systems.encoder.whisper import heard_frames
+@pytest.mark.parametrize("device", ["cpu", "torch"])
+def test_whisper_matches_transformers_on_a_shortened_window(make_speech, device):
+    from spoken_lid.systems.encoder.whisper_input import heard_frames
 
     speech, ours = make_speech(2.5), front_end()
-    (record,) = ours.transform([speech])
+    with use_device(device):
+        (record,) = ours.transform([speech])
 
     spoken, folder = 126, ours.checkpoint.open().folder
-    frames = heard_frames(spoken)
+    frames = heard_frames(spoken, 1500)
     model = transformers.WhisperForConditionalGeneration.from_pretrained(folder)
     encoder, decoder = model.model.encoder, model.model.decoder
     positions = encoder.embed_positions.weight[:frames]
@@ -87,15 +90,41 @@ def test_whisper_matches_transformers_on_a_shortened_window(make_speech):
     assert_close(record["languages"], logits[tokens].log_softmax(0))
 
 
-@pytest.mark.parametrize(("precision", "share"), [("float32", 0.005), ("bfloat16", 0.05)])
-def test_a_record_does_not_depend_on_its_batch(make_speech, precision, share):
-    batch = [make_speech(5, 1), make_speech(0.1, 2), make_speech(2, 3, rate=8000)]
-    together = front_end(precision=precision).transform(batch)
+@pytest.mark.parametrize(
+    ("device", "precision", "share"),
+    [("cpu", "int8", 0.1), ("torch", "float32", 0.005), ("torch", "bfloat16", 0.05)],
+)
+def test_every_engine_gives_a_batch_the_exact_records(make_speech, device, precision, share):
+    batch = [make_speech(7.7, 1), make_speech(0.1, 2), make_speech(2, 3, rate=8000)]
+    with use_device(device):
+        together = front_end(precision=precision).transform(batch)
     exact = front_end()
     for speech, record in zip(batch, together, strict=True):
         (alone,) = exact.transform([speech])
         for name in ("peaks", "spread", "attention", "decoder"):
             assert_close(record[name], alone[name], share)
+
+
+def test_8_bit_records_are_the_same_in_any_batch_and_on_any_threads(make_speech):
+    ours, batch = front_end(precision="auto"), [make_speech(5, 1), make_speech(1, 2)]
+    together = ours.transform(batch)
+    with use_threads(2):
+        alone = [ours.transform([speech])[0] for speech in batch]
+    np.testing.assert_equal(alone, together)
+
+
+@pytest.mark.parametrize("device", ["cpu", "torch"])
+def test_identification_pools_only_the_layers_that_are_read(make_speech, device):
+    consumers = [
+        SimpleNamespace(layers_=[2]),
+        SimpleNamespace(vectorizer=SimpleNamespace(layers_=[1])),
+    ]
+    with use_device(device):
+        (full,) = front_end().transform([make_speech(1)])
+        (lean,) = front_end().for_identification(consumers).transform([make_speech(1)])
+    for name in ("peaks", "spread", "attention"):
+        full[name][[0, 3]] = 0
+    np.testing.assert_equal(lean, full)
 
 
 def test_a_session_past_whispers_window_is_the_mean_of_its_halves(make_speech):
@@ -144,7 +173,7 @@ def test_the_wav2vec2_family_in_a_batch_matches_transformers_alone(
     model = save_wav2vec2(tmp_path, family, **changes)
     batch = [make_speech(2, 1), make_speech(0.1, 2), make_speech(1, 3)]
     capfd.readouterr()
-    ours = front_end(tmp_path).for_identification([SimpleNamespace(layers_=[1])])
+    ours = front_end(tmp_path).for_identification([SimpleNamespace(layers_=[0, 1])])
     records = ours.transform(batch)
     assert capfd.readouterr() == ("", "")
 
@@ -169,8 +198,10 @@ def test_threads_share_an_encoder(make_speech, save_wav2vec2, tmp_path):
         assert_close(record["peaks"], ours.transform(batch)[0]["peaks"])
 
 
-def test_peaks_do_not_grow_with_the_length_of_a_session():
-    from spoken_lid.systems.encoder.network import pool_peaks
+@pytest.mark.parametrize("frames", [1, 224, 226, 377, 1451])
+def test_peaks_are_taken_in_equal_pieces_of_about_3_seconds(frames):
+    from spoken_lid.systems.encoder.network import peak_pieces
 
-    frames = torch.randn(1500, 400, generator=torch.Generator().manual_seed(0))
-    assert abs(pool_peaks(frames).mean() - pool_peaks(frames[:150]).mean()) < 0.06
+    pieces, counts = peak_pieces([frames, 1000])
+    expected = np.array_split(np.arange(frames), max(1, round(frames / 150)))
+    assert [set(piece) for piece in pieces[0, : counts[0]]] == [set(x) for x in expected]

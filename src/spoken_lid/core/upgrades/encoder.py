@@ -5,12 +5,13 @@ from typing import Any
 _POOL_WEIGHTS = {"dict": [["peaks", 1.0], ["spread", 0.8], ["attention", 0.6]]}
 
 CLASSES: dict[str, tuple[str, str, dict[str, Any]]] = {
-    "EncoderFrontEnd": ("encoder_front_end", "checkpoint family depth decoder codes precision", {}),
+    "EncoderFrontEnd": (
+        "encoder_front_end",
+        "checkpoint family depth decoder codes precision",
+        {"pooled": None},
+    ),
     "Checkpoint": ("checkpoint", "name revision digest", {}),
     "PooledLayers": ("pooled_layers", "layers_ scalers_", {"weights": _POOL_WEIGHTS}),
     "UnitScaler": ("unit_scaler", "centre_ scale_", {}),
     "RidgeCodes": ("ridge_codes", "vectorizer weights_ detectors_", {}),
-    "Resemblance": ("resemblance", "scaler_ means_", {}),
-    "WhitenedMeans": ("whitened_means", "directions_ cuts_ means_", {}),
-    "WhisperScores": ("whisper_scores", "classes_ members_", {}),
 }

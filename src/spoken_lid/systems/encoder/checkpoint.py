@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from spoken_lid.core.storage import Stored
 from spoken_lid.errors import ModelError, import_extra
+from spoken_lid.systems.encoder.disk import weights_digest
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +37,16 @@ class EncoderFiles:
         except (OSError, TypeError, ValueError) as error:
             raise ModelError(f"{path}: damaged ({error}); fetch the encoder again") from error
 
+    def preprocessor(self) -> dict[str, Any]:
+        """The feature extractor's settings, which transformers 5 puts with the processor's."""
+        nested = self.json("processor_config.json").get("feature_extractor")
+        return nested or self.json("preprocessor_config.json")
+
+    def settings_digest(self) -> str:
+        """SHA-256 over all that is read from the JSON files."""
+        settings = [self.json("config.json"), self.preprocessor(), language_tokens(self)]
+        return hashlib.sha256(json.dumps(settings).encode()).hexdigest()
+
     def weight_names(self) -> list[str]:
         if (self.folder / _WEIGHTS).is_file():
             return [_WEIGHTS]
@@ -58,11 +69,7 @@ class EncoderFiles:
                 "never read: convert them with transformers' save_pretrained, or set "
                 "encoder.revision to a revision that has safetensors"
             )
-        digest = hashlib.sha256()
-        for path in self.weights():
-            with path.open("rb") as file:
-                hashlib.file_digest(file, lambda: digest)
-        return digest.hexdigest()
+        return weights_digest(self.weights())
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,9 @@
 
 import copy
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Self
-
-from threadpoolctl import ThreadpoolController
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Self
 
 from spoken_lid.audio import Speech
 from spoken_lid.core.arrays import current_device
@@ -18,9 +15,7 @@ from spoken_lid.parameters.encoder import EncoderSettings
 from spoken_lid.stages import FrontEnd
 from spoken_lid.systems.encoder.checkpoint import Checkpoint, EncoderFiles, language_tokens
 from spoken_lid.systems.encoder.languages import pack_codes
-
-if TYPE_CHECKING:
-    from spoken_lid.systems.encoder.network import Network
+from spoken_lid.systems.encoder.network import SAMPLE_RATE, Network
 
 _FAMILIES = ("whisper", "wav2vec2", "hubert", "wavlm")
 _loading = threading.Lock()
@@ -41,9 +36,11 @@ class EncoderFrontEnd(FrontEnd, tag="encoder_front_end"):
     decoder: bool
     codes: list[str]
     precision: str
+    """Whisper's ``auto`` is stored as ``int8``. Models that say ``auto`` were trained without."""
+    pooled: list[int] | None
+    """The layers, from 0, whose statistics are wanted; the others' are 0. None is all."""
 
     def __init__(self, settings: EncoderSettings) -> None:
-        import_extra("torch", extra="neural", purpose="encoder_vsm")
         self.checkpoint = Checkpoint.find(settings.model, settings.revision)
         files = self.checkpoint.open()
         config = files.json("config.json")
@@ -61,30 +58,50 @@ class EncoderFrontEnd(FrontEnd, tag="encoder_front_end"):
         has_decoder = "WhisperForAudioClassification" not in (config.get("architectures") or [])
         self.decoder = settings.decoder and self.family == "whisper" and has_decoder
         self.codes = list(language_tokens(files)) if self.decoder else []
-        self.precision = settings.precision
+        int8 = self.family == "whisper" and settings.precision == "auto"
+        self.precision = "int8" if int8 else settings.precision
+        self.pooled = None
+        if self.family != "whisper":
+            import_extra("transformers", extra="neural", purpose=f"the encoder {settings.model}")
 
     def transform(self, batch: Sequence[Speech]) -> list[Record]:
-        import_extra("torch", extra="neural", purpose="encoder_vsm")
-        from spoken_lid.systems.encoder.network import SAMPLE_RATE
-
-        device = "cuda" if current_device() == "cuda" else "cpu"
-        with _threads_like_numpy():
-            with _loading:
-                network = _load(
-                    self.checkpoint, self.family, self.depth, self.decoder, self.precision, device
-                )
-            records = network.encode([speech.at(SAMPLE_RATE) for speech in batch])
+        with _loading:
+            network = _load(self.checkpoint, self.family, self.depth, self.decoder, *self._engine())
+        layers = range(self.depth) if self.pooled is None else self.pooled
+        records = network.encode([speech.at(SAMPLE_RATE) for speech in batch], layers)
         codes = {"language_codes": pack_codes(self.codes)} if self.codes else {}
         return [record | codes for record in records]
 
+    def outside_inputs(self) -> list[object]:
+        """What the records depend on besides the fields: precision, device and JSON files."""
+        return [*self._engine(), self.checkpoint.open().settings_digest()]
+
     def for_identification(self, consumers: Sequence[Stored]) -> Self:
-        """Stop at the last of the consumers' ``layers_``, unless the decoder needs them all."""
-        layers = [layer for each in consumers for layer in getattr(each, "layers_", [])]
-        if self.decoder or not layers:
+        """Pool only the ``layers_`` of the consumers and of their own vectorizers.
+
+        Without the decoder, which needs them all, stop at the last of those.
+        """
+        readers = [*consumers, *(getattr(each, "vectorizer", None) for each in consumers)]
+        layers = sorted({layer for each in readers for layer in getattr(each, "layers_", [])})
+        if not layers:
             return self
-        shallow = copy.copy(self)
-        shallow.depth = max(layers) + 1
-        return shallow
+        lean = copy.copy(self)
+        lean.pooled, lean.depth = layers, self.depth if self.decoder else layers[-1] + 1
+        return lean
+
+    def _engine(self) -> tuple[str, str]:
+        """The number format that is really used, and the device."""
+        device = current_device()
+        if self.family == "whisper" and device == "cpu":
+            return "int8" if self.precision == "int8" else "float32", device
+        if self.precision not in ("auto", "int8"):
+            return self.precision, device
+        import_extra("torch", extra="neural", purpose=f"the encoder {self.checkpoint.name}")
+        from spoken_lid.systems.encoder.torch_network import has_bfloat16
+
+        if self.family == "whisper":  # which was trained in float16
+            return "float16" if device == "cuda" else "float32", device
+        return "bfloat16" if has_bfloat16(device) else "float32", device
 
 
 def _depth(files: EncoderFiles, family: str) -> int:
@@ -95,47 +112,29 @@ def _depth(files: EncoderFiles, family: str) -> int:
     return depth
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=3)
 def _load(
     checkpoint: Checkpoint, family: str, depth: int, decoder: bool, precision: str, device: str
-) -> "Network":
+) -> Network:
     """Once a process: a worker is sent the front end anew with every job."""
-    from spoken_lid.systems.encoder.network import choose_dtype
-
-    files, dtype = checkpoint.open(), choose_dtype(precision, device)
+    files = checkpoint.open()
     try:
-        if family == "whisper":
-            from spoken_lid.systems.encoder.whisper import Whisper
+        if family != "whisper":
+            import_extra("transformers", extra="neural", purpose=f"the encoder {checkpoint.name}")
+            import_extra("torch", extra="neural", purpose=f"the encoder {checkpoint.name}")
+            from spoken_lid.systems.encoder.wav2vec2 import Wav2Vec2
 
-            return Whisper(files, depth, decoder, dtype, device)
-        import_extra("transformers", extra="neural", purpose=f"the encoder {checkpoint.name}")
-        from spoken_lid.systems.encoder.wav2vec2 import Wav2Vec2
+            return Wav2Vec2(files, depth, precision, device)
+        if device == "cpu":
+            from spoken_lid.systems.encoder.onnx_whisper import OnnxWhisper
 
-        return Wav2Vec2(files, depth, dtype, device)
+            return OnnxWhisper(files, checkpoint.digest, depth, decoder, precision == "int8")
+        from spoken_lid.systems.encoder.torch_whisper import TorchWhisper
+
+        return TorchWhisper(files, depth, decoder, precision, device)
     except SpokenLidError:
         raise
     except Exception as error:
         raise ModelError(
             f"{files.name}: the encoder cannot be loaded ({error!r:.160}); fetch it again"
         ) from error
-
-
-@contextmanager
-def _threads_like_numpy() -> Iterator[None]:
-    """Give PyTorch the share of the cores that the caller has left to NumPy.
-
-    Left alone, it would start a thread a core in each of the caller's own threads.
-    """
-    import torch
-
-    before = torch.get_num_threads()
-    torch.set_num_threads(min([before, *(each.num_threads for each in _blas().lib_controllers)]))
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")

@@ -22,5 +22,7 @@ def encoder_vsm(parameters: Parameters) -> Recipe:
         "resemblance": Resemblance(),
         "whisper": WhisperScores(),
     }
+    if parameters.encoder.decoder:  # without it, this is `resemblance` again
+        scorers["means"] = Resemblance(on_decoder=False)
     make_front_end = partial(EncoderFrontEnd, parameters.encoder)
     return Recipe("encoder_layers", make_front_end, PooledLayers(parameters.encoder.layer), scorers)

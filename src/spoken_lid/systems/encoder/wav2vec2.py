@@ -2,8 +2,7 @@
 
 import threading
 import warnings
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -13,9 +12,11 @@ import transformers
 from torch import Tensor
 from torch.nn import functional
 
+from spoken_lid.core.arrays import Array
 from spoken_lid.errors import ModelError
 from spoken_lid.systems.encoder.checkpoint import EncoderFiles
-from spoken_lid.systems.encoder.network import FRAME_SAMPLES, UNIT_POOLS, Network, pool_mean
+from spoken_lid.systems.encoder.network import FRAME_SAMPLES
+from spoken_lid.systems.encoder.torch_network import Pools, TorchNetwork
 
 _LEAST_SAMPLES = 4 * FRAME_SAMPLES
 
@@ -23,17 +24,17 @@ _LEAST_SAMPLES = 4 * FRAME_SAMPLES
 warnings.filterwarnings("ignore", "Support for mismatched key_padding_mask and attn_mask")
 
 
-class Wav2Vec2(Network):
+class Wav2Vec2(TorchNetwork):
     """The first ``depth`` layers."""
 
-    def __init__(self, files: EncoderFiles, depth: int, dtype: torch.dtype, device: str) -> None:
-        super().__init__(dtype, device)
-        self.normalises = files.json("preprocessor_config.json").get("do_normalize", True)
+    def __init__(self, files: EncoderFiles, depth: int, precision: str, device: str) -> None:
+        super().__init__(precision, device)
+        self.normalises = files.preprocessor().get("do_normalize", True)
         with _quiet():
             model, report = transformers.AutoModel.from_pretrained(
                 files.folder,
                 num_hidden_layers=depth,
-                dtype=dtype,
+                dtype=self.dtype,
                 use_safetensors=True,
                 trust_remote_code=False,
                 local_files_only=True,
@@ -44,21 +45,19 @@ class Wav2Vec2(Network):
             raise ModelError(f"{files.name}: the weights lack {missing[0]}; fetch them again")
         self.model = model.to(device).eval()
         self._call = threading.local()
-        for layer in self.model.encoder.layers:
-            layer.attention.register_forward_hook(partial(self._pool, "attention", pool_mean))
-            units = layer.feed_forward.intermediate_dense
-            for name, pool in UNIT_POOLS.items():
-                units.register_forward_hook(partial(self._pool, name, pool))
+        for index, layer in enumerate(self.model.encoder.layers):
+            layer.attention.register_forward_hook(self._keep_attention)
+            layer.feed_forward.intermediate_dense.register_forward_hook(partial(self._pool, index))
 
-    def forward(self, waves: Sequence[Tensor]) -> dict[str, Tensor]:
+    def run(self, waves: Sequence[Array], layers: Sequence[int]) -> dict[str, Array]:
         # The convolutions may normalise over time, so padding must come after them.
-        frames = [self._embed(wave) for wave in waves]
+        frames = [self._embed(torch.tensor(wave, device=self.device)) for wave in waves]
         lengths = [len(own) for own in frames]
         real = torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
-        self._call.lengths, self._call.pooled = lengths, defaultdict(list)
+        self._call.pools = pools = Pools(lengths, max(lengths), layers, self.device)
         padded = torch.nn.utils.rnn.pad_sequence(frames, batch_first=True)
         self.model.encoder(padded, attention_mask=real.to(self.device))
-        return {name: torch.stack(layers, dim=1) for name, layers in self._call.pooled.items()}
+        return pools.record()
 
     def _embed(self, wave: Tensor) -> Tensor:
         """(frames, width) input of the first layer."""
@@ -68,9 +67,11 @@ class Wav2Vec2(Network):
         features = self.model.feature_extractor(wave[None].to(self.dtype))
         return _first(self.model.feature_projection(features.transpose(1, 2)))[0]
 
-    def _pool(self, name: str, pool: Callable[[Tensor], Tensor], *hooked: Any) -> None:
-        rows = zip(_first(hooked[-1]), self._call.lengths, strict=True)
-        self._call.pooled[name].append(torch.stack([pool(row[:length]) for row, length in rows]))
+    def _keep_attention(self, *hooked: Any) -> None:
+        self._call.attended = _first(hooked[-1])
+
+    def _pool(self, layer: int, *hooked: Any) -> None:
+        self._call.pools.add(layer, vars(self._call).pop("attended"), hooked[-1])
 
 
 def _first(output: Any) -> Tensor:

@@ -1,0 +1,115 @@
+"""What is kept in the user's cache folder so that an encoder starts quickly. Any may be deleted."""
+
+import atexit
+import contextlib
+import hashlib
+import logging
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import BinaryIO
+
+import platformdirs
+import xxhash
+
+from spoken_lid.core.files import atomic_path, write_text
+
+logger = logging.getLogger(__name__)
+
+CACHE_VARIABLE = "SPOKEN_LID_CACHE"
+_FIELD_BYTES = 8
+_BLOCK_BYTES = 1 << 20
+# A file's dates are coarse, so they say nothing of a change just after it was written.
+_SETTLED_SECONDS = 3
+
+
+def cache_folder() -> Path:
+    chosen = os.environ.get(CACHE_VARIABLE)
+    return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("spoken-lid")
+
+
+def weights_digest(paths: Sequence[Path]) -> str:
+    """SHA-256 over these files, read again only if the file system shows that one has changed."""
+    states = [path.stat() for path in paths]
+    stamps = [(x.st_dev, x.st_ino, x.st_size, x.st_mtime_ns, x.st_ctime_ns) for x in states]
+    note = cache_folder() / "digests" / xxhash.xxh3_128_hexdigest(repr((paths, stamps)).encode())
+    with contextlib.suppress(OSError, ValueError):
+        known, repeated = note.read_text().split()
+        if known == repeated:
+            return known
+    settled = all(time.time() - state.st_ctime > _SETTLED_SECONDS for state in states)
+    digest = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    if settled:
+        with contextlib.suppress(OSError):
+            write_text(note, f"{digest.hexdigest()}\n" * 2)  # twice, so that damage shows
+    return digest.hexdigest()
+
+
+def kept_graph(name: str, write: Callable[[BinaryIO], bytes]) -> tuple[Path, bytes]:
+    """The file called ``name`` and the graph in it, made by ``write`` if missing or damaged.
+
+    ``write`` puts the weights in the file and returns the graph. That follows them, then its
+    length, then a checksum of all three.
+    """
+    path = cache_folder() / "graphs" / name
+    try:
+        return path, _read(path) or _build(path, write)
+    except OSError as error:
+        logger.warning(
+            "Cannot keep the prepared encoder in %s (%s), so every start is slow; set %s to a "
+            "folder that can be written",
+            *(path.parent, error.strerror, CACHE_VARIABLE),
+        )
+        return _scratch_folder() / name, _build(_scratch_folder() / name, write)
+
+
+def _read(path: Path) -> bytes | None:
+    if not path.is_file() or (size := path.stat().st_size) < 2 * _FIELD_BYTES:
+        return None
+    with path.open("rb") as file:
+        if _checksum(file, size - _FIELD_BYTES) != file.read():
+            return None
+        file.seek(size - 2 * _FIELD_BYTES)
+        length = int.from_bytes(file.read(_FIELD_BYTES))
+        file.seek(size - 2 * _FIELD_BYTES - length)
+        return file.read(length)
+
+
+def _build(path: Path, write: Callable[[BinaryIO], bytes]) -> bytes:
+    from filelock import FileLock
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.parent / ".lock"):
+        if graph := _read(path):  # another process has built it meanwhile
+            return graph
+        for abandoned in path.parent.glob(".*.partial"):
+            abandoned.unlink()
+        logger.info("Preparing the encoder, once, in %s", path.parent)
+        with atomic_path(path) as scratch, scratch.open("w+b") as file:
+            graph = write(file)
+            file.write(graph + len(graph).to_bytes(_FIELD_BYTES))
+            file.write(_checksum(file, file.tell()))
+    return graph
+
+
+def _checksum(file: BinaryIO, length: int) -> bytes:
+    """Of the first ``length`` bytes. It takes a tenth of the time of SHA-256."""
+    file.seek(0)
+    checksum = xxhash.xxh3_64()
+    for start in range(0, length, _BLOCK_BYTES):
+        checksum.update(file.read(min(_BLOCK_BYTES, length - start)))
+    return checksum.digest()
+
+
+@cache
+def _scratch_folder() -> Path:
+    folder = tempfile.mkdtemp(prefix="spoken-lid-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
