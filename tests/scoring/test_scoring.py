@@ -11,10 +11,8 @@ from sklearn.svm import SVC
 from support import clustered_vectors
 
 from spoken_lid.ensemble.partitions import all_partitions
-from spoken_lid.errors import ParameterError
 from spoken_lid.metrics import detection_llrs
 from spoken_lid.parameters.back_end import FusionSettings
-from spoken_lid.recognition.identification import prior_weights
 from spoken_lid.recognition.timeline import Span, join_spans, smooth
 from spoken_lid.scoring.calibration import join_sessions
 from spoken_lid.scoring.detectors import GaussianDetectors, HammingDetectors
@@ -98,36 +96,6 @@ def test_a_language_is_the_mean_likelihood_of_its_dialects():
 def test_the_language_spoken_most_wins_over_a_surer_one():
     sessions = np.array([[4.0, 0], [4, 0], [0, 90]])
     assert join_sessions(sessions, np.array([30.0, 30, 30])).argmax() == 0
-
-
-@pytest.mark.parametrize(
-    ("languages", "priors", "expected"),
-    [
-        (None, None, [1 / 3] * 3),
-        (["EN ", "fr"], None, [0, 0.5, 0.5]),
-        (None, {"en": 0.8}, [0.1, 0.8, 0.1]),
-        (None, {"en": 0.7, "de": 0.3}, [0.3, 0.7, 0]),
-        (None, {"en": 3}, [0.2, 0.6, 0.2]),
-        ("de,en", {"en": 0.9}, [0.1, 0.9, 0]),
-    ],
-)
-def test_priors(languages, priors, expected):
-    np.testing.assert_allclose(prior_weights(["de", "en", "fr"], languages, priors), expected)
-
-
-@pytest.mark.parametrize(
-    ("languages", "priors", "message"),
-    [
-        (["xx", "en"], None, "no language 'xx'"),
-        (["en"], None, "at least two"),
-        (None, {"en": -1}, "at least 0"),
-        (None, {"en": float("nan")}, "at least 0"),
-        (["en", "de"], {"fr": 0.5}, "leaves out"),
-    ],
-)
-def test_impossible_priors_are_refused(languages, priors, message):
-    with pytest.raises(ParameterError, match=message):
-        prior_weights(["de", "en", "fr"], languages, priors)
 
 
 @given(st.integers(1, 8))

@@ -8,6 +8,7 @@ import numpy as np
 from spoken_lid.core.arrays import Array, Matrix, chunks, log_softmax
 from spoken_lid.core.parallel import map_threads
 from spoken_lid.core.storage import Stored
+from spoken_lid.ensemble.balance import balanced_weights
 from spoken_lid.ensemble.partitions import one_versus_rest
 from spoken_lid.ensemble.projections import align, fit_projection
 from spoken_lid.ensemble.space import VectorSpace
@@ -23,6 +24,8 @@ _ENOUGH_HELD_OUT = 1500
 class LinearCoder(Stored, tag="linear_coder"):
     weights: Annotated[Array, "dimensions codes"]
     biases: Annotated[Array, "codes"]
+    cost: float | None = None
+    """The C of the SVMs, for reports; None for a projection."""
 
     def transform(self, vectors: Matrix, rows: Array | None = None) -> Array:
         """(sessions, Q) codes of all the vectors, or of those at the indices ``rows``."""
@@ -61,7 +64,7 @@ def fit_svm_coder(
     duals, codes = cross_fit(
         sessions, own, later_rows, fit, encode, merge=mean_model, run=map_threads
     )
-    return LinearCoder(*space.weights(duals)), codes
+    return LinearCoder(*space.weights(duals), float(c)), codes
 
 
 def fit_projection_coder(
@@ -119,9 +122,10 @@ def choose_cost(space: VectorSpace, sessions: SessionTable, *, by_duration: bool
 
 
 def scaled_loss(scores: Array, labels: Array) -> float:
-    """Cross-entropy in nats of (sessions, classes) scores at their best scale."""
+    """Class-balanced cross-entropy in nats of (sessions, classes) scores at their best scale."""
+    weights, rows = balanced_weights(labels), np.arange(len(labels))
     centred = scores - scores.mean(axis=1, keepdims=True)
-    centred = (centred - centred.mean(axis=0)) / (centred.std() + 1e-12)
-    rows = np.arange(len(labels))
+    centred -= weights @ centred
+    centred /= centred.std() + 1e-12
     scales = np.geomspace(0.2, 20, 40)
-    return float(min(-log_softmax(scale * centred)[rows, labels].mean() for scale in scales))
+    return float(min(-weights @ log_softmax(scale * centred)[rows, labels] for scale in scales))

@@ -78,6 +78,24 @@ def rank_partitions(
     return best
 
 
+def with_every_class(ranking: Ranking, space: VectorSpace, labels: Array, c: float) -> Ranking:
+    """The ranking with any missing one-versus-rest partitions in its last places, if they fit.
+
+    A side with few sessions gives a small ‖w‖. So groups of scarce classes can fill the whole list,
+    and leave no SVM to tell the large classes apart.
+    """
+    size, classes = ranking.partitions.shape
+    singles = np.unique(canonical(one_versus_rest(classes)), axis=0)
+    matches = (ranking.partitions[:, None] == singles).all(axis=2)
+    missing = singles[~matches.any(axis=0)]
+    if size < len(singles):
+        return ranking
+    kept = np.argsort(~matches.any(axis=1), kind="stable")[: size - len(missing)]
+    partitions = np.vstack([ranking.partitions[kept], missing])
+    abilities = np.append(ranking.abilities[kept], hinge_abilities(space, labels, missing, c))
+    return _best(Ranking(partitions, abilities), size)
+
+
 def _best(ranking: Ranking, size: int) -> Ranking:
     order = np.argsort(-ranking.abilities, kind="stable")[:size]
     return Ranking(ranking.partitions[order], ranking.abilities[order])

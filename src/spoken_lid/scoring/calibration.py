@@ -8,18 +8,22 @@ import numpy as np
 
 from spoken_lid.core.arrays import Array, log_softmax, log_sum_exp
 from spoken_lid.core.storage import Stored
+from spoken_lid.ensemble.balance import count_voices, voices
 from spoken_lid.parameters.back_end import FusionSettings
 from spoken_lid.scoring.fusion import Fuser, merge_classes
 from spoken_lid.scoring.out_of_set import OutOfSetModel
 from spoken_lid.stages.session_table import SessionTable
 
 _CHANGE = 0.2  # the chance that a session's language is drawn anew
+# Set on corpora of 1 to 100 voices a language, and judged on other voices.
+_PENALTY_FOR_ONE_VOICE = 8.0
 
 
 class Verdict(NamedTuple):
     log_likelihoods: Array
     """(targets,) up to a constant; −inf for a target that was ruled out."""
     out_of_set: float
+    """The probability that the language is none of the candidates, under even prior odds."""
 
 
 @dataclass
@@ -41,20 +45,34 @@ class Calibration(Stored, tag="calibration"):
         settings: FusionSettings,
         seed: int,
         absolute: Sequence[bool] | Array = (),
+        class_offsets: bool = True,
     ) -> Self:
-        """Learn from the masked sessions, and from any that are in other languages.
+        """Learn from held-out (sessions, streams, classes) scores.
 
-        ``absolute`` is each stream's `Scorer.absolute`; by default, none is.
+        It uses the masked ``rows``, and any sessions in other languages. ``absolute`` is each
+        stream's `Scorer.absolute`; by default, none is. For ``class_offsets``, see `Fuser.fit`.
         """
         streams = merge_classes(scores, sessions.class_targets)
         seconds, targets = sessions.seconds, sessions.targets
-        # Noisy copies would teach it to doubt clean speech.
-        rows = rows & np.isin(sessions.copies, ["", "crop"])
-        fuser = Fuser(settings, seed).fit(streams[rows], seconds[rows], targets[rows])
-        rows |= targets < 0
-        fused = fuser.transform(streams[rows], seconds[rows])
-        out_of_set = OutOfSetModel(np.resize(np.array(absolute, bool), scores.shape[1])).fit(
-            streams[rows], fused, seconds[rows], targets[rows]
+        # Noisy copies would teach it to doubt clean speech, or that noise is a foreign language.
+        clean = np.isin(sessions.copies, ["", "crop"])
+        known, used = clean & rows, clean & (rows | (targets < 0))
+        absolute = np.resize(np.array(absolute, bool), scores.shape[1])
+        penalties = _penalties(sessions[known], absolute)
+        fuser = Fuser(settings, seed).fit(
+            streams[known],
+            seconds[known],
+            targets[known],
+            penalties=penalties,
+            class_offsets=class_offsets,
+        )
+        out_of_set = OutOfSetModel(absolute).fit(
+            streams[used],
+            fuser.transform(streams[used], seconds[used]),
+            seconds[used],
+            targets[used],
+            penalties=penalties,
+            class_offsets=class_offsets,
         )
         return cls(sessions.classes, sessions.class_targets, fuser, out_of_set)
 
@@ -86,12 +104,26 @@ class Calibration(Stored, tag="calibration"):
         return None if best == target else best
 
 
+def _penalties(sessions: SessionTable, absolute: Array) -> Array:
+    """(streams,) ridge penalties, which keep a model of few voices from being too sure.
+
+    Held-out scores of a few voices can separate by luck, or because one voice is in several folds.
+    With K targets of n_k voices, the balanced sample has the effective size n = K² / Σ 1/n_k. The
+    penalty falls as 1/n², and grows with the number of streams, since each is a chance of luck.
+    An absolute stream was not learnt from these voices, and has none.
+    """
+    counts = count_voices(voices(sessions), sessions.targets)
+    size = len(counts) ** 2 / np.sum(1 / counts)
+    return ~absolute * _PENALTY_FOR_ONE_VOICE * np.sum(~absolute) / size**2
+
+
 def join_sessions(log_likelihoods: Array, seconds: Array, change: float = _CHANGE) -> Array:
     """(targets,) for a recording, from its sessions' (sessions, targets).
 
-    A session borrows evidence from its neighbours, since the language seldom changes between them.
-    The posteriors are then averaged by duration rather than multiplied: the language spoken most
-    wins, and an hour of one voice does not count as independent evidence.
+    Forward-backward gives each session's posterior under a Markov chain, in which the language is
+    drawn anew between sessions with probability ``change``. The posteriors are then averaged by
+    duration, not multiplied: the language spoken most wins, and an hour of one voice does not
+    count as independent evidence.
     """
     borrowed = _priors(log_likelihoods, change) + _priors(log_likelihoods[::-1], change)[::-1]
     shares = np.log(seconds / seconds.sum())[:, None]

@@ -10,6 +10,7 @@ import numpy as np
 from spoken_lid.core.arrays import Array
 from spoken_lid.core.fields import learnt
 from spoken_lid.core.storage import Stored
+from spoken_lid.ensemble.balance import balanced_weights, count_voices, voices
 from spoken_lid.ensemble.codes import scaled_loss
 from spoken_lid.gmm import Mixture, fit_mixture
 from spoken_lid.parameters.back_end import DetectorSettings
@@ -17,6 +18,9 @@ from spoken_lid.stages.cross_fitting import cross_fit, cross_validate, speaker_f
 from spoken_lid.stages.session_table import SessionTable
 
 _SHRINKAGES = (0.01, 0.1, 0.5, 0.9)
+# With fewer, a class's held-out codes mostly show which of its speakers the SVMs lacked. Detectors
+# that learnt this would do well in cross-validation, and fail on new speech.
+_VOICES_TO_ESTIMATE_MEANS = 10
 _CODES_PER_COMPONENT = 5
 _CODES_PER_COMPONENT_TO_TRY = 100
 
@@ -58,7 +62,7 @@ class CodewordDetectors(GaussianDetectors, tag="codeword_detectors"):
         self.weights_ = partitions - partitions.mean(axis=1, keepdims=True)
 
     def fit(self, codes: Array, labels: Array) -> Self:
-        self.biases_ = -codes.mean(axis=0) @ self.weights_
+        self.biases_ = -(balanced_weights(labels) @ codes).astype(codes.dtype) @ self.weights_
         return self
 
 
@@ -135,17 +139,18 @@ def fit_detectors(
         scores = cross_validate(speaker_folds(sessions, rows), partial(fit, make), score)
         return scaled_loss(scores[rows], labels[rows])
 
-    candidates = _candidates(settings, partitions, np.bincount(labels[rows]).min(), seed)
+    candidates = _candidates(settings, partitions, sessions[rows], seed)
     make = min(candidates, key=loss) if len(candidates) > 1 else candidates[0]
     return cross_fit(sessions, rows, sessions.calibration_rows, partial(fit, make), score)
 
 
 def _candidates(
-    settings: DetectorSettings, partitions: Array, smallest_class: int, seed: int
+    settings: DetectorSettings, partitions: Array, sessions: SessionTable, seed: int
 ) -> list[Callable[[], Detectors]]:
     if settings.kind == "hamming":
         return [partial(HammingDetectors, partitions)]
-    if settings.kind == "codeword":
+    scarce = count_voices(voices(sessions), sessions.labels).min() < _VOICES_TO_ESTIMATE_MEANS
+    if settings.kind == "codeword" or (settings.kind == "auto" and scarce and len(partitions)):
         return [partial(CodewordDetectors, partitions)]
     sizes = settings.target_components, settings.competitor_components
     mixtures = partial(MixtureDetectors, *sizes, seed)
@@ -154,6 +159,7 @@ def _candidates(
     candidates: list[Callable[[], Detectors]] = [partial(GaussianDetectors, s) for s in _SHRINKAGES]
     if settings.kind == "auto" and len(partitions):
         candidates.append(partial(CodewordDetectors, partitions))
+    smallest_class = np.bincount(sessions.labels).min()
     if settings.kind == "auto" and smallest_class >= _CODES_PER_COMPONENT_TO_TRY * sizes[0]:
         candidates.append(mixtures)
     return candidates

@@ -32,7 +32,7 @@ def merge_classes(scores: Array, class_targets: list[str]) -> Array:
 
 @dataclass
 class Fuser(Stored, tag="fuser", training_only="seed"):
-    """For a single stream, this is its calibration."""
+    """Log-likelihoods Σ_s w_s(seconds) · score_s + offset. For one stream, this calibrates it."""
 
     settings: FusionSettings
     seed: int = 0
@@ -43,18 +43,32 @@ class Fuser(Stored, tag="fuser", training_only="seed"):
     weights_: Annotated[Array, "features"] = learnt()
     offsets_: Annotated[Array, "targets"] = learnt()
 
-    def fit(self, streams: Array, seconds: Array, targets: Array) -> Self:
-        """Learn from held-out scores, with each session's seconds of speech and true target."""
+    def fit(
+        self,
+        streams: Array,
+        seconds: Array,
+        targets: Array,
+        *,
+        penalties: Array | float = 0.0,
+        class_offsets: bool = True,
+    ) -> Self:
+        """Learn from held-out scores, with each session's seconds of speech and true target.
+
+        ``penalties``, one for each stream, pull the weights towards 0. Without ``class_offsets``,
+        every offset is 0, so targets that have no sessions are treated like the others.
+        """
         self.svms_ = None
         if self.settings.method == "polynomial":
             self.svms_ = PolynomialSvms().fit(streams, targets, self.seed)
-            streams = self.svms_.transform(streams)
+            streams, penalties = self.svms_.transform(streams), float(np.max(penalties))
         self.scales_ = _centred(streams).std(axis=(0, 2)) + 1e-12
         self.shortest_, self.longest_ = np.quantile(seconds, [0.01, 0.99]).tolist()
+        features = self._features(streams, seconds)
         self.weights_, self.offsets_ = fit_logistic(
-            self._features(streams, seconds),
+            features,
             targets,
-            offset_penalty=1 / len(targets),
+            weight_penalty=np.resize(penalties, features.shape[1]),
+            offset_penalty=1 / len(targets) if class_offsets else None,
             smoothing=1 / (len(targets) + 2),
             least_weight=_LEAST_WEIGHT,
         )

@@ -9,24 +9,30 @@ import numpy as np
 
 from spoken_lid.core.arrays import Array
 from spoken_lid.core.storage import Stored
+from spoken_lid.ensemble.balance import balanced_weights
 from spoken_lid.scoring.logistic import fit_logistic
 
 # The next two were set on models that really were trained without some of their languages.
 _MOST_INHERITED = 0.7
 _TARGET_OFFSET_SHARE = 0.5
+# This many sessions of real foreign speech count as much as all the simulated ones.
 _REAL_SESSIONS_FOR_HALF = 200
 
 
 class OutOfSetModel(Stored, tag="out_of_set"):
-    """Logistic regression on how well the best language fits, for the amount of speech.
+    """Binary logistic regression: P(out of set) = 1 / (1 + exp(w · features + b)).
 
-    It learns what an unknown language looks like by hiding each held-out session's own, and from
-    any speech that really is in other languages. No weight may be negative, so a better fit never
-    raises the probability.
+    The features measure how well the best target fits. They are its lead over the mean score in
+    every stream and, in each `Scorer.absolute` stream, its score and the log-odds of all targets
+    together. No weight is negative, so a better fit never raises the probability.
+
+    The out-of-set examples are the held-out sessions with their own language's score hidden, and
+    any speech that really is in other languages.
     """
 
     absolute_: Annotated[Array, "streams"]
     offsets_: Annotated[Array, "targets absolute_streams"]
+    """Subtracted from the absolute scores, since some languages' own scores run lower."""
     centre_: Annotated[Array, "measures"]
     scale_: Annotated[Array, "measures"]
     log_seconds_: Annotated[Array, "ends"]
@@ -36,19 +42,37 @@ class OutOfSetModel(Stored, tag="out_of_set"):
     def __init__(self, absolute: Array) -> None:
         self.absolute_ = absolute
 
-    def fit(self, streams: Array, fused: Array, seconds: Array, targets: Array) -> Self:
-        """Learn from held-out scores. ``targets`` is -1 for speech in another language."""
+    def fit(
+        self,
+        streams: Array,
+        fused: Array,
+        seconds: Array,
+        targets: Array,
+        *,
+        penalties: Array | float = 0.0,
+        class_offsets: bool = True,
+    ) -> Self:
+        """Learn from held-out scores. ``targets`` is -1 for speech in another language.
+
+        ``penalties`` and ``class_offsets`` are as in `Fuser.fit`.
+        """
         known = targets >= 0
-        self._describe(streams[known], seconds[known], targets[known])
+        self._standardise(streams[known], seconds[known], targets[known], class_offsets)
         features = self._features(self._fits(streams, fused), seconds)
         hidden = self._hidden_fits(streams[known], fused[known], seconds[known], targets[known])
-        inside, real = features[known], features[~known]
-        # Real sessions are repeated until they count for their share.
-        repeats = round(max(1, len(inside) / _REAL_SESSIONS_FOR_HALF))
-        examples = np.vstack([inside, self._features(hidden, seconds[known]), *[real] * repeats])
+        examples = np.vstack(
+            [features[known], self._features(hidden, seconds[known]), features[~known]]
+        )
+        inside = balanced_weights(targets[known])
+        simulated = inside * min(len(inside), _REAL_SESSIONS_FOR_HALF)
+        outside = np.append(simulated, np.ones(np.count_nonzero(~known)))
+        by_measure = np.zeros(len(self.centre_) + 1)
+        by_measure[: len(self.absolute_)] = penalties
         weights, offsets = fit_logistic(
             np.stack([examples, np.zeros_like(examples)], axis=2),
-            (np.arange(len(examples)) >= len(inside)).astype(int),
+            np.repeat([0, 1], [len(inside), len(outside)]),
+            importance=np.append(inside, outside / outside.sum()) / 2,
+            weight_penalty=np.tile(by_measure, 2),
             smoothing=0.002 + 2 / len(inside),
             least_weight=0.0,
         )
@@ -60,25 +84,25 @@ class OutOfSetModel(Stored, tag="out_of_set"):
         features = self._features(self._fits(streams, fused), seconds)
         return np.exp(-np.logaddexp(0, features @ self.weights_ + self.bias_))
 
-    def _describe(self, streams: Array, seconds: Array, targets: Array) -> None:
-        """What the scores of known languages are like."""
+    def _standardise(
+        self, streams: Array, seconds: Array, targets: Array, class_offsets: bool
+    ) -> None:
+        """Learn the offsets, and the mean and spread of each measure, from known languages."""
+        own = streams[np.arange(len(streams)), :, targets][:, self.absolute_]
         members = targets[:, None] == np.arange(streams.shape[2])
-        counts = members.sum(axis=0)
-        means = np.tensordot(members.T, streams, 1) / counts.clip(1)[:, None, None]
-        # Some languages fit themselves less well than others do.
-        typical = np.einsum("tst->ts", means)[:, self.absolute_]
-        typical = (typical - counts @ typical / len(targets)) * (counts > 0)[:, None]
-        self.offsets_ = _TARGET_OFFSET_SHARE * typical
+        shares = members / members.sum(axis=0).clip(1)
+        typical = shares.T @ (own - own.mean(axis=0))
+        self.offsets_ = (_TARGET_OFFSET_SHARE if class_offsets else 0.0) * typical
         fits = self._fits(streams, members.astype(float))
         self.centre_, self.scale_ = fits.mean(axis=0), fits.std(axis=0) + 1e-9
         self.log_seconds_ = np.log(np.quantile(seconds, [0.01, 0.99]) * [0.9, 1.1])
 
     def _hidden_fits(self, streams: Array, fused: Array, seconds: Array, targets: Array) -> Array:
-        """The `_fits`, had the model never known each session's language.
+        """Simulate the `_fits` of a model that never knew each session's language.
 
-        Its own score becomes one that other speech of that length got. The model has also learnt
-        to tell the language from its neighbours: untaught, it would have given the nearest of them
-        some of the lead over the rest.
+        The true target's score is replaced by the one that it gave to a session of another
+        language and a similar length. The runner-up then inherits a random share of the true
+        target's lead, since a model that had not learnt to tell the two apart would confuse them.
         """
         rows, hidden = np.arange(len(streams)), streams.copy()
         levels, by_length = streams.mean(axis=2), np.argsort(seconds, kind="stable")
@@ -89,23 +113,23 @@ class OutOfSetModel(Stored, tag="out_of_set"):
                 donors = others[(ranks / len(ranks) * len(others)).astype(int)]
                 hidden[own, :, target] = streams[donors, :, target] - levels[donors] + levels[own]
         is_own = np.arange(streams.shape[2]) == targets[:, None]
-        nearest = np.where(is_own, -np.inf, fused).argmax(axis=1)
-        outright = self._outright(hidden, nearest)
+        runner_up = np.where(is_own, -np.inf, fused).argmax(axis=1)
+        absolute = self._absolute_fits(hidden, runner_up)
         shares = np.random.default_rng(0).uniform(0, _MOST_INHERITED, (len(rows), 1))
-        lead = np.maximum(streams[rows, :, targets] - streams[rows, :, nearest], 0)
-        hidden[rows, :, nearest] += shares * lead
-        return np.hstack([_leads(hidden, nearest), outright])
+        lead = np.maximum(streams[rows, :, targets] - streams[rows, :, runner_up], 0)
+        hidden[rows, :, runner_up] += shares * lead
+        return np.hstack([_leads(hidden, runner_up), absolute])
 
     def _fits(self, streams: Array, fused: Array) -> Array:
-        """(sessions, measures) of how well the candidates fit."""
+        """(sessions, measures) of how well the best candidate fits."""
         best = fused.argmax(axis=1)
         candidates = np.where(np.isneginf(fused)[:, None], -np.inf, streams)
-        return np.hstack([_leads(streams, best), self._outright(candidates, best)])
+        return np.hstack([_leads(streams, best), self._absolute_fits(candidates, best)])
 
-    def _outright(self, streams: Array, best: Array) -> Array:
-        """From the streams whose scores say something alone: the best target's, and any target's.
+    def _absolute_fits(self, streams: Array, best: Array) -> Array:
+        """In each absolute stream, the ``best`` target's score, and logit Σ_k sigmoid(score_k).
 
-        The second takes the scores for log-odds, and stays high when known languages share them.
+        The sum stays high when the probability is split between two known languages.
         """
         scores = streams[:, self.absolute_]
         total = np.exp(-np.logaddexp(0, -scores)).sum(axis=2).clip(1e-6, 1 - 1e-4)
@@ -113,7 +137,7 @@ class OutOfSetModel(Stored, tag="out_of_set"):
         return np.hstack([measure - self.offsets_[best] for measure in measures])
 
     def _features(self, fits: Array, seconds: Array) -> Array:
-        """Each fit and a constant, twice: with a weight for short speech and one for long."""
+        """Each measure and a constant, twice: with a weight for short speech and one for long."""
         fits = np.column_stack([(fits - self.centre_) / self.scale_, np.ones(len(fits))])
         length = np.interp(np.log(seconds), self.log_seconds_, [0, 1])[:, None]
         return np.hstack([(1 - length) * fits, length * fits])

@@ -10,13 +10,14 @@ from spoken_lid.core.arrays import Array, Matrix
 from spoken_lid.core.cache import Record, Records
 from spoken_lid.core.fields import learnt
 from spoken_lid.core.storage import Stored
+from spoken_lid.ensemble.balance import centring_biases
 from spoken_lid.ensemble.codes import (
     LinearCoder,
     choose_cost,
     fit_projection_coder,
     fit_svm_coder,
 )
-from spoken_lid.ensemble.dar import Ranking, rank_partitions
+from spoken_lid.ensemble.dar import Ranking, rank_partitions, with_every_class
 from spoken_lid.ensemble.partitions import one_versus_one, one_versus_rest
 from spoken_lid.ensemble.space import VectorSpace
 from spoken_lid.parameters.back_end import DetectorSettings, EnsembleSettings
@@ -65,7 +66,8 @@ class OutputCodes(Scorer, tag="output_codes", training_only="ensemble detectors 
         classes, labels = len(sessions.classes), sessions.labels[space.rows]
         if self.ensemble.strategy == "dar":
             size, method = self.size(classes), self.ensemble.ranking
-            return rank_partitions(space, labels, size=size, c=cost, method=method)
+            ranking = rank_partitions(space, labels, size=size, c=cost, method=method)
+            return with_every_class(ranking, space, labels, cost)
         if self.ensemble.strategy in _PROJECTIONS:
             return Ranking(np.empty((0, classes), np.int8), np.empty(0))
         partitions = (one_versus_rest if self.ensemble.strategy == "ovr" else one_versus_one)(
@@ -120,7 +122,9 @@ class OneVersusRest(Scorer, tag="one_versus_rest", training_only="c"):
             c=self.c or choose_cost(space, sessions),
             later_rows=sessions.calibration_rows,
         )
-        return scores
+        biases = centring_biases(scores, sessions)
+        self.coder_.biases += biases
+        return scores + biases
 
     def score(self, records: Sequence[Record], vectors: Matrix) -> Array:
         return self.coder_.transform(vectors)

@@ -11,6 +11,7 @@ import numpy as np
 from spoken_lid.core.arrays import Array, Matrix, chunks, log_sum_exp
 from spoken_lid.core.cache import Record, Records
 from spoken_lid.core.parallel import map_jobs
+from spoken_lid.ensemble.balance import centring_biases
 from spoken_lid.gmm import Alignment, Eigenchannels, Statistics, fit_eigenchannels
 from spoken_lid.parameters.acoustic import AdaptationSettings
 from spoken_lid.stages import Scorer
@@ -41,6 +42,7 @@ class AdaptedScorer(Scorer, training_only="seed"):
     adapter_: Adapter
     channels_: Eigenchannels | None
     offsets_: Annotated[Array, "models components dimensions"]
+    biases_: Annotated[Array, "classes"] | float
 
     @abstractmethod
     def estimator(
@@ -55,6 +57,7 @@ class AdaptedScorer(Scorer, training_only="seed"):
     def fit_score(self, records: Records, vectors: Matrix | None, sessions: SessionTable) -> Array:
         rows, originals = sessions.scorer_rows, sessions.copies == ""
         self.adapter_ = Adapter(self.settings).fit(records[rows & originals])
+        self.biases_ = 0.0
         estimate = self.estimator(records, vectors, sessions)
 
         def fit_each(_: object, masks: Sequence[Array]) -> Iterator[AdaptedScorer]:
@@ -75,7 +78,8 @@ class AdaptedScorer(Scorer, training_only="seed"):
             sessions, rows, sessions.calibration_rows, fit, score, run=fit_each
         )
         self.offsets_, self.channels_ = final.offsets_, final.channels_
-        return scores
+        self.biases_ = centring_biases(scores, sessions)
+        return scores + self.biases_
 
     def score(self, records: Sequence[Record], vectors: Any = None) -> Array:
         settings, ratios = self.settings, []
@@ -90,7 +94,8 @@ class AdaptedScorer(Scorer, training_only="seed"):
                         scale=settings.posterior_scale,
                     )
                 )
-        return normalise_scores(self.class_scores(np.array(ratios)), settings.normalisation)
+        scores = normalise_scores(self.class_scores(np.array(ratios)), settings.normalisation)
+        return scores + self.biases_
 
     def batches(
         self, records: Sequence[Record]

@@ -9,6 +9,7 @@ import numpy as np
 from spoken_lid.core.arrays import Array, Matrix
 from spoken_lid.core.cache import Record, Records
 from spoken_lid.core.fields import learnt
+from spoken_lid.ensemble.balance import centring_biases
 from spoken_lid.ensemble.codes import LinearCoder, choose_cost
 from spoken_lid.ensemble.partitions import one_versus_rest
 from spoken_lid.ensemble.space import VectorSpace
@@ -58,7 +59,10 @@ class EliminatingSvms(Scorer, tag="eliminating_svms", training_only="keep c"):
 
         model, scores = cross_fit(sessions, rows, sessions.calibration_rows, fit, score)
         self.columns_, self.coder_ = model
-        return scores
+        biases = centring_biases(scores, sessions)
+        self.coder_.biases += biases
+        self.coder_.cost = cost
+        return scores + biases
 
     def score(self, records: Sequence[Record], vectors: Matrix) -> Array:
         return self.coder_.transform(vectors[:, self.columns_])

@@ -9,6 +9,7 @@ import numpy as np
 from spoken_lid.core.arrays import Array, Matrix, chunks
 from spoken_lid.core.cache import Record, Records
 from spoken_lid.core.fields import learnt
+from spoken_lid.ensemble.balance import centring_biases
 from spoken_lid.stages import Scorer
 from spoken_lid.stages.cross_fitting import cross_fit
 from spoken_lid.stages.session_table import SessionTable
@@ -26,6 +27,7 @@ class LanguageModels(Scorer, tag="language_models", training_only="smoothing"):
 
     smoothing: float
     log_probabilities_: Annotated[Array, "ngrams classes"] = learnt()
+    biases_: Annotated[Array, "classes"] | float = learnt()
 
     def fit_score(self, records: Records, vectors: Matrix | None, sessions: SessionTable) -> Array:
         layout, rows = record_blocks(records[0]), sessions.scorer_rows
@@ -47,10 +49,11 @@ class LanguageModels(Scorer, tag="language_models", training_only="smoothing"):
             lambda mask: self._estimate(np.maximum(counts - class_counts(rows & ~mask), 0), layout),
             lambda model, own: _score(records[own], model),
         )
-        return scores
+        self.biases_ = centring_biases(scores, sessions)
+        return scores + self.biases_
 
     def score(self, records: Sequence[Record], vectors: None) -> Array:
-        return _score(records, self.log_probabilities_)
+        return _score(records, self.log_probabilities_) + self.biases_
 
     def _estimate(self, counts: Array, layout: list[Block]) -> Array:
         """(n-grams, classes) log P(last phone | the others), and 0 for all but the top order."""
