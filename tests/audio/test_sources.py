@@ -1,5 +1,6 @@
 """Tracks, surround sound, headerless audio, and audio that is not in a file of its own."""
 
+import hashlib
 import io
 import os
 import threading
@@ -13,7 +14,7 @@ import soundfile
 from audio.files import RATE, VOICE, encode, heard, likeness, read, refusal, write
 from audio.sounds import not_speech, voice
 
-from spoken_lid.audio import Recording, decode_raw, file_of, find_audio, probe
+from spoken_lid.audio import Recording, decode_raw, file_of, find_audio, probe, source_digest
 from spoken_lid.errors import AudioError, ParameterError
 from spoken_lid.parameters.audio import AudioSettings
 
@@ -151,6 +152,8 @@ def test_rows_of_a_table_are_read_in_any_order(cell, tmp_path):
     pyarrow.parquet.write_table(table, path := tmp_path / "x.parquet", row_group_size=200)
     for row in [0, 1, 199, 3, 249, 200, 150, 149, 33]:
         np.testing.assert_array_equal(read(f"{path}#{row}"), clips[row])
+    assert source_digest(f"{path}#7") == source_digest(f"{path}#7") != source_digest(f"{path}#8")
+    assert source_digest(path) == hashlib.sha256(path.read_bytes()).hexdigest()
     assert file_of(f"{path}#7") == path
     assert "no audio" in refusal(f"{path}#250")
     assert "no row 251" in refusal(f"{path}#251")

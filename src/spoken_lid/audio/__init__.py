@@ -7,7 +7,7 @@ from spoken_lid.audio.folders import FolderSearch, find_audio
 from spoken_lid.audio.raw import ENCODINGS, SAMPLE_BYTES, decode_raw
 from spoken_lid.audio.reading import probe, read_blocks, read_samples, read_sessions
 from spoken_lid.audio.recording import AudioInfo, Recording
-from spoken_lid.audio.sources import Source, open_bytes
+from spoken_lid.audio.sources import Source, open_bytes, source_digest
 from spoken_lid.audio.speech import Speech, resample
 from spoken_lid.audio.table_rows import file_of, table_row
 
@@ -38,6 +38,7 @@ __all__ = [
     "read_samples",
     "read_sessions",
     "resample",
+    "source_digest",
     "table_row",
     "telephone",
 ]

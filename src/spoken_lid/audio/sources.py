@@ -1,5 +1,6 @@
 """The things that can hold a recording, each reduced to a file of bytes or an array of samples."""
 
+import hashlib
 import io
 import os
 import shutil
@@ -90,6 +91,12 @@ def open_bytes(source: Any) -> Iterator[BinaryIO]:
             shutil.copyfileobj(source, copy)
         copy.seek(0)
         yield stack.enter_context(io.FileIO(copy.fileno(), closefd=False))
+
+
+def source_digest(source: Any) -> str:
+    """The SHA-256 of an encoded source's bytes, in hexadecimal."""
+    with open_bytes(source) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
 
 
 def _check_open_file(file: Any) -> None:
