@@ -1,17 +1,26 @@
 import json
 import re
 import shutil
+import threading
+from functools import partial
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import huggingface_hub as hub
 import pytest
 import safetensors.numpy
 
 from spoken_lid.core import storage
 from spoken_lid.errors import ModelError, ParameterError
 from spoken_lid.parameters.encoder import EncoderSettings
-from spoken_lid.systems.encoder.checkpoint import FOLDER_VARIABLE, Checkpoint
+from spoken_lid.systems.encoder.checkpoint import (
+    FOLDER_VARIABLE,
+    Checkpoint,
+    EncoderFiles,
+    language_tokens,
+)
 from spoken_lid.systems.encoder.front_end import EncoderFrontEnd
 
-hub = pytest.importorskip("huggingface_hub")
+TINY = "openai/whisper-tiny"
 
 
 @pytest.fixture
@@ -21,7 +30,7 @@ def folder(save_wav2vec2, tmp_path):
 
 
 def test_a_hub_model_is_pinned_to_its_commit_and_then_needs_no_network(monkeypatch, tmp_path):
-    storage.save(Checkpoint.find("openai/whisper-tiny"), tmp_path / "saved")
+    storage.save(Checkpoint.find(TINY), tmp_path / "saved")
     monkeypatch.setattr(hub, "snapshot_download", None)
     checkpoint = storage.load(tmp_path / "saved")
     assert re.fullmatch("[0-9a-f]{40}", checkpoint.revision)
@@ -50,13 +59,85 @@ def test_only_settings_and_safetensors_are_fetched(monkeypatch, save_wav2vec2, t
     assert not any(file.read_bytes() == b"unwanted" for file in snapshot.iterdir())
 
 
-def test_a_failed_download_is_one_line(monkeypatch):
+def test_a_failed_download_is_one_line_that_names_the_other_systems(monkeypatch):
     def download(*_, **__):
         raise OSError("no route\nand a page of advice")
 
     monkeypatch.setattr(hub, "snapshot_download", download)
-    with pytest.raises(ModelError, match=r"^someone/encoder: .*\(no route\); check the name.*$"):
+    with pytest.raises(ModelError, match=r"^someone/encoder: .*\(no route\).* ppr_vsm, .*$"):
         Checkpoint.find("someone/encoder")
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [("GatedRepo", "accept its terms .* `hf auth login`"), ("RepoNotFound", "check the name")],
+)
+def test_a_refusal_by_the_hub_says_what_to_do(code, message, monkeypatch, tmp_path):
+    class Refusing(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(401)
+            self.send_header("X-Error-Code", code)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Refusing) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        endpoint = f"http://127.0.0.1:{server.server_port}"
+        local = partial(hub.snapshot_download, endpoint=endpoint, cache_dir=tmp_path, token=False)
+        monkeypatch.setattr(hub, "snapshot_download", local)
+        monkeypatch.setattr(hub.constants, "HF_HUB_OFFLINE", False)
+        try:
+            with pytest.raises(ModelError, match=message):
+                Checkpoint.find("someone/encoder")
+        finally:
+            server.shutdown()
+
+
+def tiny_without(folder, *names):
+    """A copy of whisper-tiny, made of links."""
+    for file in Checkpoint.find(TINY).open().folder.iterdir():
+        if file.name not in names:
+            (folder / file.name).symlink_to(file)
+    return EncoderFiles("copy", folder)
+
+
+@pytest.mark.parametrize("tokenizer", ["added_tokens.json", "tokenizer.json"])
+def test_a_fine_tuned_whisper_takes_its_languages_from_the_tokenizer(tokenizer, tmp_path):
+    files = tiny_without(tmp_path, "generation_config.json", "added_tokens.json", "tokenizer.json")
+    expected = language_tokens(Checkpoint.find(TINY).open())
+    tokens = {"<|startoftranscript|>": 50258, "<|0.00|>": 50364, "<|translate|>": 50358}
+    tokens |= {f"<|{code}|>": token for code, token in reversed(expected.items())}
+    if tokenizer == "tokenizer.json":
+        tokens = {"added_tokens": [{"id": id, "content": name} for name, id in tokens.items()]}
+    (tmp_path / tokenizer).write_text(json.dumps(tokens))
+    assert list(language_tokens(files).items()) == list(expected.items())
+
+
+def test_a_whisper_without_its_languages_is_never_used_in_silence(tmp_path, caplog, make_speech):
+    tiny_without(tmp_path, "generation_config.json", "added_tokens.json", "tokenizer.json")
+    assert EncoderFrontEnd(EncoderSettings(model=str(tmp_path))).codes == []
+    assert "names no language tokens" in caplog.text
+    trained = EncoderFrontEnd(EncoderSettings(model=TINY))
+    trained.checkpoint = Checkpoint.find(str(tmp_path))
+    with pytest.raises(ModelError, match="other languages than it did in training"):
+        trained.transform([make_speech(1)])
+
+
+def test_the_feature_settings_are_read_where_transformers_5_writes_them(folder):
+    import transformers
+
+    (folder / "vocab.json").write_text('{"<pad>": 0}')
+    transformers.Wav2Vec2Processor(
+        transformers.Wav2Vec2FeatureExtractor(do_normalize=False),
+        transformers.Wav2Vec2CTCTokenizer(str(folder / "vocab.json")),
+    ).save_pretrained(folder)
+    assert EncoderFiles("saved", folder).preprocessor()["do_normalize"] is False
+
+
+def test_a_change_in_the_json_files_reaches_the_cache(folder):
+    front_end = EncoderFrontEnd(EncoderSettings(model=str(folder)))
+    before = front_end.outside_inputs()
+    (folder / "preprocessor_config.json").write_text('{"do_normalize": false}')
+    assert front_end.outside_inputs() != before
 
 
 def test_changed_weights_are_refused(folder, save_wav2vec2):
@@ -123,6 +204,6 @@ def test_damaged_weights_are_refused(folder, make_speech, damage):
 
 
 def test_weights_that_are_not_whispers_are_refused(folder, make_speech):
-    shutil.copy(Checkpoint.find("openai/whisper-tiny").open().folder / "config.json", folder)
+    shutil.copy(Checkpoint.find(TINY).open().folder / "config.json", folder)
     with pytest.raises(ModelError, match=r"the weights lack encoder\.conv1"):
         EncoderFrontEnd(EncoderSettings(model=str(folder))).transform([make_speech(1)])

@@ -4,13 +4,13 @@ import hashlib
 import json
 import logging
 import os
-from collections.abc import Callable
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from spoken_lid.core.storage import Stored
-from spoken_lid.errors import ModelError, import_extra
+from spoken_lid.errors import ModelError
 from spoken_lid.systems.encoder.disk import weights_digest
 
 logger = logging.getLogger(__name__)
@@ -18,7 +18,20 @@ logger = logging.getLogger(__name__)
 FOLDER_VARIABLE = "SPOKEN_LID_ENCODER"
 _WEIGHTS = "model.safetensors"
 _INDEX = "model.safetensors.index.json"
-_CONFIGS = ("config.json", "preprocessor_config.json", "generation_config.json")
+_CONFIGS = (
+    "config.json",
+    "preprocessor_config.json",
+    "processor_config.json",
+    "generation_config.json",
+)
+_TOKENIZERS = ("added_tokens.json", "tokenizer.json")
+_LANGUAGE_TOKEN = re.compile(r"<\|[a-z]{2,3}\|>")
+_ENGLISH_TOKENS = 51864  # the vocabulary of an English-only Whisper
+_TRAIN_WITHOUT = (
+    "You can also set encoder.model to a folder with a copy, or train a system that needs no "
+    "download, such as --system ppr_vsm, gmm_ubm or gmm_svm"
+)
+_USE_A_COPY = f"You can also set {FOLDER_VARIABLE} to a folder with a copy"
 
 
 @dataclass(frozen=True)
@@ -92,7 +105,7 @@ class Checkpoint(Stored, tag="checkpoint"):
             raise ModelError(f"{model}: is a file; set encoder.model to the folder that holds it")
         if folder.is_absolute() or model.startswith(".") or model.count("/") > 1:
             raise ModelError(f"{model}: no such folder; set encoder.model to one, or to a hub name")
-        files = _from_hub(model, revision)
+        files = _from_hub(model, revision, _TRAIN_WITHOUT)
         return cls(model, files.folder.name, files.digest())
 
     def open(self) -> EncoderFiles:
@@ -103,7 +116,7 @@ class Checkpoint(Stored, tag="checkpoint"):
                 return files
             logger.warning("%s=%s is not a copy of %s: ignored", FOLDER_VARIABLE, copy, self.name)
         if self.revision is not None:
-            return _from_hub(self.name, self.revision)
+            return _from_hub(self.name, self.revision, _USE_A_COPY)
         files = EncoderFiles(self.name, Path(self.name))
         if files.is_complete() and files.digest() == self.digest:
             return files
@@ -116,41 +129,82 @@ class Checkpoint(Stored, tag="checkpoint"):
 
 def language_tokens(files: EncoderFiles) -> dict[str, int]:
     """Each language's code and token; none for an English-only Whisper."""
-    tokens = files.json("generation_config.json").get("lang_to_id") or {}
-    return {name.strip("<|>"): token for name, token in tokens.items()}
+    tokens = files.json("generation_config.json").get("lang_to_id")
+    if not tokens and is_multilingual(files):
+        # Many fine-tuned models lack that list, but their tokenizer still has the tokens.
+        added = files.json("added_tokens.json") or {
+            each["content"]: each["id"]
+            for each in files.json("tokenizer.json").get("added_tokens", [])
+        }
+        tokens = {name: added[name] for name in sorted(added) if _LANGUAGE_TOKEN.fullmatch(name)}
+    return {name.strip("<|>"): token for name, token in (tokens or {}).items()}
 
 
-def _from_hub(name: str, revision: str | None) -> EncoderFiles:
+def is_multilingual(files: EncoderFiles) -> bool:
+    """Whether this is a Whisper that was taught to name languages."""
+    config = files.json("config.json")
+    large = config.get("model_type") == "whisper" and config.get("vocab_size", 0) > _ENGLISH_TOKENS
+    return bool(files.json("generation_config.json").get("is_multilingual", large))
+
+
+def _from_hub(name: str, revision: str | None, remedy: str) -> EncoderFiles:
     """A snapshot in the hub client's cache. The network is used only if it is not there whole."""
-    hub = import_extra("huggingface_hub", extra="neural", purpose="encoder_vsm")
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    repository = Path(HF_HUB_CACHE) / f"models--{name.replace('/', '--')}"
+    # The cache's layout is documented, and the client that would look in it is slow to import.
+    reference = repository / "refs" / (revision or "main")
+    commit = reference.read_text().strip() if reference.is_file() else revision or "main"
+    files = EncoderFiles(name, repository / "snapshots" / commit)
+    if files.is_complete() and _has_settings(files):
+        return files
+    logger.info("Downloading the encoder %s, once, to %s (HF_HOME moves it)", name, repository)
     try:
-        config = hub.try_to_load_from_cache(name, "config.json", revision=revision)
-        if isinstance(config, str):
-            files = EncoderFiles(name, Path(config).parent)
-            if files.is_complete() and _has_settings(files):
-                return files
-        logger.info("Fetching the encoder %s", name)
-        return _download(name, revision, hub.snapshot_download)
+        return _download(name, revision)
     except ModelError:
         raise
     except Exception as error:  # the client raises its HTTP library's errors as well as its own
-        cause = str(error).strip().partition("\n")[0][:160]
-        raise ModelError(
-            f"{name}: no such folder, and it cannot be fetched from the Hugging Face Hub "
-            f"({cause}); check the name and the network, or use a local copy"
-        ) from error
+        if files.is_complete() and is_multilingual(files):  # it runs without its language tokens
+            return files
+        raise ModelError(f"{name}: {_explain(error, name)}. {remedy}") from error
 
 
 def _has_settings(files: EncoderFiles) -> bool:
-    """Another program may have fetched the weights without the file that we need beside them."""
-    is_whisper = files.json("config.json").get("model_type") == "whisper"
-    return bool(files.json("generation_config.json" if is_whisper else "preprocessor_config.json"))
+    """Another program may have fetched the weights without the files that we need beside them."""
+    if files.json("config.json").get("model_type") == "whisper":
+        return bool(language_tokens(files)) or not is_multilingual(files)
+    return bool(files.preprocessor())
 
 
-def _download(name: str, revision: str | None, snapshot: Callable[..., str]) -> EncoderFiles:
-    # By exact names: a repository often holds the same weights in several formats.
-    folder = Path(snapshot(name, revision=revision, allow_patterns=[*_CONFIGS, _INDEX, _WEIGHTS]))
-    files = EncoderFiles(name, folder)
-    if files.weight_names() and not files.is_complete():
-        snapshot(name, revision=folder.name, allow_patterns=files.weight_names())
+def _download(name: str, revision: str | None) -> EncoderFiles:
+    """The client shows its progress. Names are exact, as weights often come in several formats."""
+    from huggingface_hub import snapshot_download
+
+    first = [*_CONFIGS, _INDEX, _WEIGHTS]
+    files = EncoderFiles(
+        name, Path(snapshot_download(name, revision=revision, allow_patterns=first))
+    )
+    rest = [] if files.is_complete() else files.weight_names()
+    if is_multilingual(files) and not language_tokens(files):
+        rest += _TOKENIZERS
+    if rest:
+        snapshot_download(name, revision=files.folder.name, allow_patterns=rest)
     return files
+
+
+def _explain(error: BaseException, name: str) -> str:
+    from huggingface_hub import errors
+
+    log_in = "log in with `hf auth login` or set HF_TOKEN"
+    for each in (error, error.__cause__):
+        if isinstance(each, errors.GatedRepoError):
+            return f"is gated: accept its terms at https://huggingface.co/{name}, then {log_in}"
+        if isinstance(each, errors.RepositoryNotFoundError):
+            return (
+                "no such folder, nor such a model on the Hugging Face Hub; check the name, and if "
+                f"the model is private, {log_in}"
+            )
+        if isinstance(each, errors.RevisionNotFoundError):
+            return "the Hugging Face Hub has no such revision of it"
+    cause = str(error.__cause__ or error).strip().partition("\n")[0][:200]
+    return f"is not on this machine, and cannot be downloaded from the Hugging Face Hub ({cause})"

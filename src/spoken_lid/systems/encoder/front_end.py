@@ -1,6 +1,7 @@
 """A pretrained speech encoder as a front end."""
 
 import copy
+import logging
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
@@ -13,9 +14,16 @@ from spoken_lid.core.storage import Stored
 from spoken_lid.errors import ModelError, ParameterError, SpokenLidError, import_extra
 from spoken_lid.parameters.encoder import EncoderSettings
 from spoken_lid.stages import FrontEnd
-from spoken_lid.systems.encoder.checkpoint import Checkpoint, EncoderFiles, language_tokens
+from spoken_lid.systems.encoder.checkpoint import (
+    Checkpoint,
+    EncoderFiles,
+    is_multilingual,
+    language_tokens,
+)
 from spoken_lid.systems.encoder.languages import pack_codes
 from spoken_lid.systems.encoder.network import SAMPLE_RATE, Network
+
+logger = logging.getLogger(__name__)
 
 _FAMILIES = ("whisper", "wav2vec2", "hubert", "wavlm")
 _loading = threading.Lock()
@@ -58,15 +66,27 @@ class EncoderFrontEnd(FrontEnd, tag="encoder_front_end"):
         has_decoder = "WhisperForAudioClassification" not in (config.get("architectures") or [])
         self.decoder = settings.decoder and self.family == "whisper" and has_decoder
         self.codes = list(language_tokens(files)) if self.decoder else []
+        if self.decoder and is_multilingual(files) and not self.codes:
+            logger.warning(
+                "%s names no language tokens, so Whisper's own language scores are not used; "
+                "put its tokenizer.json beside its weights",
+                settings.model,
+            )
         int8 = self.family == "whisper" and settings.precision == "auto"
         self.precision = "int8" if int8 else settings.precision
         self.pooled = None
         if self.family != "whisper":
-            import_extra("transformers", extra="neural", purpose=f"the encoder {settings.model}")
+            _need_neural_extra(settings.model)
+
+    @property
+    def owns_gpu(self) -> bool:
+        """Whether `transform` belongs in the one process that uses the GPU."""
+        return current_device() == "cuda"
 
     def transform(self, batch: Sequence[Speech]) -> list[Record]:
+        shape = self.family, self.depth, self.decoder, tuple(self.codes)
         with _loading:
-            network = _load(self.checkpoint, self.family, self.depth, self.decoder, *self._engine())
+            network = _load(self.checkpoint, *shape, *self._engine())
         layers = range(self.depth) if self.pooled is None else self.pooled
         records = network.encode([speech.at(SAMPLE_RATE) for speech in batch], layers)
         codes = {"language_codes": pack_codes(self.codes)} if self.codes else {}
@@ -96,12 +116,17 @@ class EncoderFrontEnd(FrontEnd, tag="encoder_front_end"):
             return "int8" if self.precision == "int8" else "float32", device
         if self.precision not in ("auto", "int8"):
             return self.precision, device
-        import_extra("torch", extra="neural", purpose=f"the encoder {self.checkpoint.name}")
-        from spoken_lid.systems.encoder.torch_network import has_bfloat16
-
         if self.family == "whisper":  # which was trained in float16
             return "float16" if device == "cuda" else "float32", device
+        _need_neural_extra(self.checkpoint.name)
+        from spoken_lid.systems.encoder.torch_network import has_bfloat16
+
         return "bfloat16" if has_bfloat16(device) else "float32", device
+
+
+def _need_neural_extra(encoder: str) -> None:
+    for module in ("torch", "transformers"):
+        import_extra(module, extra="neural", purpose=f"the encoder {encoder}")
 
 
 def _depth(files: EncoderFiles, family: str) -> int:
@@ -114,14 +139,24 @@ def _depth(files: EncoderFiles, family: str) -> int:
 
 @lru_cache(maxsize=3)
 def _load(
-    checkpoint: Checkpoint, family: str, depth: int, decoder: bool, precision: str, device: str
+    checkpoint: Checkpoint,
+    family: str,
+    depth: int,
+    decoder: bool,
+    codes: tuple[str, ...],
+    precision: str,
+    device: str,
 ) -> Network:
     """Once a process: a worker is sent the front end anew with every job."""
     files = checkpoint.open()
+    if codes and codes != tuple(language_tokens(files)):
+        raise ModelError(
+            f"{files.name}: lists other languages than it did in training; put the original "
+            "generation_config.json and tokenizer.json beside its weights"
+        )
     try:
         if family != "whisper":
-            import_extra("transformers", extra="neural", purpose=f"the encoder {checkpoint.name}")
-            import_extra("torch", extra="neural", purpose=f"the encoder {checkpoint.name}")
+            _need_neural_extra(checkpoint.name)
             from spoken_lid.systems.encoder.wav2vec2 import Wav2Vec2
 
             return Wav2Vec2(files, depth, precision, device)
