@@ -12,6 +12,8 @@ handlers:
 loggers:
   kedro:
     level: CRITICAL
+  kedro.runner:
+    level: WARNING  # how to resume a failed run
   spoken_lid:
     level: INFO
 root:

@@ -40,7 +40,7 @@ def corpus(tmp_path_factory):
 def small(tmp_path_factory):
     """Parameters for quick runs that share one cache."""
     work = tmp_path_factory.mktemp("work")
-    sizes = {"recognizers.count": 3, "recognizers.units": 24, "augment.copies": "crop"}
+    sizes = {"recognizers.count": 3, "recognizers.units": 24}
     return {"data_dir": str(work), "workers": 1, **sizes}
 
 

@@ -1,5 +1,5 @@
-# Every artifact of a run. `globals` holds the parameters, the experiment's folder and the cache's.
-# {name} is the namespace of a system, a front end or a fusion.
+# Every artifact of a run. Besides globals.yml, `globals` holds the parameters, and the folders of
+# the experiment and the cache. {name} is a system, a front end or a fusion.
 
 _layers:
   - &raw {kedro-viz: {layer: raw}}
@@ -22,6 +22,11 @@ other_languages:
   location: ${globals:out_of_set.corpus,null}
   metadata: *raw
 
+phone_recordings:
+  type: spoken_lid.project.datasets.CorpusDataset
+  location: ${globals:recognizers.corpus,null}
+  metadata: *raw
+
 cache:
   type: spoken_lid.project.datasets.CacheDataset
   location: ${globals:cache}
@@ -30,11 +35,6 @@ cache:
   type: spoken_lid.project.datasets.TableDataset
   filepath: ${globals:experiment}/01_raw/{source}_corpus.parquet
   metadata: *raw
-
-sound_rows:
-  type: spoken_lid.project.datasets.TableDataset
-  filepath: ${globals:experiment}/02_intermediate/sound_rows.parquet
-  metadata: *intermediate
 
 audio_settings:
   type: spoken_lid.project.datasets.StoredDataset
@@ -86,6 +86,11 @@ other_sessions:
   filepath: ${globals:experiment}/03_primary/test_sessions.parquet
   metadata: *primary
 
+recognizer_rows:
+  type: spoken_lid.project.datasets.TableDataset
+  filepath: ${globals:experiment}/03_primary/recognizer_rows.parquet
+  metadata: *primary
+
 model_settings:
   type: spoken_lid.project.datasets.StoredDataset
   filepath: ${globals:experiment}/03_primary/model_settings.safetensors
@@ -116,9 +121,15 @@ fold_notes:
   filepath: ${globals:experiment}/05_model_input/{name}/vectorizer.safetensors
   metadata: *model_input
 
-"{name}.vectors":
+"{name}.vectors@matrix":
   type: spoken_lid.project.datasets.VectorsDataset
   filepath: ${globals:experiment}/05_model_input/{name}/vectors
+  metadata: *model_input
+
+"{name}.vectors@space":
+  type: spoken_lid.project.datasets.SpaceDataset
+  filepath: ${globals:experiment}/05_model_input/{name}/vectors
+  sessions: ${globals:experiment}/03_primary/sessions.parquet
   metadata: *model_input
 
 "{name}.cost":
@@ -162,10 +173,13 @@ fold_notes:
   filepath: ${globals:experiment}/06_models/{name}/calibration.safetensors
   metadata: *models
 
+"{name}.card":
+  type: spoken_lid.project.datasets.StoredDataset
+  filepath: ${globals:experiment}/06_models/{name}/card.safetensors
+
 "{name}.model":
   type: spoken_lid.project.datasets.StoredDataset
   filepath: ${globals:experiment}/06_models/{name}.model
-  metadata: *model_output  # as a model, it would make a cycle of the layers of a fusion
 
 "{name}.trials":
   type: spoken_lid.project.datasets.TableDataset
@@ -195,6 +209,11 @@ fold_notes:
   filepath: ${globals:experiment}/08_reporting/{name}/det_curves.png
   metadata: *reporting
 
+"{name}.notes":
+  type: spoken_lid.project.datasets.JsonDataset
+  filepath: ${globals:experiment}/08_reporting/{name}/notes.json
+  metadata: *reporting
+
 "{name}.summary":
   type: spoken_lid.project.datasets.TextDataset
   filepath: ${globals:experiment}/08_reporting/{name}/summary.txt
@@ -220,11 +239,7 @@ fold_notes:
   filepath: ${globals:experiment}/08_reporting/{name}/{table}_table.csv
   metadata: *reporting
 
-# Shared between nodes without a copy.
-timings: &shared
+# The hooks fill this as the nodes run.
+timings:
   type: MemoryDataset
   copy_mode: assign
-
-"{name}.space": *shared
-
-"{name}.untrained": *shared

@@ -411,6 +411,12 @@ out_of_set:
   # A corpus of other languages to learn from, as well as by simulation.
   corpus: null
 
+report:
+  # Put the first 30 s of each listed recording in the page, so that it plays on any machine.
+  embed_audio: false
+  # Show full paths and speakers' names, in place of paths within the corpus and speakers' numbers.
+  show_names: false
+
 papers:
   # The values of Q in paper A's curves of EER, joined by `+`.
   code_sizes: [15, 30, 60, 105, 200]

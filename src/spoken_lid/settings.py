@@ -8,16 +8,16 @@ from spoken_lid.core.files import conf_folder
 from spoken_lid.errors import own_cause
 from spoken_lid.pipeline_registry import register_pipelines
 from spoken_lid.project.configuration import ExperimentConfigLoader
-from spoken_lid.project.hooks import RunHooks
+from spoken_lid.project.hooks import RUN_HOOKS
 
 CONF_SOURCE = str(conf_folder())
 CONFIG_LOADER_CLASS = ExperimentConfigLoader
 CONFIG_LOADER_ARGS: dict[str, str] = {}
-HOOKS = (RunHooks(),)
+HOOKS = (RUN_HOOKS,)
 # The hooks of kedro-viz add seconds to each run and litter the folder; it draws without them.
 DISABLE_HOOKS_FOR_PLUGINS = ("kedro-telemetry", "kedro-viz")
 
-warnings.filterwarnings("ignore", "One or more dataset names contain '.'")  # another namespace's
+warnings.filterwarnings("ignore", "One or more dataset names contain '.'")  # as in ppr_vsm.model
 warnings.filterwarnings("ignore", "Option '--pipeline' is deprecated")
 
 _show_traceback = sys.excepthook

@@ -1,13 +1,11 @@
 import threading
 import time
 
-import joblib
 import numpy as np
 import psutil
 import pytest
 from support import trials
 
-from spoken_lid.core.parallel import jobs_stay_on_this_machine
 from spoken_lid.project.training import run_pipeline
 
 distributed = pytest.importorskip("distributed")
@@ -39,8 +37,6 @@ def test_a_cluster_gives_the_same_result_though_a_worker_is_killed(corpus, small
 
         threading.Thread(target=kill_a_busy_worker, daemon=True).start()
         parameters |= {"data_dir": str(tmp_path), "scheduler": client.scheduler.address}
-        with joblib.parallel_config("dask"):
-            assert not jobs_stay_on_this_machine()
         spread = trials(run_pipeline("fusion", parameters), "fusion")
     assert killed
     np.testing.assert_allclose(spread.filter(like="score:"), alone.filter(like="score:"), atol=1e-6)

@@ -1,9 +1,7 @@
 """Commands that run the pipelines, and compare their runs."""
 
 import json
-import logging
 import re
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -12,31 +10,25 @@ import click
 from spoken_lid.commands import options
 from spoken_lid.errors import ParameterError
 
-logger = logging.getLogger(__name__)
-
 
 @click.command()
 @click.argument("corpus")
-@click.option("--out", required=True, type=Path, metavar="MODEL", help="The model file to write.")
+@click.option("--out", required=True, metavar="MODEL", help="The model file to write.")
 @options.system
 @options.params
 @options.env
 def train(
-    corpus: str, out: Path, systems: list[str] | None, params: dict[str, Any], env: str | None
+    corpus: str, out: str, systems: list[str] | None, params: dict[str, Any], env: str | None
 ) -> None:
     """Train a recognizer.
 
     CORPUS is a folder with a subfolder for each language, a manifest, or another known layout.
+    The system is encoder_vsm, the most accurate, unless --system names another.
     The report and the cache go to ./spoken-lid-work, or to the parameter data_dir.
     """
-    from spoken_lid.core import storage
-    from spoken_lid.core.files import atomic_path, check_destination
     from spoken_lid.project import training
 
-    check_destination(out, replaceable=storage.is_stored)
-    trained = training.train_model(corpus, systems or training.default_systems(), params, env)
-    with atomic_path(out) as scratch:
-        shutil.copyfile(trained, scratch)
+    training.train_model(corpus, systems or [training.DEFAULT_SYSTEM], params, env, out)
     click.echo(f"Copied to: {out}")
 
 
@@ -97,8 +89,8 @@ def sweep(
         own = params | {key: value}
         if params.get("experiment"):
             own["experiment"] = f"{params['experiment']}-" + re.sub(r"[^\w.+]+", "-", text)
-        model = training.train_model(corpus, systems or ["ppr_vsm"], own, env)
-        results.append(model.parents[1] / "07_model_output" / model.stem)
+        with training.training(corpus, systems or ["ppr_vsm"], own, env) as finished:
+            results.append(finished.folder / "07_model_output" / finished.name)
     click.echo(f"\n{_compare(list(dict.fromkeys(results)), 'cavg')}")
 
 

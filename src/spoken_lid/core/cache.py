@@ -1,49 +1,102 @@
 """Work kept between experiments, under keys that cover everything a result depends on."""
 
+import zlib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, BinaryIO, TypeVar, overload
 
 import numpy as np
 import safetensors.numpy
 
 from spoken_lid.core import storage
-from spoken_lid.core.arrays import Array
+from spoken_lid.core.arrays import Array, chunks, current_device
 from spoken_lid.core.files import atomic_path
+from spoken_lid.core.source import code_digest
+from spoken_lid.errors import ModelError, SpokenLidError
 
 Record = dict[str, Array]
 """What a front end makes of one session: named numeric arrays."""
 
 Value = TypeVar("Value")
 
+_CHECKSUM_BYTES = 4
+
 
 @dataclass(frozen=True)
 class Cache:
-    """A folder of results. Every file is written atomically, and any may be deleted."""
+    """A folder of results. Any file may be deleted, and a damaged one counts as missing."""
 
     folder: Path
 
     def path(self, kind: str, key: str) -> Path:
-        """Where the result of this kind with this `storage.fingerprint` is kept."""
+        """Where the result of this kind with this key is kept."""
         return self.folder / kind / key[:2] / key
 
-    def remember(self, kind: str, inputs: Sequence[Any], compute: Callable[[], Value]) -> Value:
-        """The stored result for these inputs, computed first if there is none."""
-        path = self.path(kind, storage.fingerprint(*inputs))
-        if not path.exists():
-            storage.save(compute(), path)
+    def remember(
+        self,
+        kind: str,
+        key: str,
+        compute: Callable[[], Value],
+        is_whole: Callable[[Value], bool] = lambda _: True,
+    ) -> Value:
+        """The stored result, computed first if there is none.
+
+        ``is_whole`` checks any other files that the result refers to.
+        """
+        path = self.path(kind, key)
+        with suppress(ModelError):
+            if is_whole(stored := storage.load(path)):
+                return stored
+        storage.save(compute(), path)
         return storage.load(path)
+
+
+def stage_key(*inputs: Any) -> str:
+    """A cache key that covers these stages and values, the stages' source code, and the device."""
+    return storage.fingerprint(*inputs, code_digest(*inputs), current_device())
+
+
+def seal(scratch: Path) -> None:
+    """End a finished file with a checksum of its bytes, for `is_sound`."""
+    with scratch.open("r+b") as file:
+        file.write(_checksum(file, scratch.stat().st_size))
+
+
+def is_sound(path: Path) -> bool:
+    """Whether a file exists and is as it was when it was sealed."""
+    try:
+        with path.open("rb") as file:
+            return _checksum(file, path.stat().st_size - _CHECKSUM_BYTES) == file.read()
+    except OSError:
+        return False
+
+
+def _checksum(file: BinaryIO, size: int) -> bytes:
+    crc = 1  # not 0, which a file of nothing but four zeros would match
+    for part in chunks(size, 2**22):
+        crc = zlib.crc32(file.read(part.stop - part.start), crc)
+    return crc.to_bytes(_CHECKSUM_BYTES)
 
 
 def write_record(record: Record, path: Path) -> None:
     with atomic_path(path) as scratch:
         arrays = {name: np.asarray(array, order="C") for name, array in record.items()}
         scratch.write_bytes(safetensors.numpy.save(arrays))
+        seal(scratch)
 
 
 def read_record(path: Path | str) -> Record:
-    return safetensors.numpy.load_file(path)
+    with suppress(FileNotFoundError):
+        content = Path(path).read_bytes()
+        body = content[:-_CHECKSUM_BYTES]
+        if _checksum(BytesIO(body), len(body)) == content[-_CHECKSUM_BYTES:]:
+            return safetensors.numpy.load(body)
+    raise SpokenLidError(
+        f"{path}: this file of the cache is missing or damaged; a run from the start remakes it"
+    )
 
 
 class Records(Sequence[Record]):

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Callable, Iterator
@@ -22,6 +23,7 @@ def check_destination(path: AnyPath, *, replaceable: Callable[[Path], bool]) -> 
     Call this before the work. ``replaceable`` is asked only about an existing file that is not
     empty, and says whether it is an earlier output of the same kind. Nothing is created.
     """
+    refuse_url(path)
     target = Path(os.path.realpath(path))
     try:
         status = target.stat()
@@ -44,6 +46,12 @@ def check_destination(path: AnyPath, *, replaceable: Callable[[Path], bool]) -> 
         raise ParameterError(
             f"{path} holds something else, which would be lost; choose another name, or delete it"
         )
+
+
+def refuse_url(path: AnyPath) -> None:
+    """Writing to s3://bucket would quietly make a local folder named "s3:"."""
+    if re.match(r"[a-zA-Z][\w+]+:/", os.fspath(path)):
+        raise ParameterError(f"cannot write to the URL {path}; use a local or mounted disk")
 
 
 @contextmanager

@@ -1,10 +1,12 @@
 """Work in parallel and in order: jobs on any workers, and folds on threads."""
 
 import os
+import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from spoken_lid.core.arrays import current_device, use_device
 from spoken_lid.errors import ParameterError, import_extra
 
 Item = TypeVar("Item")
@@ -24,7 +26,8 @@ def map_jobs(
 
     The workers are those of the enclosing ``joblib.parallel_config``: one by default, the
     ``workers`` or ``scheduler`` parameter in a pipeline. Cut work into items without regard to
-    the number of workers, and results will not depend on it.
+    the number of workers, and results will not depend on it. Workers compute on the CPU, so
+    that only this process uses any GPU.
     """
     from joblib import Parallel, delayed
     from threadpoolctl import threadpool_limits
@@ -33,11 +36,10 @@ def map_jobs(
     if len(items) <= 1:
         yield from map(function, items)
         return
-    jobs = (delayed(_on_device)(current_device(), function, item) for item in items)
     hidden = None if description else True  # None: shown on a terminal only
     # Matrix products round differently on more threads, so a job gets one here as in a worker.
     with threadpool_limits(1):
-        results = Parallel(return_as="generator")(jobs)
+        results = Parallel(return_as="generator")(map(delayed(function), items))
         yield from tqdm(results, description, total=len(items), disable=hidden, leave=False)
 
 
@@ -51,18 +53,42 @@ def map_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> li
     from joblib.parallel import get_active_backend
     from threadpoolctl import threadpool_limits
 
-    # On another device, each thread would make its own copy of the arrays.
-    if len(items) <= 1 or current_device() != "cpu":
+    if len(items) <= 1:
         return list(map(function, items))
     threads = min(get_active_backend()[1] or 1, available_cores(), _MAX_THREADS)
     with threadpool_limits(1):
         return Parallel(threads, "threading", batch_size=1)(map(delayed(function), items))
 
 
-def jobs_stay_on_this_machine() -> bool:
-    from joblib.parallel import get_active_backend
+@contextmanager
+def use_workers(workers: int | None, scheduler: str | None = None) -> Iterator[None]:
+    """Inside the block, `map_jobs` uses this many processes, or the workers of a Dask cluster."""
+    from joblib import parallel_config
 
-    return not hasattr(get_active_backend()[0], "client")
+    count = workers or available_cores()
+    if scheduler:
+        with connect(scheduler), parallel_config("dask", n_jobs=count):
+            yield
+    else:
+        start = {"initializer": _start_worker, "initargs": (os.getpid(),)}
+        with parallel_config("loky", n_jobs=count, inner_max_num_threads=1, **start):
+            yield
+
+
+def _start_worker(parent: int) -> None:
+    from joblib.externals.loky import process_executor
+
+    # loky restarts a worker that has grown by 300 MB since its first job, and warns of a leak.
+    # Ours grow by that much on purpose, as later stages load libraries, kernels and networks.
+    process_executor._USE_PSUTIL = False
+
+    def end_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.25)
+        os._exit(1)
+
+    # A parent that is terminated or killed cannot stop its workers itself.
+    threading.Thread(target=end_with_parent, daemon=True).start()
 
 
 def connect(address: str) -> Any:
@@ -72,8 +98,3 @@ def connect(address: str) -> Any:
         return distributed.Client(address, timeout=10)
     except (OSError, ValueError) as error:
         raise ParameterError(f"no Dask scheduler answers at {address} ({error})") from None
-
-
-def _on_device(device: str, function: Callable[[Item], Result], item: Item) -> Result:
-    with use_device(device):
-        return function(item)

@@ -1,91 +1,126 @@
-"""Decoding each recording once into cached sessions of speech."""
+"""Finding the speech of a corpus: each recording is decoded once, into sessions."""
 
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import replace
+from functools import cache as memoised
 from functools import partial
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from spoken_lid.audio.recording import Recording
-from spoken_lid.core.cache import Cache, write_record
-from spoken_lid.core.files import file_digest
+from spoken_lid.audio import READER_VERSION, Recording, file_of, source_digest
+from spoken_lid.core.cache import Cache, is_sound, write_record
 from spoken_lid.core.parallel import map_jobs
+from spoken_lid.core.source import code_digest
 from spoken_lid.core.storage import fingerprint
 from spoken_lid.errors import AudioError, without_path
 from spoken_lid.parameters.audio import AudioSettings
 
 _BYTES_PER_JOB = 2_000_000
 _SHORTEST_SESSION_SECONDS = 2.0
-
-Stretch = tuple[int, Recording, AudioSettings]
-Outcome = tuple[int, list[list[Any]] | str]
+_COLUMNS = {"row": int, "key": str, "speech_seconds": float, "digest": str}
 
 
-def cut_recordings(
-    manifest: pd.DataFrame, settings: AudioSettings, cache: Cache
-) -> tuple[pd.DataFrame, dict[Any, str]]:
-    """SessionTable (``row``, ``key``, ``speech_seconds``), and each unreadable row's fault."""
-    by_path: dict[str, list[Stretch]] = {}
-    for row, recording in zip(manifest.index, Recording.from_manifest(manifest), strict=True):
-        by_path.setdefault(str(recording.source), []).append((row, recording, settings))
-    # A file's stretches stay in one job, so that a call is decoded once for both its sides.
-    sizes = np.array([Path(path).stat().st_size for path in by_path], int)
-    jobs: dict[int, list[list[Stretch]]] = {}
-    for job, stretches in zip(
-        (sizes.cumsum() - sizes) // _BYTES_PER_JOB, by_path.values(), strict=True
-    ):
-        jobs.setdefault(job, []).append(stretches)
-    sessions, unreadable = [], {}
-    for outcomes in map_jobs(partial(_cut_files, cache), list(jobs.values()), "Finding speech"):
-        for row, outcome in outcomes:
-            if isinstance(outcome, str):
-                unreadable[row] = outcome
-            else:
-                sessions += [(row, key, seconds) for key, seconds in outcome]
-    table = pd.DataFrame(sessions, columns=["row", "key", "speech_seconds"])
-    return table.astype({"row": int, "key": str, "speech_seconds": float}), unreadable
+class Cuts(NamedTuple):
+    sessions: pd.DataFrame
+    """Each one's manifest ``row``, ``key`` in the cache, ``speech_seconds`` and file ``digest``."""
+    unreadable: dict[Hashable, str]
+    """By row, why it cannot be read."""
+    damaged: dict[Hashable, list[str]]
+    """By row, warnings about a recording that was read all the same."""
+
+    def speech_seconds(self, rows: pd.Index) -> pd.Series:
+        return self.sessions.groupby("row")["speech_seconds"].sum().reindex(rows, fill_value=0)
 
 
-def _cut_files(cache: Cache, files: list[list[Stretch]]) -> list[Outcome]:
-    outcomes: list[Outcome] = []
-    for stretches in files:
-        path = str(stretches[0][1].source)
-        digest = file_digest(path)
-        for row, recording, settings in stretches:
-            # A headerless file's suffix says how to read its bytes.
-            inputs = [digest, Path(path).suffix.lower(), settings]
-            inputs += [recording.channel, recording.start, recording.end]
-            cut = partial(_cut, cache, recording, settings, fingerprint(*inputs))
-            try:
-                sessions = cache.remember("recordings", inputs, cut)
-                if not all(cache.path("speech", key).exists() for key, _ in sessions):
-                    sessions = cut()
-                outcomes.append((row, sessions))
-            except AudioError as error:
-                outcomes.append((row, without_path(error, path)))
+def cut_recordings(manifest: pd.DataFrame, settings: AudioSettings, cache: Cache | None) -> Cuts:
+    """Without a cache, the speech is only measured, and keys and digests are empty."""
+    recordings = Recording.from_manifest(manifest)
+    cut = partial(_cut_rows, settings, cache, code_digest(_cut) + READER_VERSION)
+    jobs = _group_into_jobs(dict(zip(manifest.index, recordings, strict=True)))
+    sessions, unreadable, damaged = [], {}, {}
+    for outcomes in map_jobs(cut, jobs, "Finding speech"):
+        for row, outcome in outcomes.items():
+            if "fault" in outcome:
+                unreadable[row] = outcome["fault"]
+                continue
+            sessions += [(row, *session, outcome["digest"]) for session in outcome["sessions"]]
+            if outcome["warnings"]:
+                damaged[row] = outcome["warnings"]
+    table = pd.DataFrame(sessions, columns=list(_COLUMNS)).astype(_COLUMNS)
+    return Cuts(table, unreadable, damaged)
+
+
+def _group_into_jobs(recordings: dict[Hashable, Recording]) -> list[dict[Hashable, Recording]]:
+    """A file's stretches stay in one job, so that a call is decoded once for both its sides."""
+    names = list(dict.fromkeys(recording.name for recording in recordings.values()))
+    files = list(map(file_of, names))
+    sharing = Counter(files)  # a Parquet file holds many recordings
+    sizes = np.array([file.stat().st_size // sharing[file] for file in files], int)
+    numbers = dict(zip(names, (sizes.cumsum() - sizes) // _BYTES_PER_JOB, strict=True))
+    jobs: dict[int, dict[Hashable, Recording]] = {}
+    for row, recording in recordings.items():
+        jobs.setdefault(numbers[recording.name], {})[row] = recording
+    return list(jobs.values())
+
+
+def _cut_rows(
+    settings: AudioSettings, cache: Cache | None, code: str, job: dict[Hashable, Recording]
+) -> dict[Hashable, dict[str, Any]]:
+    digest_of = memoised(source_digest)
+
+    def cached(recording: Recording, cache: Cache) -> dict[str, Any]:
+        def is_whole(outcome: dict[str, Any]) -> bool:
+            return all(is_sound(cache.path("speech", key)) for key, _ in outcome["sessions"])
+
+        digest = digest_of(recording.name)
+        suffix = file_of(recording.name).suffix.lower()  # says how to read a headerless file
+        key = fingerprint(replace(recording, source=digest + suffix), settings, code)
+        cut = partial(_cut, recording, settings, cache)
+        return cache.remember("recordings", key, cut, is_whole) | {"digest": digest}
+
+    outcomes: dict[Hashable, dict[str, Any]] = {}
+    for row, recording in sorted(job.items(), key=lambda item: item[1].name):
+        try:
+            outcomes[row] = cached(recording, cache) if cache else _cut(recording, settings, None)
+        except AudioError as error:
+            outcomes[row] = {"fault": without_path(error, recording.name)}
     return outcomes
 
 
-def _cut(cache: Cache, recording: Recording, settings: AudioSettings, key: str) -> list[list[Any]]:
-    sessions: list[list[Any]] = []
-    for speech in recording.sessions(settings):
-        session_key = fingerprint(key, len(sessions))
-        write_record(speech.to_record(), cache.path("speech", session_key))
-        sessions.append([session_key, speech.seconds])
-    return sessions
+def _cut(recording: Recording, settings: AudioSettings, cache: Cache | None) -> dict[str, Any]:
+    """A session's key is a digest of its samples, so it is the same wherever the file is."""
+    sessions = []
+    warnings: list[str] = []
+    for speech in recording.sessions(settings, warnings.append):
+        key = ""
+        if cache:
+            key = fingerprint(record := speech.to_record())
+            write_record(record, cache.path("speech", key))
+        sessions.append([key, speech.seconds])
+    return {"sessions": sessions, "warnings": warnings, "digest": ""}
 
 
 def cut_scarce_classes(
     manifest: pd.DataFrame, cuts: pd.DataFrame, folds: int, settings: AudioSettings, cache: Cache
 ) -> pd.DataFrame:
-    """The manifest's sessions, cut shorter where a class has too few to fill the folds."""
+    """The manifest's sessions, cut shorter where a class has too few to fill the folds.
+
+    A class is cut no shorter than the others, except to give it two sessions. Otherwise the
+    scorers would learn to tell it by the length of its sessions.
+    """
     cuts = cuts[cuts["row"].isin(manifest.index)]
-    for _, rows in manifest[manifest["split"] != "test"].groupby(["split", "label"]):
-        own = cuts["row"].isin(rows.index)
-        if own.sum() < folds:
-            seconds = max(cuts["speech_seconds"][own].sum() // folds, _SHORTEST_SESSION_SECONDS)
+    for _, split in manifest[manifest["split"] != "test"].groupby("split"):
+        by_class = cuts.groupby(cuts["row"].map(split["label"]))["speech_seconds"]
+        totals, counts = by_class.sum(), by_class.size()
+        usual = np.minimum(totals // folds, by_class.median()).max()
+        for label in counts.index[counts < folds]:
+            rows = split[split["label"] == label]
+            seconds = max(min(usual, totals[label] // 2), _SHORTEST_SESSION_SECONDS)
             if seconds < settings.session_seconds:
                 shorter = settings.model_copy(update={"session_seconds": float(seconds)})
-                cuts = pd.concat([cuts[~own], cut_recordings(rows, shorter, cache)[0]])
+                own = cut_recordings(rows, shorter, cache).sessions
+                cuts = pd.concat([cuts[~cuts["row"].isin(rows.index)], own], ignore_index=True)
     return cuts.sort_values("row", kind="stable", ignore_index=True)

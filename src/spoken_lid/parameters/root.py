@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationError, field_validator
 
+from spoken_lid.core.files import refuse_url
 from spoken_lid.errors import ParameterError
 from spoken_lid.parameters.acoustic import (
     GmmBigramSettings,
@@ -34,6 +35,7 @@ from spoken_lid.parameters.phones import (
     PhoneRecognizerSettings,
     SdcSettings,
 )
+from spoken_lid.parameters.report import ReportSettings
 
 
 class Parameters(Settings):
@@ -81,6 +83,7 @@ class Parameters(Settings):
     detectors: DetectorSettings = Field(default_factory=DetectorSettings)
     fusion: FusionSettings = Field(default_factory=FusionSettings)
     out_of_set: OutOfSetSettings = Field(default_factory=OutOfSetSettings)
+    report: ReportSettings = Field(default_factory=ReportSettings)
     papers: PaperSettings = Field(default_factory=PaperSettings)
 
     @field_validator("experiment", mode="before")
@@ -91,6 +94,12 @@ class Parameters(Settings):
                 "it was read as a number, so 1.10 would be 1.1; start it with a letter"
             )
         return name
+
+    @field_validator("data_dir")
+    @classmethod
+    def _not_a_url(cls, folder: str) -> str:
+        refuse_url(folder)
+        return folder
 
     def changed(self, changes: Mapping[str, Any]) -> "Parameters":
         """A checked copy with these dotted keys set."""

@@ -60,7 +60,7 @@ def recognizer(run: Run, name: str, systems: list[str]) -> Pipeline:
     """From the corpus to a model and its report: one system under its own name, or a fusion."""
     plans = [Plan(run.parameters, system) for system in dict.fromkeys(systems)]
     return join(
-        corpus.create_pipeline(run.source),
+        corpus.create_pipeline(run.source, run.parameters),
         *(trials(plan.name, [plan]) for plan in plans if plan.name != name),
         trials(name, plans),
         fusion.create_model_pipeline(name, plans, run.warnings),

@@ -1,15 +1,12 @@
 """What the pipeline builders are told about one system in a run."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
-
-from kedro.pipeline import Node
 
 from spoken_lid.parameters.root import Parameters
 from spoken_lid.scoring.output_codes import OutputCodes
-from spoken_lid.stages import FrontEnd
 from spoken_lid.systems.base import Recipe
 from spoken_lid.systems.registry import SYSTEMS
 
@@ -28,7 +25,7 @@ class Plan:
 
     @property
     def name(self) -> str:
-        """The namespace of its nodes and datasets."""
+        """The prefix of its nodes and datasets."""
         return f"{self.system}_{self.variant}" if self.variant else self.system
 
     @property
@@ -37,7 +34,7 @@ class Plan:
 
     @property
     def front_end(self) -> str:
-        """The namespace of its front end, which other systems may share."""
+        """The prefix of its front end, which other systems may share."""
         shared = self.recipe.front_end_name
         return shared if self.changes_only_back_end else f"{self.name}_front_end"
 
@@ -48,12 +45,11 @@ class Plan:
 
     @cached_property
     def recipe(self) -> Recipe:
-        parameters = self.parameters.changed(self.changes) if self.changes else self.parameters
-        return SYSTEMS[self.system](parameters)
+        return self.make_recipe(self.parameters)
 
-    @property
+    @cached_property
     def output_codes(self) -> OutputCodes | None:
-        return output_codes(self.recipe)
+        return self.make_output_codes(self.parameters)
 
     @property
     def partitions(self) -> str | None:
@@ -68,36 +64,11 @@ class Plan:
             return Plan(self.parameters, self.partitions)
         return self.borrows
 
-    def make_recipe(self, parameters: dict[str, Any]) -> Recipe:
-        """A fresh recipe, from the parameters in the catalog."""
-        return SYSTEMS[self.system](Parameters.model_validate(parameters).changed(self.changes))
+    def make_recipe(self, parameters: Parameters) -> Recipe:
+        """Fresh, unfitted stages. Each node makes its own, so a run can start from any node."""
+        changed = parameters.changed(self.changes) if self.changes else parameters
+        return SYSTEMS[self.system](changed)
 
-    def make_front_end(self, parameters: dict[str, Any]) -> FrontEnd:
-        return self.make_recipe(parameters).make_front_end()
-
-
-def output_codes(recipe: Recipe) -> OutputCodes | None:
-    return next((each for each in recipe.scorers.values() if isinstance(each, OutputCodes)), None)
-
-
-def step(
-    namespace: str,
-    function: Callable[..., Any],
-    inputs: list[str],
-    outputs: str | list[str],
-    name: str | None = None,
-) -> Node:
-    """A node named for its function. A dataset name that starts with a dot is in the namespace."""
-
-    def qualified(dataset: str) -> str:
-        return namespace + dataset if dataset.startswith(".") else dataset
-
-    if isinstance(function, partial):
-        function.__name__ = function.func.__name__  # type: ignore[attr-defined]
-    return Node(
-        function,
-        list(map(qualified, inputs)),
-        qualified(outputs) if isinstance(outputs, str) else list(map(qualified, outputs)),
-        name=name or function.__name__,
-        namespace=namespace,
-    )
+    def make_output_codes(self, parameters: Parameters) -> OutputCodes | None:
+        scorers = self.make_recipe(parameters).scorers.values()
+        return next((each for each in scorers if isinstance(each, OutputCodes)), None)

@@ -2,61 +2,38 @@
 
 import logging
 import os
-from collections.abc import Mapping, Sequence
-from importlib.util import find_spec
+import shutil
+import sys
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from spoken_lid.core.files import AnyPath, conf_folder
-from spoken_lid.parameters.root import nest
+from spoken_lid.core import storage
+from spoken_lid.core.files import AnyPath, atomic_path, check_destination
+from spoken_lid.errors import ParameterError, SpokenLidError, own_cause
+from spoken_lid.parameters.root import flatten, nest
 from spoken_lid.recognition.recognizer import Recognizer
 from spoken_lid.systems.registry import check_systems
 
-logger = logging.getLogger(__name__)
-
 WORK_DIR = "spoken-lid-work"
-# By cross-validation, the other three add little but time.
-_BEST_WITHOUT_DOWNLOAD = ("ppr_vsm", "sdc_vsm", "gmm_ubm", "gmm_svm")
+DEFAULT_SYSTEM = "encoder_vsm"
+_one_at_a_time = threading.RLock()  # Kedro keeps its project and pipelines in global variables
 
 
-def run_pipeline(
-    name: str, parameters: Mapping[str, Any] | None = None, env: str | None = None
-) -> Path:
-    """Run a pipeline as ``kedro run`` would, and return the experiment's folder.
+@dataclass(frozen=True)
+class FinishedRun:
+    name: str
+    """The pipeline's, which is also that of its results' folders."""
+    folder: Path
+    """The experiment's."""
+    catalog: Any
 
-    ``parameters`` has dotted keys. Unless they set ``data_dir``, the work goes to `WORK_DIR`.
-    """
-    os.environ["KEDRO_DISABLE_TELEMETRY"] = "1"
-    os.environ.setdefault("KEDRO_LOGGING_CONFIG", str(conf_folder() / "logging.yml"))
-    from kedro.framework.project import configure_project
-    from kedro.framework.session import KedroSession
-
-    configure_project("spoken_lid")
-    if name not in ("fusion", "paper_a", "paper_b"):
-        check_systems([name])
-    flat = {"data_dir": WORK_DIR, **(parameters or {})}
-    values = nest({k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in flat.items()})
-    with KedroSession.create(Path.cwd(), env=env, runtime_params=values) as session:
-        assert isinstance(session, KedroSession)
-        outputs = session.run(pipeline_names=[name])
-    return outputs[f"{name}.report"].path.parents[1]
-
-
-def train_model(
-    corpus: AnyPath | None,
-    systems: Sequence[str],
-    parameters: Mapping[str, Any] | None = None,
-    env: str | None = None,
-) -> Path:
-    """Train one system, or fuse several, and return the path of the model in the experiment."""
-    check_systems(systems)
-    values = dict(parameters or {})
-    if corpus is not None:
-        values["corpus.path"] = str(Path(corpus).absolute())
-    name = systems[0]
-    if len(set(systems)) > 1:
-        name, values["fusion.systems"] = "fusion", list(systems)
-    return run_pipeline(name, values, env) / "06_models" / f"{name}.model"
+    @property
+    def model(self) -> Path:
+        return self.catalog[f"{self.name}.model"].path
 
 
 def train(
@@ -66,17 +43,133 @@ def train(
     env: str | None = None,
 ) -> Recognizer:
     """What ``spoken-lid train`` does. ``parameters`` has dotted keys, as in ``--params``."""
-    names = systems.split(",") if isinstance(systems, str) else systems or default_systems()
-    return Recognizer.load(train_model(corpus, names, parameters, env))
+    if corpus is None:
+        raise ParameterError("train needs a corpus, and was given None")
+    names = systems.split(",") if isinstance(systems, str) else systems
+    with training(corpus, names or [DEFAULT_SYSTEM], parameters, env) as run:
+        return Recognizer.load(run.model)
 
 
-def default_systems() -> list[str]:
-    """The most accurate choice that is installed."""
-    if find_spec("torch") and find_spec("transformers"):
-        logger.info("Training encoder_vsm, the most accurate system; --system chooses another")
-        return ["encoder_vsm"]
-    logger.info(
-        "Training %s, fused. encoder_vsm is far more accurate, and needs the 'neural' extra",
-        ", ".join(_BEST_WITHOUT_DOWNLOAD),
-    )
-    return list(_BEST_WITHOUT_DOWNLOAD)
+def train_model(
+    corpus: AnyPath | None,
+    systems: Sequence[str],
+    parameters: Mapping[str, Any] | None = None,
+    env: str | None = None,
+    out: AnyPath | None = None,
+) -> Path:
+    """Train, copy the model to any ``out``, and return its path in the experiment."""
+    if out is not None:
+        check_destination(out, replaceable=storage.is_stored)
+    with training(corpus, systems, parameters, env) as run:
+        if out is not None:
+            with atomic_path(out) as scratch:
+                shutil.copyfile(run.model, scratch)
+        return run.model
+
+
+def run_pipeline(
+    name: str, parameters: Mapping[str, Any] | None = None, env: str | None = None, **options: Any
+) -> Path:
+    """Run a pipeline as ``kedro run`` would, and return the experiment's folder."""
+    with running(name, parameters, env, **options) as run:
+        return run.folder
+
+
+@contextmanager
+def training(
+    corpus: AnyPath | None,
+    systems: Sequence[str],
+    parameters: Mapping[str, Any] | None = None,
+    env: str | None = None,
+) -> Iterator[FinishedRun]:
+    """Train one system, or fuse several, as in `running`. With no corpus, this is the demo."""
+    if not isinstance(systems, Sequence) or not all(isinstance(each, str) for each in systems):
+        raise ParameterError(f"systems must be names, such as ['ppr_vsm'], not {systems!r}")
+    names = list(dict.fromkeys(name.strip() for name in systems)) or [""]
+    check_systems(names)
+    values = _dotted(parameters)
+    if corpus is not None:
+        values["corpus.path"] = str(Path(corpus).absolute())
+    if len(names) > 1:
+        values["fusion.systems"] = names
+    with running("fusion" if len(names) > 1 else names[0], values, env) as run:
+        yield run
+
+
+@contextmanager
+def running(
+    name: str, parameters: Mapping[str, Any] | None = None, env: str | None = None, **options: Any
+) -> Iterator[FinishedRun]:
+    """Run a pipeline. No other run can change the experiment's files until the block ends.
+
+    ``parameters`` has dotted keys. Unless they set ``data_dir``, the work goes to `WORK_DIR`.
+    ``options`` are those of Kedro's ``session.run``, such as ``from_nodes``.
+    """
+    if name not in ("fusion", "paper_a", "paper_b"):
+        check_systems([name])
+    if not isinstance(env, str | os.PathLike | None):
+        raise ParameterError(f"env must be a name or a folder, not {env!r}")
+    values = nest({"data_dir": WORK_DIR} | _dotted(parameters))
+    with _one_at_a_time, _logging_progress(), ExitStack() as stack:
+        _configure_kedro_quietly()
+        from kedro.framework.session import KedroSession
+        from kedro.io import DatasetError
+
+        from spoken_lid.project.hooks import RUN_HOOKS, callers_stack
+
+        stack.callback(callers_stack.reset, callers_stack.set(stack))
+        try:
+            settings: dict[str, Any] = {"env": env and os.fspath(env), "runtime_params": values}
+            with KedroSession.create(Path.cwd(), **settings) as session:
+                assert isinstance(session, KedroSession)
+                session.run(pipeline_names=[name], **options)
+        except DatasetError as error:
+            raise own_cause(error) or SpokenLidError(" ".join(str(error).split())) from None
+        yield FinishedRun(name, RUN_HOOKS.configuration.experiment_folder, RUN_HOOKS.catalog)
+
+
+def kedro_run_command() -> Any:
+    """The Click command ``kedro run``, for this project."""
+    from kedro.framework.cli.utils import find_run_command
+    from kedro.framework.project import configure_project
+
+    configure_project("spoken_lid")
+    return find_run_command("spoken_lid")
+
+
+def _dotted(parameters: Mapping[str, Any] | None) -> dict[str, Any]:
+    def plain(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return list(map(plain, value))
+        return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+    if not isinstance(parameters, Mapping | None):
+        raise ParameterError(f"parameters must be a dict, such as {{'seed': 1}}: {parameters!r}")
+    return {key: plain(value) for key, value in flatten(parameters or {}).items()}
+
+
+def _configure_kedro_quietly() -> None:
+    """Without this care, importing Kedro replaces the program's log handlers and excepthook."""
+    variable, excepthook = "KEDRO_LOGGING_CONFIG", sys.excepthook
+    with ExitStack() as stack:
+        if variable not in os.environ:
+            os.environ[variable] = str(Path(__file__).with_name("library_logging.yml"))
+            stack.callback(os.environ.pop, variable)
+        stack.callback(setattr, sys, "excepthook", excepthook)
+        from kedro.framework.project import configure_project, validate_settings
+
+        configure_project("spoken_lid", preserve_logging=True)
+        validate_settings()  # imports settings.py
+
+
+@contextmanager
+def _logging_progress() -> Iterator[None]:
+    """Show the stages on standard error, unless the program has set up its own logging."""
+    package = logging.getLogger("spoken_lid")
+    with ExitStack() as stack:
+        if not package.hasHandlers():
+            package.addHandler(handler := logging.StreamHandler())
+            stack.callback(package.removeHandler, handler)
+            stack.callback(package.setLevel, package.level)
+            package.setLevel(package.level or logging.INFO)
+        yield

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from spoken_lid.errors import CorpusError, ParameterError
+from spoken_lid.parameters.root import flatten
 from spoken_lid.reporting.bootstrap import Difference, paired_bootstrap
 from spoken_lid.reporting.results import format_grid, results_table
 from spoken_lid.reporting.trials import METRICS
@@ -118,13 +119,9 @@ def compare_experiments(
     return Comparison(metric, results, parameters.loc[:, parameters.nunique() > 1], differences)
 
 
-def flat_parameters(parameters: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
+def flat_parameters(parameters: Mapping[str, Any]) -> dict[str, str]:
     """Nested parameters by dotted key, with values as one would type them."""
-    flat: dict[str, str] = {}
-    for key, value in parameters.items():
-        if isinstance(value, Mapping) and value:
-            flat |= flat_parameters(value, f"{prefix}{key}.")
-        else:
-            typed = json.dumps(value, default=str, ensure_ascii=False)
-            flat[f"{prefix}{key}"] = str(value) if typed.startswith('"') else typed
-    return flat
+    return {
+        key: value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)
+        for key, value in flatten(parameters).items()
+    }

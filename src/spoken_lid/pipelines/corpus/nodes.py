@@ -1,15 +1,18 @@
 import logging
+import shutil
 
 import pandas as pd
+from filelock import FileLock
 
 from spoken_lid import corpora
 from spoken_lid.audio.cutter import LONGEST_SESSION
 from spoken_lid.core.cache import Cache
+from spoken_lid.core.files import file_digest
+from spoken_lid.core.source import code_digest
 from spoken_lid.core.storage import fingerprint
 from spoken_lid.corpora.cutting import cut_recordings, cut_scarce_classes
 from spoken_lid.corpora.session_table import add_copies, describe_sessions
 from spoken_lid.demo import DEMO_NOTICE, synthesise_corpus
-from spoken_lid.errors import CorpusError
 from spoken_lid.formats.labels import LabelIndex
 from spoken_lid.parameters.audio import AudioSettings
 from spoken_lid.parameters.back_end import AugmentSettings
@@ -23,7 +26,21 @@ _LEAST_SESSION_SECONDS = 8.0
 
 def synthesise_demo(settings: DemoSettings, cache: Cache) -> pd.DataFrame:
     logger.warning(DEMO_NOTICE)
-    path = synthesise_corpus(cache.path("demo", fingerprint(settings)), settings)
+    key = fingerprint(settings, code_digest(synthesise_corpus))
+    folder = cache.path("demo", key)
+    path = folder / "manifest.csv"
+
+    def digests() -> list[str]:
+        return [file_digest(file) for file in sorted(folder.rglob("[!.]*")) if file.is_file()]
+
+    def synthesise() -> list[str]:
+        shutil.rmtree(folder, ignore_errors=True)
+        synthesise_corpus(folder, settings)
+        return digests()
+
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):  # experiments share the demo
+        cache.remember("demo_digests", key, synthesise, lambda known: known == digests())
     manifest, labels = corpora.read_corpus(path), LabelIndex(path.with_name("phones.ctm"))
     phones = [str(labels.path) if labels.find(audio) else "" for audio in manifest["path"]]
     return manifest.assign(phones=phones)
@@ -33,32 +50,21 @@ def join_ldc(settings: LdcSettings, *parts: pd.DataFrame) -> pd.DataFrame:
     return corpora.join_ldc(dict(zip(corpora.LDC_READERS, parts, strict=True)), settings)
 
 
-def check_corpus(
-    corpus: pd.DataFrame, settings: CorpusSettings, audio: AudioSettings
-) -> tuple[pd.DataFrame, AudioSettings]:
-    """The rows whose headers are sound, and the audio settings that are safe for them."""
-    report = corpora.check_corpus(corpus, settings)
-    report.raise_if_fatal()
-    if report.needs_narrow_band:
+def find_speech(
+    corpus: pd.DataFrame, settings: CorpusSettings, audio: AudioSettings, cache: Cache
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, AudioSettings]:
+    """The usable rows, their sessions, the skipped rows with reasons, and how audio was heard."""
+    headers = corpora.check_corpus(corpus, settings)
+    headers.raise_if_fatal()
+    if headers.needs_narrow_band:
         logger.warning("The languages differ in sample rate, so all audio is heard at 8 kHz")
         audio = audio.model_copy(update={"narrow_band": True})
-    return report.usable, audio
-
-
-def find_speech(
-    corpus: pd.DataFrame,
-    sound: pd.DataFrame,
-    settings: CorpusSettings,
-    audio: AudioSettings,
-    cache: Cache,
-) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    """The usable rows, their sessions, and the skipped rows with the reasons."""
-    cuts, unreadable = cut_recordings(sound, audio, cache)
-    seconds = cuts.groupby("row")["speech_seconds"].sum().reindex(corpus.index, fill_value=0)
+    found = cut_recordings(headers.usable, audio, cache)
+    seconds = found.speech_seconds(corpus.index)
     # A test recording in which we find no speech stays, and counts as an error.
     seconds = seconds.mask((seconds == 0) & (corpus["split"] == "test"))
     report = corpora.check_corpus(
-        corpus.assign(speech_seconds=seconds), settings, unreadable=unreadable
+        corpus.assign(speech_seconds=seconds), settings, unreadable=found.unreadable
     )
     report.raise_if_fatal()
     for problem in report.problems:
@@ -70,7 +76,8 @@ def find_speech(
     usable = report.usable.drop(columns="speech_seconds").assign(
         label=corpora.class_labels(corpus), truth=corpora.target_labels(corpus, settings.target)
     )
-    return usable, cut_scarce_classes(usable, cuts, settings.folds, audio, cache), report.unusable
+    cuts = cut_scarce_classes(usable, found.sessions, settings.folds, audio, cache)
+    return usable, cuts, report.unusable, audio
 
 
 def split_corpus(manifest: pd.DataFrame, settings: CorpusSettings, seed: int) -> list[pd.DataFrame]:
@@ -117,27 +124,7 @@ def make_test_sessions(
     """Cut as `identify` would. A recording short enough to be one session is cut already."""
     seconds = cuts.groupby("row")["speech_seconds"].sum().reindex(test.index, fill_value=0)
     long = test[seconds > LONGEST_SESSION * audio.session_seconds]
-    cuts = pd.concat([cuts[~cuts["row"].isin(long.index)], cut_recordings(long, audio, cache)[0]])
+    cuts = pd.concat(
+        [cuts[~cuts["row"].isin(long.index)], cut_recordings(long, audio, cache).sessions]
+    )
     return describe_sessions(test, cuts, train, cache)
-
-
-def make_other_sessions(
-    others: pd.DataFrame, manifest: pd.DataFrame, audio: AudioSettings, cache: Cache
-) -> pd.DataFrame:
-    """The sessions of ``out_of_set.corpus`` in languages that the model is not to know."""
-    if not len(others):
-        return pd.DataFrame()
-    train, test = (manifest[manifest["split"] == split] for split in ("train", "test"))
-    known = set(train["language"].map(corpora.label_key))
-    others = others[~others["language"].map(corpora.label_key).isin(known)]
-    others = others[(others["split"] != "test") | (others["split"] == "test").all()]
-    if not len(others):
-        raise CorpusError("out_of_set.corpus has no language that the corpus lacks")
-    corpora.check_speakers(pd.concat([others.assign(split="calibration"), test], ignore_index=True))
-    report = corpora.check_corpus(others, training=False)
-    report.raise_if_fatal()
-    cuts, unreadable = cut_recordings(report.usable, audio, cache)
-    if skipped := len(unreadable) + len(report.unusable):
-        logger.warning("Skipped %d recordings of out_of_set.corpus; run spoken-lid check", skipped)
-    rows = report.usable.assign(split="calibration", label="", truth="")
-    return describe_sessions(rows, cuts, train, cache).assign(row=-1, fold=0)

@@ -4,20 +4,23 @@ from kedro.pipeline import Pipeline
 
 from spoken_lid.pipelines.detector_training import nodes
 from spoken_lid.pipelines.ensemble_selection.pipeline import ranking_dataset
-from spoken_lid.pipelines.plan import Plan, step
+from spoken_lid.pipelines.plan import Plan
+from spoken_lid.pipelines.steps import Input, step
 
 
 def create_pipeline(plan: Plan) -> Pipeline:
-    name, test_records = plan.name, f"{plan.front_end}.test_records"
-    inputs = [".recipe", f"{plan.front_end}.records", "sessions@arrays"]
+    own, test_records = (
+        partial(step, "detector_training", plan.name),
+        f"{plan.front_end}.test_records",
+    )
+    inputs: list[Input] = [plan.make_recipe, f"{plan.front_end}.records", "sessions@arrays"]
     if plan.recipe.vectorizer:
-        inputs += [f"{plan.vectors.name}.vectorizer", f"{plan.vectors.name}.vectors"]
+        inputs += [f"{plan.vectors.name}.vectorizer", f"{plan.vectors.name}.vectors@matrix"]
     if plan.output_codes:
         inputs += [".codes", ranking_dataset(plan)]
     return Pipeline(
         [
-            step(name, plan.make_recipe, ["parameters"], ".recipe"),
-            step(name, partial(nodes.train_scorers, name), inputs, [".system", ".scores"]),
-            step(name, nodes.score_test_sessions, [".system", test_records], ".test_scores"),
+            own(partial(nodes.train_scorers, plan.name), inputs, [".system", ".scores"]),
+            own(nodes.score_test_sessions, [".system", test_records], ".test_scores"),
         ]
     )

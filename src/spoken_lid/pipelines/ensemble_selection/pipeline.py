@@ -1,24 +1,25 @@
+from functools import partial
+
 from kedro.pipeline import Pipeline
 
 from spoken_lid.pipelines.ensemble_selection import nodes
-from spoken_lid.pipelines.plan import Plan, output_codes, step
+from spoken_lid.pipelines.plan import Plan
+from spoken_lid.pipelines.steps import Input, step
 
 
 def create_pipeline(plan: Plan) -> Pipeline:
-    name, ranking = plan.name, ranking_dataset(plan)
-    known = [".output_codes", f"{plan.vectors.name}.space", "sessions@arrays"]
+    own, ranking = partial(step, "ensemble_selection", plan.name), ranking_dataset(plan)
+    scorer, sessions = plan.make_output_codes, "sessions@arrays"
+    known: list[Input] = [scorer, f"{plan.vectors.name}.vectors@space", sessions]
     steps = [
-        step(name, output_codes, [".recipe"], ".output_codes"),
-        step(name, nodes.choose_cost, known, ".cost"),
-        step(name, nodes.describe_partitions, [ranking, "sessions@arrays"], ".partitions"),
-        step(name, nodes.train_ensemble, [*known, ranking, ".cost"], ".codes"),
+        own(nodes.choose_cost, known, ".cost"),
+        own(nodes.describe_partitions, [ranking, sessions], ".partitions"),
+        own(nodes.train_ensemble, [*known, ranking, ".cost"], ".codes"),
     ]
     if plan.partitions is None and plan.partition_source is None:
-        steps.append(step(name, nodes.select_partitions, [*known, ".cost"], ranking))
+        steps.append(own(nodes.select_partitions, [*known, ".cost"], ranking))
     elif plan.partition_source is None:
-        steps.append(
-            step(name, nodes.read_partitions, [".output_codes", "sessions@arrays"], ranking)
-        )
+        steps.append(own(nodes.read_partitions, [scorer, sessions], ranking))
     return Pipeline(steps)
 
 

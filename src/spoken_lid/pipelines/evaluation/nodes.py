@@ -3,23 +3,48 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
+from spoken_lid.core.arrays import Array
 from spoken_lid.corpora import format_nist_results
 from spoken_lid.metrics import detection_llrs
 from spoken_lid.parameters.root import Parameters
+from spoken_lid.reporting import scored_recordings
 from spoken_lid.reporting.figures import det_figure
 from spoken_lid.reporting.report import RunSummary, render_report
 from spoken_lid.reporting.results import format_results, results_table
-from spoken_lid.reporting.scored_recordings import CROSS_VALIDATED
 from spoken_lid.reporting.trials import SCORE, conditions
+from spoken_lid.scoring.calibration import Calibration
+from spoken_lid.stages.session_table import SessionTable
 
 
-def gather(names: list[Any], *values: Any) -> dict[Any, Any]:
-    return dict(zip(names, values, strict=True))
+def make_trials(
+    calibration: Calibration,
+    scores: Array,
+    test_scores: Array,
+    sessions: SessionTable,
+    test_sessions: SessionTable,
+    manifest: pd.DataFrame,
+    parameters: Parameters,
+) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """The trials, and the parameters that made them.
+
+    One node gives both, so that a failed run cannot leave its parameters beside older trials.
+    """
+    trials = scored_recordings.make_trials(
+        calibration,
+        scores,
+        test_scores,
+        sessions,
+        test_sessions,
+        manifest,
+        parameters.fusion,
+        parameters.seed,
+    )
+    return trials, parameters.model_dump(mode="json")
 
 
 def gather_notes(warnings: list[str], fold_notes: list[str], trials: pd.DataFrame) -> list[str]:
     """What a reader of the results should know."""
-    if (trials["test_set"] != CROSS_VALIDATED).any():
+    if (trials["test_set"] != scored_recordings.CROSS_VALIDATED).any():
         return warnings
     cause = "The corpus has no test rows, so every row trained and the results are cross-validated."
     return [*warnings, cause, *fold_notes]
@@ -63,7 +88,3 @@ def summarise(results: pd.DataFrame, notes: list[str]) -> str:
 def record_timings(timings: dict[str, float], _results: pd.DataFrame) -> dict[str, float]:
     """Each node's seconds. The results are an input only so that this runs after the training."""
     return {node: round(seconds, 3) for node, seconds in timings.items()}
-
-
-def record_parameters(parameters: dict[str, Any]) -> dict[str, Any]:
-    return Parameters.model_validate(parameters).model_dump(mode="json")

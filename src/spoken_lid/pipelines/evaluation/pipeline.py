@@ -3,47 +3,39 @@ from functools import partial
 from kedro.pipeline import Pipeline
 
 from spoken_lid.pipelines.evaluation import nodes
-from spoken_lid.pipelines.plan import Plan, step
-from spoken_lid.reporting.scored_recordings import make_trials
+from spoken_lid.pipelines.plan import Plan
+from spoken_lid.pipelines.steps import Input, step, typed_parameters
 
 TRIAL_INPUTS = ["sessions@arrays", "test_sessions@arrays", "manifest"]
 
 
 def create_trials_pipeline(name: str) -> Pipeline:
-    inputs = [
+    inputs: list[Input] = [
         ".calibration",
         ".scores",
         ".test_scores",
         *TRIAL_INPUTS,
-        "params:fusion",
-        "params:seed",
+        typed_parameters,
     ]
     return Pipeline(
-        [
-            step(name, make_trials, inputs, ".trials"),
-            step(name, nodes.record_parameters, ["parameters"], ".parameters"),
-        ]
+        [step("evaluation", name, nodes.make_trials, inputs, [".trials", ".parameters"])]
     )
 
 
 def create_pipeline(name: str, plans: list[Plan], warnings: list[str], *, nist: bool) -> Pipeline:
     """The results of each system alone, and then of ``name`` if that is their fusion."""
-    scored = list(dict.fromkeys([*(plan.name for plan in plans), name]))
-    report_inputs = [".all_trials", ".notes", ".parameters", "timings"]
-    trials = [f"{each}.trials" for each in scored]
+    own = partial(step, "evaluation", name)
+    trials = {each: f"{each}.trials" for each in [*(plan.name for plan in plans), name]}
+    partitions = {plan.name: f"{plan.name}.partitions" for plan in plans if plan.output_codes}
+    reported: list[Input] = [trials, ".notes", ".parameters", "timings", partitions]
     steps = [
-        step(name, partial(nodes.gather, scored), trials, ".all_trials", "gather_trials"),
-        step(name, partial(nodes.gather_notes, warnings), ["fold_notes", ".trials"], ".notes"),
-        step(name, nodes.tabulate_results, [".all_trials"], ".results"),
-        step(name, nodes.draw_det_curves, [".all_trials"], ".det_curves"),
-        step(name, nodes.summarise, [".results", ".notes"], ".summary"),
-        step(name, nodes.record_timings, ["timings", ".results"], ".timings"),
+        own(partial(nodes.gather_notes, warnings), ["fold_notes", ".trials"], ".notes"),
+        own(nodes.tabulate_results, [trials], ".results"),
+        own(nodes.draw_det_curves, [trials], ".det_curves"),
+        own(nodes.summarise, [".results", ".notes"], ".summary"),
+        own(nodes.record_timings, ["timings", ".results"], ".timings"),
+        step("export", name, nodes.write_report, reported, ".report"),
     ]
-    if coded := [plan.name for plan in plans if plan.output_codes]:
-        tables = [f"{each}.partitions" for each in coded]
-        gather = partial(nodes.gather, coded)
-        steps.append(step(name, gather, tables, ".all_partitions", "gather_partitions"))
-        report_inputs.append(".all_partitions")
     if nist:
-        steps.append(step(name, nodes.write_nist_results, [".trials"], ".nist_results"))
-    return Pipeline([*steps, step(name, nodes.write_report, report_inputs, ".report")])
+        steps.append(own(nodes.write_nist_results, [".trials"], ".nist_results"))
+    return Pipeline(steps)

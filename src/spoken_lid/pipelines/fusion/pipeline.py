@@ -1,25 +1,40 @@
 from functools import partial
+from operator import attrgetter
 
 from kedro.pipeline import Pipeline
 
 from spoken_lid.pipelines.fusion import nodes
-from spoken_lid.pipelines.plan import Plan, step
+from spoken_lid.pipelines.plan import Plan
+from spoken_lid.pipelines.steps import Input, step
 
 
 def create_pipeline(name: str, plans: list[Plan]) -> Pipeline:
-    """The calibration of these systems together, in the namespace ``name``."""
-    inputs = [".scores", "sessions@arrays", "params:fusion", "params:seed"]
+    """The calibration of these systems together, under ``name``."""
+    own = partial(step, "fusion", name)
+    inputs: list[Input] = [".scores", "sessions@arrays", attrgetter("fusion"), "params:seed"]
     absolute = [scorer.absolute for plan in plans for scorer in plan.recipe.scorers.values()]
-    steps = [step(name, partial(nodes.calibrate, absolute), inputs, ".calibration")]
+    steps = [own(partial(nodes.calibrate, absolute), inputs, ".calibration")]
     if [plan.name for plan in plans] != [name]:
         for kind in ("scores", "test_scores"):
             inputs = [f"{plan.name}.{kind}" for plan in plans]
-            steps.append(step(name, nodes.stack_scores, inputs, f".{kind}", f"stack_{kind}"))
+            steps.append(own(nodes.stack_scores, inputs, f".{kind}", f"stack_{kind}"))
     return Pipeline(steps)
 
 
 def create_model_pipeline(name: str, plans: list[Plan], warnings: list[str]) -> Pipeline:
-    inputs = ["model_settings", ".parameters", ".calibration"]
-    for plan in plans:
-        inputs += [f"{plan.name}.system", f"{plan.front_end}.front_end"]
-    return Pipeline([step(name, partial(nodes.assemble_model, warnings), inputs, ".model")])
+    """The model file. It comes after the evaluation, since its card holds the results."""
+    own = partial(step, "export", name)
+    described = [".results", ".trials", "sessions@table"]
+    if plans[0].parameters.recognizers.corpus:
+        described.append("recognizer_rows")
+    parts: list[Input] = [
+        *(".card", "model_settings", ".parameters", ".calibration"),
+        {plan.name: f"{plan.name}.system" for plan in plans},
+        {plan.recipe.front_end_name: f"{plan.front_end}.front_end" for plan in plans},
+    ]
+    return Pipeline(
+        [
+            own(partial(nodes.describe_model, name), described, ".card"),
+            own(partial(nodes.assemble_model, warnings), parts, ".model"),
+        ]
+    )

@@ -7,8 +7,8 @@ from spoken_lid.core.arrays import chunks
 from spoken_lid.core.cache import Records
 from spoken_lid.ensemble.dar import Ranking, rank_partitions
 from spoken_lid.ensemble.space import VectorSpace
-from spoken_lid.parameters.back_end import FusionSettings
 from spoken_lid.parameters.papers import PaperSettings
+from spoken_lid.parameters.root import Parameters
 from spoken_lid.reporting.papers.paper_a import PaperAResults, paper_a_page
 from spoken_lid.reporting.papers.paper_b import PaperBResults, paper_b_page
 from spoken_lid.reporting.scored_recordings import make_trials
@@ -33,13 +33,13 @@ def vary_code_size(
     space: VectorSpace,
     vectorizer: Vectorizer,
     test_records: Records,
-    settings: PaperSettings,
-    fusion: FusionSettings,
+    parameters: Parameters,
     sessions: SessionTable,
     test_sessions: SessionTable,
     manifest: pd.DataFrame,
 ) -> pd.DataFrame:
     """Trials with a column ``q``. The SVMs are trained once, as a shorter code is a prefix."""
+    settings, fusion = parameters.papers, parameters.fusion
     partitions = ranking.partitions[: max(settings.code_sizes)]
     coding = scorer.encode(space, sessions, partitions, cost)
     parts = (vectorizer.transform(test_records[rows]) for rows in chunks(len(test_records), 256))

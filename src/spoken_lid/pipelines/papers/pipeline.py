@@ -5,12 +5,14 @@ from kedro.pipeline import Node, Pipeline
 
 from spoken_lid.pipelines import assembly
 from spoken_lid.pipelines.corpus import pipeline as corpus
-from spoken_lid.pipelines.evaluation.nodes import gather, gather_notes
+from spoken_lid.pipelines.evaluation.nodes import gather_notes
 from spoken_lid.pipelines.evaluation.pipeline import TRIAL_INPUTS
 from spoken_lid.pipelines.papers import nodes
-from spoken_lid.pipelines.plan import Plan, step
+from spoken_lid.pipelines.plan import Plan
+from spoken_lid.pipelines.steps import Input, step, typed_parameters
 
 _PAGE = [".report", ".findings", ".summary"]
+_step = partial(step, "papers")
 
 
 def create_paper_a(run: assembly.Run) -> Pipeline:
@@ -32,30 +34,34 @@ def create_paper_a(run: assembly.Run) -> Pipeline:
 
     steps = []
     for key, plan in plans.items():
-        inputs = [
-            f"{plan.vectors.name}.space",
+        inputs: list[Input] = [
+            f"{plan.vectors.name}.vectors@space",
             "sessions@arrays",
             f"{plan.name}.cost",
             "params:papers",
         ]
-        steps.append(step(f"{key}_ranked", nodes.rank_deeply, inputs, ".ranking"))
+        steps.append(_step(f"{key}_ranked", nodes.rank_deeply, inputs, ".ranking"))
     for curve, (key, ranked_on) in curves.items():
         plan = plans[key]
         inputs = [
-            *(f"{ranked_on}_ranked.ranking", f"{plan.name}.output_codes", f"{plan.name}.cost"),
-            *(f"{plan.vectors.name}.space", f"{plan.vectors.name}.vectorizer"),
-            *(f"{plan.front_end}.test_records", "params:papers", "params:fusion", *TRIAL_INPUTS),
+            f"{ranked_on}_ranked.ranking",
+            plan.make_output_codes,
+            f"{plan.name}.cost",
+            *(f"{plan.vectors.name}.vectors@space", f"{plan.vectors.name}.vectorizer"),
+            f"{plan.front_end}.test_records",
+            typed_parameters,
+            *TRIAL_INPUTS,
         ]
-        steps.append(step(f"{curve}_curve", nodes.vary_code_size, inputs, ".points"))
-    gathered = {
-        "strategies": {key: f"{plan.name}.trials" for key, plan in strategies.items()},
-        "fusions": {key: f"{name}.trials" for key, name in fusions.items()},
-        "rankings": {key: f"{key}_ranked.ranking" for key in plans},
-        "curves": {curve: f"{curve}_curve.points" for curve in curves},
-    }
+        steps.append(_step(f"{curve}_curve", nodes.vary_code_size, inputs, ".points"))
+    gathered = [
+        {key: f"{plan.name}.trials" for key, plan in strategies.items()},
+        {key: f"{name}.trials" for key, name in fusions.items()},
+        {key: f"{key}_ranked.ranking" for key in plans},
+        {curve: f"{curve}_curve.points" for curve in curves},
+    ]
     steps += _page(run, "paper_a", nodes.compare_with_paper_a, gathered, ["strategy", "fusion"])
     return assembly.join(
-        corpus.create_pipeline(run.source),
+        corpus.create_pipeline(run.source, run.parameters),
         *(assembly.trials(plan.name, [plan]) for plan in strategies.values()),
         *(
             assembly.trials(name, [*plans.values()][:count])
@@ -79,13 +85,12 @@ def create_paper_b(run: assembly.Run) -> Pipeline:
         for system in ("gmm_ubm", "gmm_unigram")
         for kind in ("ubm", "mlm", "mlm_adapt")
     }
-    gathered: dict[str, dict[Any, str]] = {
-        "systems": {plan.name: f"{plan.name}.trials" for plan in systems}
-        | {"fused": "gmm_fused.trials"},
-        "backgrounds": {key: f"{plan.name}.trials" for key, plan in backgrounds.items()},
-    }
+    gathered: list[dict[Any, str]] = [
+        {plan.name: f"{plan.name}.trials" for plan in systems} | {"fused": "gmm_fused.trials"},
+        {key: f"{plan.name}.trials" for key, plan in backgrounds.items()},
+    ]
     return assembly.join(
-        corpus.create_pipeline(run.source),
+        corpus.create_pipeline(run.source, run.parameters),
         *(assembly.trials(plan.name, [plan]) for plan in [*systems, *backgrounds.values()]),
         assembly.trials("gmm_fused", systems),
         Pipeline(
@@ -98,18 +103,13 @@ def _page(
     run: assembly.Run,
     name: str,
     compare: Any,
-    gathered: dict[str, dict[Any, str]],
+    groups: list[dict[Any, str]],
     tables: list[str],
 ) -> list[Node]:
-    """Nodes that gather each group of datasets into a dict, and hand them all to ``compare``."""
-    steps = [
-        step(name, partial(gather, list(group)), list(group.values()), f".{key}", f"gather_{key}")
-        for key, group in gathered.items()
-    ]
-    any_trials = next(iter(next(iter(gathered.values())).values()))
-    inputs = [f".{key}" for key in (*gathered, "notes")]
+    """Nodes that hand each group of datasets to ``compare``. The first group is of trials."""
+    notes, any_trials = partial(gather_notes, run.warnings), next(iter(groups[0].values()))
+    outputs = [*_PAGE, *(f".{table}_table" for table in tables)]
     return [
-        *steps,
-        step(name, partial(gather_notes, run.warnings), ["fold_notes", any_trials], ".notes"),
-        step(name, compare, inputs, [*_PAGE, *(f".{table}_table" for table in tables)]),
+        _step(name, notes, ["fold_notes", any_trials], ".notes"),
+        _step(name, compare, [*groups, ".notes"], outputs),
     ]

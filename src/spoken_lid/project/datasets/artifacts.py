@@ -4,20 +4,23 @@ import base64
 import json
 import re
 import shutil
-from pathlib import Path
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
 from typing import Any, NewType
 from urllib.parse import quote, unquote
 
 import numpy as np
 import pandas as pd
-from kedro.io import AbstractDataset
+from kedro.io import AbstractVersionedDataset, Version
+from kedro.io.core import VersionNotFoundError
 from matplotlib.figure import Figure
 from scipy import sparse
 
 from spoken_lid.core import storage
 from spoken_lid.core.arrays import Matrix
-from spoken_lid.core.cache import Records
-from spoken_lid.core.files import atomic_path, write_text
+from spoken_lid.core.cache import Records, is_sound
+from spoken_lid.core.files import atomic_path, refuse_url, write_text
+from spoken_lid.ensemble.space import VectorSpace
 from spoken_lid.formats.tables import read_table, write_csv
 from spoken_lid.stages.session_table import SessionTable
 
@@ -31,36 +34,57 @@ def escape_path(path: Path) -> str:
     return re.sub(r"[{}%]", lambda match: quote(match[0]), path.as_posix())
 
 
-class _File(AbstractDataset[Any, Any]):
-    def __init__(self, filepath: str, metadata: dict[str, Any] | None = None) -> None:
-        self.path = Path(unquote(filepath))
+class RunFile(AbstractVersionedDataset[Any, Any]):
+    """A local file, which a catalog may make ``versioned``."""
+
+    def __init__(
+        self, filepath: str, version: Version | None = None, metadata: dict[str, Any] | None = None
+    ) -> None:
+        refuse_url(filepath)
+        super().__init__(PurePosixPath(unquote(filepath)), version, glob_function=_glob_versions)
         self.metadata = metadata
 
+    @property
+    def path(self) -> Path:
+        """The file that `load` reads."""
+        return Path(self._get_load_path())
+
+    @property
+    def save_path(self) -> Path:
+        return Path(self._get_save_path())
+
     def _describe(self) -> dict[str, Any]:
-        return {"filepath": self.path}
+        return {"filepath": self._filepath, "version": self._version}
 
     def _exists(self) -> bool:
-        return self.path.exists()
+        with suppress(VersionNotFoundError):
+            return self.path.exists()
+        return False
 
 
-class StoredDataset(_File):
+def _glob_versions(pattern: str) -> list[str]:
+    """Kedro's pattern is FILE/*/NAME, and any other wildcard in it is only part of a name."""
+    return [str(folder / Path(pattern).name) for folder in Path(pattern).parents[1].glob("*")]
+
+
+class StoredDataset(RunFile):
     """Fitted objects and arrays, in the format of `storage`."""
 
     def load(self) -> Any:
         return storage.load(self.path)
 
     def save(self, data: Any) -> None:
-        storage.save(data, self.path)
+        storage.save(data, self.save_path)
 
 
-class TableDataset(_File):
+class TableDataset(RunFile):
     """A DataFrame as Parquet."""
 
     def load(self) -> Any:
         return pd.read_parquet(self.path)
 
     def save(self, data: Any) -> None:
-        with atomic_path(self.path) as scratch:
+        with atomic_path(self.save_path) as scratch:
             data.to_parquet(scratch)
 
     def preview(self, nrows: int = 10) -> TablePreview:
@@ -81,10 +105,12 @@ class RecordsDataset(TableDataset):
         return Records(pd.read_parquet(self.path)["record"].tolist())
 
     def save(self, data: Records) -> None:
-        TableDataset(escape_path(self.path)).save(pd.DataFrame({"record": data.paths}, dtype=str))
+        TableDataset(escape_path(self.save_path)).save(
+            pd.DataFrame({"record": data.paths}, dtype=str)
+        )
 
 
-class CsvDataset(_File):
+class CsvDataset(RunFile):
     """A table for people, safe to open in a spreadsheet. Columns of ``numbers`` load as floats."""
 
     def __init__(self, numbers: list[str] | None = None, **file: Any) -> None:
@@ -96,23 +122,24 @@ class CsvDataset(_File):
         return table.assign(**{name: pd.to_numeric(table[name]) for name in self.numbers})
 
     def save(self, data: pd.DataFrame) -> None:
-        write_csv(data, self.path)
+        write_csv(data, self.save_path)
 
     def preview(self, nrows: int = 20) -> TablePreview:
         return _preview(self.load().head(nrows))
 
 
-class VectorsDataset(_File):
+class VectorsDataset(RunFile):
     """Dense vectors as a memory-mapped ``.npy``, or sparse ones in SciPy's format."""
 
     def load(self) -> Matrix:
-        vectors = np.load(self.path, mmap_mode="r")
-        return (
-            np.asarray(vectors) if isinstance(vectors, np.ndarray) else sparse.load_npz(self.path)
-        )
+        return _read_vectors(self.path)
+
+    def _exists(self) -> bool:
+        """SciPy's format has a checksum of its own."""
+        return super()._exists() and (_is_sparse(self.path) or is_sound(self.path))
 
     def save(self, data: Matrix) -> None:
-        with atomic_path(self.path) as scratch:
+        with atomic_path(self.save_path) as scratch:
             if isinstance(data, np.memmap) and data.filename:
                 try:  # experiments with the same vectors share the disk space
                     scratch.hardlink_to(data.filename)
@@ -123,41 +150,68 @@ class VectorsDataset(_File):
                     sparse.save_npz(file, data, compressed=False)
 
 
-class TextDataset(_File):
+class SpaceDataset(VectorsDataset):
+    """The training vectors, kept in memory so that the nodes share one Gram matrix."""
+
+    def __init__(self, sessions: str, **file: Any) -> None:
+        super().__init__(**file)
+        self.sessions = SessionsDataset(sessions)
+        self.space: VectorSpace | None = None
+
+    def load(self) -> VectorSpace:
+        if self.space is None:
+            self.space = VectorSpace(_read_vectors(self.path), self.sessions.load().train_rows)
+        return self.space
+
+    def _release(self) -> None:
+        self.space = None
+
+
+def _read_vectors(path: Path) -> Matrix:
+    return sparse.load_npz(path) if _is_sparse(path) else np.asarray(np.load(path, "r"))
+
+
+def _is_sparse(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) == b"PK"
+
+
+class TextDataset(RunFile):
     def load(self) -> Any:
         return self.path.read_text(encoding="utf-8")
 
     def save(self, data: Any) -> None:
-        write_text(self.path, data)
+        write_text(self.save_path, data)
 
 
-class TextFolderDataset(_File):
+class TextFolderDataset(RunFile):
     """Texts by name, one ``.txt`` file each."""
 
     def load(self) -> dict[str, str]:
         return {path.stem: path.read_text(encoding="utf-8") for path in self.path.glob("*.txt")}
 
     def save(self, data: dict[str, str]) -> None:
+        folder = self.save_path
         for name, text in data.items():
-            write_text(self.path / f"{name}.txt", text)
+            write_text(folder / f"{name}.txt", text)
 
 
-class JsonDataset(_File):
+class JsonDataset(RunFile):
     def load(self) -> Any:
         return json.loads(self.path.read_text(encoding="utf-8"))
 
     def save(self, data: Any) -> None:
-        write_text(self.path, json.dumps(data, indent=2, ensure_ascii=False) + "\n")
+        write_text(self.save_path, json.dumps(data, indent=2, ensure_ascii=False) + "\n")
 
 
-class FigureDataset(_File):
+class FigureDataset(RunFile):
     """A Matplotlib figure, saved and loaded as PNG."""
 
     def load(self) -> bytes:
         return self.path.read_bytes()
 
     def save(self, data: Figure) -> None:
-        with atomic_path(self.path) as scratch:
+        with atomic_path(self.save_path) as scratch:
             data.savefig(scratch, format="png", dpi=120)
 
     def preview(self) -> ImagePreview:

@@ -54,15 +54,9 @@ class HmmPhoneRecognizers(
         return {name: hmm.phones for name, hmm in self.hmms_.items()}
 
     def with_corpus(self, sessions: "pd.DataFrame") -> Self:
-        from spoken_lid.corpora import check_corpus, read_corpus
-
         settings, rows = self.settings, sessions.drop_duplicates("row")
-        if settings.corpus:
-            report = check_corpus(read_corpus(settings.corpus), training=False)
-            report.raise_if_fatal()
-            if len(report.unusable):
-                logger.warning("Skipped %d recordings of recognizers.corpus", len(report.unusable))
-            rows = report.usable[report.usable["split"] != "test"].assign(fold=-1)
+        if settings.corpus:  # the pipeline adds its rows to the table
+            rows = sessions[sessions["split"] == "recognizers"]
         if settings.training != "self":
             self.transcripts = read_transcripts(rows, settings.labels, with_labels=True)
         if not self.transcripts and settings.training == "transcripts":

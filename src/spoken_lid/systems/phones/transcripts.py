@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from spoken_lid.audio import read_samples
+from spoken_lid.audio import read_samples, source_digest
 from spoken_lid.audio.recording import Recording
 from spoken_lid.core.arrays import Array
-from spoken_lid.core.files import file_digest
 from spoken_lid.core.storage import Stored
 from spoken_lid.errors import CorpusError
 from spoken_lid.formats.labels import LabelIndex, PhoneString, parse_phones
@@ -55,7 +54,7 @@ class Transcript(Stored):
         elif len(samples := np.concatenate([np.empty(0, np.float32), *parts])):
             if len(samples) > MAX_UNTIMED_SECONDS * SAMPLE_RATE:
                 raise CorpusError(
-                    f"{self.recording.source}: a transcript without times may cover at most "
+                    f"{self.recording.name}: a transcript without times may cover at most "
                     f"{MAX_UNTIMED_SECONDS} s of speech; give times, or shorter stretches"
                 )
             yield Piece(samples, self.labels)
@@ -109,7 +108,7 @@ def read_transcripts(
         Recording.from_manifest(rows), rows["language"], rows["fold"], rows["phones"], strict=True
     )
     for recording, language, fold, cell in described:
-        path, string = str(recording.source), None
+        path, string = recording.name, None
         if with_labels:
             string = parse_phones(cell, path, recording.channel)
             if string is None and index and (string := index.find(path, recording.channel)):
@@ -117,7 +116,9 @@ def read_transcripts(
             if string is None or not string.labels:
                 continue
         labels, times = (string.labels, string.times) if string else (None, None)
-        transcripts.append(Transcript(recording, file_digest(path), language, fold, labels, times))
+        transcripts.append(
+            Transcript(recording, source_digest(path), language, fold, labels, times)
+        )
     if index and not transcripts:
         raise CorpusError(
             f"recognizers.labels: {labels_path} names none of the training recordings"
