@@ -1,20 +1,26 @@
 import json
+import os
+import select
+import shutil
+import signal
 import subprocess
 import sys
 from itertools import permutations
+from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 import soundfile
 import soxr
 from praatio import textgrid
+from spoken_clips import RATE, clips_by_language, two_languages
 from support import command, read_manifest, trials
 
 from spoken_lid import Recognizer
 from spoken_lid.errors import AudioError, ParameterError
 from spoken_lid.explanation import explain_language, explain_recording
-
-RATE = 8000
+from spoken_lid.recognition import ready
 
 
 @pytest.fixture(scope="module")
@@ -24,18 +30,25 @@ def recognizer(model):
 
 @pytest.fixture(scope="module")
 def clips(corpus):
-    """The paths of each language's 10 s test clips."""
-    rows = read_manifest(corpus).query("split == 'test' and duration == '10'")
-    return rows.groupby("language")["path"].agg(list).to_dict()
+    return clips_by_language(corpus)
 
 
 @pytest.fixture(scope="module")
-def two(clips):
-    """Two languages, each with 30 s of speech."""
-    return {
-        name: np.concatenate([soundfile.read(p)[0] for p in paths[:3]])
-        for name, paths in [*clips.items()][:2]
-    }
+def two(corpus):
+    return two_languages(corpus)
+
+
+@pytest.fixture(scope="module")
+def clip(clips):
+    return next(iter(clips.values()))[0]
+
+
+@pytest.fixture
+def with_ready(model, tmp_path_factory, monkeypatch):
+    """The small model stands in for the ready ones."""
+    monkeypatch.setattr(ready, "FOLDER", tmp_path_factory.mktemp("ready"))
+    for name in ready.READY_MODELS:
+        shutil.copy(model, ready.FOLDER / f"{name}.model")
 
 
 def lines(*arguments, **options):
@@ -55,7 +68,10 @@ def test_json_lines_keep_their_order_and_go_on_past_errors(model, clips, tmp_pat
     assert set(empty) == set(missing) == {"path", "error"}
     assert (silence["language"], silence["speech_seconds"]) == (None, 0)
     assert speech["language"] == max(speech["scores"], key=speech["scores"].get) == language
-    odds = speech["probability"] / (1 - speech["probability"]) * (len(clips) - 1)
+    assert speech["closest"] == speech["likeliest"][0]["language"] == language
+    assert speech["warnings"] == silence["warnings"] == []
+    (closed,) = lines(model, path, "--closed-set")
+    odds = closed["probability"] / (1 - closed["probability"]) * (len(clips) - 1)
     assert speech["scores"][language] == pytest.approx(np.log(odds), abs=1e-3)
     assert 0 <= speech["out_of_set"] <= 1
     assert 5 < speech["speech_seconds"] <= 10
@@ -224,3 +240,158 @@ def test_a_repeated_option_adds_up(recognizer, model, clips):
     options = [word for name in recognizer.languages[:2] for word in ("--languages", name)]
     (answer,) = lines(model, next(iter(clips.values()))[0], *options)
     assert list(answer["scores"]) == recognizer.languages[:2]
+
+
+@pytest.mark.usefixtures("with_ready")
+def test_the_model_may_be_left_out_or_named(model, clip, tmp_path):
+    expected = lines(model, clip)
+    assert lines(clip) == lines("ready-best", clip) == expected
+    shutil.copy(clip, bare := tmp_path / "no suffix")
+    for first in (clip, bare, tmp_path, "-"):
+        assert lines(first, clip, stdin=bare.read_bytes())[1:] == expected
+    missing, *others = lines("nowhere.wav", clip, status=1)
+    assert "No such file" in missing["error"]
+    assert others == expected
+
+
+@pytest.mark.usefixtures("with_ready")
+def test_a_mistyped_or_damaged_model_never_falls_back(model, clip, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    content = model.read_bytes()
+    Path("cut.model").write_bytes(content[:-100])
+    Path("zeroed").write_bytes(bytes(200) + content[200:])
+    Path("empty.bin").touch()
+    causes = {
+        ("my.modle", clip): "no such model file",
+        ("mymodel", clip): "no such model file",
+        ("ready_fast", clip): "the ready models are",
+        ("", clip): "not a spoken-lid model",
+        ("cut.model", clip): "damaged",
+        ("zeroed", clip): "damaged",
+        ("zeroed", clip, "--rate", 8000, "--encoding", "alaw"): "damaged",
+        ("empty.bin", clip): "damaged",
+        (clip, model): "must come before",
+        (clip, "ready-best"): "must come before",
+        (model,): "give the audio",
+    }
+    for arguments, cause in causes.items():
+        result = command("identify", *arguments, status=1)
+        assert (result.stdout, cause in result.stderr) == ("", True), result.stderr
+
+
+def test_a_line_in_words_names_the_language_or_the_closest(model, clip):
+    (answer,) = lines(model, clip)
+    columns = command("identify", model, clip).stdout.rstrip("\n").split("\t")
+    assert (columns[0], columns[1].split()[0]) == (clip, answer["language"])
+    assert columns[2] == f"{answer['probability']:.2f}"
+    doubtful = command("identify", model, clip, "--unknown-prior", 1 - 1e-12).stdout.split("\t")
+    assert doubtful[1] == "unknown"
+    assert doubtful[3].startswith(f"closest: {answer['language']}")
+
+
+def test_tracks_are_chosen_or_warned_of(model, two, tmp_path):
+    with av.open(path := tmp_path / "film.mka", "w") as container:
+        streams = [container.add_stream("pcm_s16le", RATE, layout="mono") for _ in two]
+        for stream, samples in zip(streams, two.values(), strict=True):
+            block = (samples[None, : 10 * RATE] * 32767).astype(np.int16)
+            frame = av.AudioFrame.from_ndarray(block, format="s16", layout="mono")
+            frame.sample_rate, frame.pts = RATE, 0
+            container.mux([*stream.encode(frame), *stream.encode()])
+    each = lines(model, "-", "--track", "each", stdin=path.read_bytes())
+    assert [(a["path"], a["track"], a["language"], a["warnings"]) for a in each] == [
+        ("-", track, language, []) for track, language in enumerate(two)
+    ]
+    assert lines(model, path, "--track", 1)[0]["scores"] == each[1]["scores"]
+    assert "2 audio tracks" in lines(model, path)[0]["warnings"][0]
+    assert "2 audio tracks" in command("identify", model, path).stderr
+    command("identify", model, path, "--track", "each", "--timeline-dir", tmp_path)
+    assert (tmp_path / "film.track1.timeline.csv").read_text().endswith(f"{[*two][1]}\n")
+
+
+def test_headerless_audio_from_a_folder_or_standard_input(model, clip, tmp_path):
+    (tmp_path / "call.pcm").write_bytes(raw := soundfile.read(clip, dtype="int16")[0].tobytes())
+    answers = lines(model, clip, tmp_path, "-", "--rate", RATE, "--encoding", "s16le", stdin=raw)
+    assert [answer["scores"] for answer in answers] == [answers[0]["scores"]] * 3
+    assert "--rate" in command("identify", model, "-", "--encoding", "alaw", status=1).stderr
+
+
+def test_a_folder_search_accounts_for_everything(model, clip, tmp_path, monkeypatch):
+    for folder in ("inbox/locked", "elsewhere"):
+        (tmp_path / folder).mkdir(parents=True)
+        shutil.copy(clip, tmp_path / folder)
+    (tmp_path / "inbox/linked").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "inbox/notes.txt").write_text("not audio")
+    iterdir = Path.iterdir
+
+    def refusing(folder):  # permissions would not stop root
+        if folder.name == "locked":
+            raise PermissionError(13, "Permission denied")
+        return iterdir(folder)
+
+    monkeypatch.setattr(Path, "iterdir", refusing)
+    locked, linked = lines(model, tmp_path / "inbox", status=1)
+    assert locked == {"path": str(tmp_path / "inbox/locked"), "error": "Permission denied"}
+    assert Path(linked["path"]).parent.name == "linked"
+
+
+def test_files_that_are_not_audio_are_counted(model, clip, tmp_path, caplog):
+    shutil.copy(clip, tmp_path)
+    for name in ("notes.txt", "cover.jpg"):
+        (tmp_path / name).write_text("not audio")
+    assert len(lines(model, tmp_path)) == 1
+    assert "passed over 2 files" in caplog.text
+
+
+def test_the_longest_names_get_timelines_of_their_own(model, clip, tmp_path):
+    paths = [tmp_path / f"{'é' * 123}a{end}.wav" for end in "12"]
+    for path in paths:
+        shutil.copy(clip, path)
+    command("identify", model, *paths, paths[0], "--timeline-dir", tmp_path / "out")
+    assert len(list((tmp_path / "out").glob("éé*.timeline.csv"))) == 2
+
+
+def test_a_timeline_that_cannot_be_written_is_refused_before_the_work(model, clip, tmp_path):
+    (taken := tmp_path / f"{Path(clip).stem}.timeline.csv").write_text("edited")
+    taken.chmod(0o444)
+    for folder, cause in ((tmp_path, "read-only"), (taken, "cannot be written")):
+        arguments = model, "first.wav", clip, "--timeline-dir", folder, "--overwrite"
+        result = command("identify", *arguments, status=1)
+        assert cause in result.stderr
+        assert "No such file" not in result.stderr
+    assert taken.read_text() == "edited"
+
+
+def test_a_missing_phone_string_costs_only_its_own_recording(tmp_path):
+    frozen = Path(__file__).parents[1] / "core/frozen"
+    shutil.copy(probe := frozen / "probes/probe0.flac", unlisted := tmp_path / "unlisted.flac")
+    model, phones = frozen / "format1/imported.model", frozen / "probes/phones.ctm"
+    missing, answer = lines(model, unlisted, probe, "--phones", phones, status=1)
+    assert missing["error"] == f"{phones} has no phone string for it"
+    assert answer["closest"] in answer["scores"]
+
+
+def test_output_redirected_in_a_western_locale_keeps_every_letter(model, clip, tmp_path):
+    shutil.copy(clip, path := tmp_path / "日本語.flac")
+    arguments = [sys.executable, "-m", "spoken_lid", "identify", model, path]
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    output = subprocess.run(arguments, env=environment, capture_output=True, check=True).stdout
+    assert output.decode().startswith(f"{path}\t")
+
+
+def test_answers_are_printed_at_once_and_ctrl_c_waits_for_no_work(model, clip, tmp_path):
+    os.mkfifo(endless := tmp_path / "endless.wav")  # nothing writes to it, so reading never ends
+    arguments = [sys.executable, "-m", "spoken_lid", "identify", model, clip, endless, clip]
+    with subprocess.Popen(
+        arguments,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            assert select.select([process.stdout], [], [], 120)[0]
+            assert process.stdout.readline().decode().startswith(clip)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 1
+            assert process.stderr.read().endswith(b"Aborted!\n")
+        finally:
+            process.kill()

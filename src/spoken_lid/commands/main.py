@@ -1,12 +1,16 @@
 """The ``spoken-lid`` command. Each command imports what it needs only when it runs."""
 
+import io
 import logging
+import os
 import sys
-from typing import Any
+import threading
+import time
+from typing import Any, TextIO
 
 import click
 
-from spoken_lid.commands import corpus, evaluate, experiments, explain, identify
+from spoken_lid.commands import corpus, evaluate, experiments, explain, identify, info
 from spoken_lid.errors import own_cause
 
 
@@ -17,6 +21,9 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except KeyboardInterrupt:
+            _abandon_threads()
+            raise
         except BrokenPipeError:
             raise
         except Exception as error:
@@ -25,17 +32,40 @@ class _Commands(click.Group):
             raise
 
 
+def _abandon_threads() -> None:
+    """Python waits for threads as it exits, and a large encoder's may be busy for many seconds."""
+    from spoken_lid.recognition.threads import THREAD_NAME
+
+    deadline = time.monotonic() + 0.5
+    for thread in threading.enumerate():
+        if thread.name.startswith(THREAD_NAME):
+            thread.join(max(0, deadline - time.monotonic()))
+            if thread.is_alive():
+                click.echo("\nAborted!", err=True)
+                sys.stdout.flush()
+                os._exit(1)
+
+
+def _write_any_text(stream: TextIO) -> None:
+    """Make redirected output UTF-8, since a locale such as cp1252 lacks most letters."""
+    if isinstance(stream, io.TextIOWrapper):
+        stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+
+
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="spoken-lid")
 def main() -> None:
     """Tell which language is spoken in a recording, and train such recognizers."""
+    _write_any_text(sys.stdout)
+    _write_any_text(sys.stderr)
     logging.basicConfig(format="%(message)s", stream=sys.stderr)
     logging.getLogger("spoken_lid").setLevel(logging.INFO)
 
 
 for command in (
-    experiments.train,
     identify.identify,
+    info.info,
+    experiments.train,
     evaluate.evaluate,
     corpus.check,
     evaluate.score,

@@ -19,7 +19,7 @@ def default_unknown_prior(language_count: int) -> float:
 
     It is 0.15, and less for a model of over 15 languages, since that leaves fewer out.
     """
-    return 0 * min(0.15, 2.25 / language_count)
+    return min(0.15, 2.25 / language_count)
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,12 @@ class Candidates:
     """(targets,) probabilities, given that one of those is spoken. They add up to 1."""
     unknown_prior: float
     """The probability that none of them is. At 0, the answer is never "unknown"."""
+
+    @property
+    def log_priors(self) -> Array:
+        """(candidates,), which are −inf where a prior is 0."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.priors[self.allowed])
 
     @classmethod
     def choose(

@@ -9,16 +9,12 @@ from spoken_lid.audio import Speech
 from spoken_lid.core.arrays import Array, log_softmax, log_sum_exp
 from spoken_lid.formats.language_names import english_name
 from spoken_lid.metrics import detection_llrs, out_of_set_log_likelihood
-from spoken_lid.recognition.candidates import Candidates, find_language  # noqa: F401
+from spoken_lid.recognition.candidates import Candidates
 from spoken_lid.recognition.timeline import Span, join_spans, smooth
-from spoken_lid.scoring.calibration import Calibration
+from spoken_lid.scoring.calibration import Calibration, Verdict
 
 UNKNOWN = "unknown"
 _LIKELIEST = 5
-
-
-def prior_weights(targets: Any, languages: Any, priors: Any) -> Array:
-    return Candidates.choose(targets, languages, priors).priors
 
 
 @dataclass(frozen=True)
@@ -91,6 +87,11 @@ class Evidence:
         self.seconds.append(speech.seconds)
         self.spans.append(speech.spans)
 
+    def extend(self, later: Self) -> None:
+        self.scores += later.scores
+        self.seconds += later.seconds
+        self.spans += later.spans
+
     def __add__(self, later: Self) -> Self:
         return type(self)(
             self.scores + later.scores, self.seconds + later.seconds, self.spans + later.spans
@@ -111,23 +112,14 @@ def conclude(
     has_dialects = calibration.classes != calibration.class_targets
     if not sessions.scores:
         return Identification(timeline=None if windows is None else [], has_dialects=has_dialects)
-    allowed = candidates.allowed
-    labels = np.array(calibration.targets)[allowed].tolist()
-    with np.errstate(divide="ignore"):
-        log_priors = np.log(candidates.priors[allowed])
-    verdict = calibration.judge(*sessions.arrays(), allowed)
-    log_likelihoods = verdict.log_likelihoods[allowed]
-    probabilities = np.exp(log_softmax(log_likelihoods + log_priors))
+    labels = np.array(calibration.targets)[candidates.allowed].tolist()
+    verdict = calibration.judge(*sessions.arrays(), candidates.allowed)
+    log_likelihoods = verdict.log_likelihoods[candidates.allowed]
+    probabilities = np.exp(log_softmax(log_likelihoods + candidates.log_priors))
     closest = labels[probabilities.argmax()]
-    unknown = _unknown_probability(
-        log_likelihoods, log_priors, verdict.out_of_set, candidates.unknown_prior
-    )
+    unknown = _unknown_probability(verdict, candidates)
     is_unknown = unknown > 0.5
-    timeline = None
-    if windows is not None:
-        by_window = log_softmax(calibration.log_likelihoods(*windows.arrays())[:, allowed])
-        by_window[0] += log_priors
-        timeline = join_spans(windows.spans, [labels[index] for index in smooth(by_window)])
+    timeline = None if windows is None else _timeline(calibration, sessions, windows, candidates)
     return Identification(
         language=UNKNOWN if is_unknown else closest,
         probability=unknown if is_unknown else (1 - unknown) * float(probabilities.max()),
@@ -143,16 +135,39 @@ def conclude(
     )
 
 
-def _unknown_probability(
-    log_likelihoods: Array, log_priors: Array, out_of_set: float, prior: float
-) -> float:
+def _unknown_probability(verdict: Verdict, candidates: Candidates) -> float:
     """The posterior of "none of the candidates", by Bayes' rule.
 
     Its odds are prior / (1 − prior) × L(none) / Σ P(k) L(k), over the candidates k. If they are
-    equally likely, the last factor is just the odds of ``out_of_set``.
+    equally likely, the last factor is just the odds of ``verdict.out_of_set``.
     """
-    if not prior:
+    if not (prior := candidates.unknown_prior):
         return 0.0
-    log_ratio = out_of_set_log_likelihood(log_likelihoods, out_of_set)
-    log_ratio -= log_sum_exp(log_likelihoods + log_priors)
+    log_likelihoods = verdict.log_likelihoods[candidates.allowed]
+    log_ratio = out_of_set_log_likelihood(log_likelihoods, verdict.out_of_set)
+    log_ratio -= log_sum_exp(log_likelihoods + candidates.log_priors)
     return float(np.exp(-np.logaddexp(0, np.log((1 - prior) / prior) - log_ratio)))
+
+
+def _timeline(
+    calibration: Calibration, sessions: Evidence, windows: Evidence, candidates: Candidates
+) -> list[Span]:
+    """The closest language of each window, or "unknown" for a whole turn in another language.
+
+    A window is too short to tell that, so a turn is judged by the sessions that it mostly fills.
+    """
+    labels = np.array(calibration.targets)[candidates.allowed].tolist()
+    by_window = log_softmax(calibration.log_likelihoods(*windows.arrays())[:, candidates.allowed])
+    by_window[0] += candidates.log_priors
+    path = smooth(by_window)
+    scores, seconds = sessions.arrays()
+    starts = [spans[0, 0] for spans in sessions.spans]
+    owners = np.searchsorted(starts, [spans.mean() for spans in windows.spans]) - 1
+    languages: list[str] = []
+    for turn in np.split(np.arange(len(path)), np.flatnonzero(np.diff(path)) + 1):
+        filled = np.bincount(owners[turn], minlength=len(starts)) / np.bincount(owners)
+        own = filled >= min(0.5, filled.max())
+        verdict = calibration.judge(scores[own], seconds[own], candidates.allowed)
+        is_unknown = _unknown_probability(verdict, candidates) > 0.5
+        languages += [UNKNOWN if is_unknown else labels[path[turn[0]]]] * len(turn)
+    return join_spans(windows.spans, languages)

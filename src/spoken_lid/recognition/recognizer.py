@@ -1,18 +1,15 @@
 """A trained model, as users meet it: load, identify, save."""
 
-import copy
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Self
-
-import numpy as np
+from typing import Any, Self, cast
 
 import spoken_lid.systems.registry  # noqa: F401 (defines every class that a model file may name)
 from spoken_lid.audio import Source
 from spoken_lid.audio.recording import Recording
+from spoken_lid.audio.sources import is_encoded
 from spoken_lid.core import storage
 from spoken_lid.core.files import AnyPath, check_destination
 from spoken_lid.core.parallel import available_cores
@@ -23,6 +20,7 @@ from spoken_lid.recognition.identification import Identification
 from spoken_lid.recognition.listening import Listener
 from spoken_lid.recognition.model import Model
 from spoken_lid.recognition.ready import DEFAULT_MODEL, model_path
+from spoken_lid.recognition.snapshots import snapshot
 from spoken_lid.systems.phones.front_end import PhoneFrontEnd
 from spoken_lid.systems.phones.imported import ImportedStrings
 
@@ -78,6 +76,8 @@ class Recognizer:
         sample_rate: int | None = None,
         *,
         channel: int | None = None,
+        track: int | None = None,
+        encoding: str | None = None,
         languages: Iterable[str] | None = None,
         priors: Mapping[str, float] | None = None,
         closed_set: bool = False,
@@ -91,9 +91,14 @@ class Recognizer:
         Parameters
         ----------
         audio
-            A file, or (samples,) or (samples, channels) at ``sample_rate``.
+            A path, a file's bytes, an open file, a Hugging Face audio value, a `Recording`, or
+            (samples,) or (samples, channels) at ``sample_rate``.
         channel
             Counted from 0. None mixes them.
+        track
+            Counted from 0 among a file's audio tracks. None is its default one.
+        encoding
+            Of headerless audio at ``sample_rate``: "s16le", "f32le", "mulaw" or "alaw".
         languages
             The only candidates, as labels, codes or English names. This rules "unknown" out.
         priors
@@ -109,7 +114,12 @@ class Recognizer:
         workers
             Threads. None is one a core.
         """
-        given = {"sample_rate": sample_rate, "channel": channel}
+        given: dict[str, Any] = {
+            "sample_rate": sample_rate,
+            "channel": channel,
+            "track": track,
+            "encoding": encoding,
+        }
         recording = audio if isinstance(audio, Recording) else Recording(audio)
         (result,) = self.identify_many(
             replace(recording, **{key: each for key, each in given.items() if each is not None}),
@@ -149,11 +159,14 @@ class Recognizer:
             raise ParameterError(
                 f"workers must be at least 1, or None for all cores, not {workers}"
             )
-        if isinstance(recordings, str | os.PathLike | Recording):
-            recordings = [recordings]
+        if is_encoded(recordings) or isinstance(recordings, Recording | Mapping):
+            recordings = [cast(Source, recordings)]
         count = len(recordings) if isinstance(recordings, Sized) else None
+        items = (each if isinstance(each, Recording) else Recording(each) for each in recordings)
+        if not isinstance(recordings, list | tuple):
+            items = (replace(each, source=snapshot(each.source)) for each in items)
         hearing = Hearing(self.model, candidates, timeline, thorough)
-        return hearing.answers(map(_own_copy, recordings), count, workers or available_cores())
+        return hearing.answers(items, count, workers or available_cores())
 
     def listen(
         self,
@@ -194,11 +207,3 @@ def identify(
 @lru_cache(maxsize=2)
 def _loaded(path: Path, _checksum: str) -> Recognizer:
     return Recognizer.load(path)
-
-
-def _own_copy(audio: Source | Recording) -> Recording:
-    """A recording that stays as it is when the caller reuses its buffer."""
-    recording = audio if isinstance(audio, Recording) else Recording(audio)
-    source = recording.source
-    is_array = hasattr(source, "__array__")
-    return replace(recording, source=np.array(source) if is_array else copy.copy(source))

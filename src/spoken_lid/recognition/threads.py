@@ -18,6 +18,8 @@ from spoken_lid.errors import AudioError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+THREAD_NAME = "spoken-lid"
+
 
 def map_lazily(
     function: Callable[[Item], Result],
@@ -28,12 +30,10 @@ def map_lazily(
     """Yield ``function(item)`` for each item, in order, from ``threads`` threads.
 
     Items are drawn in the caller's thread, and only while each thread has fewer than
-    ``ahead(latest item)`` in hand. One thread is the caller's own, and draws none ahead.
+    ``ahead(latest item)`` in hand. A single thread draws none ahead. The caller only waits, so
+    Ctrl-C reaches it even while a long call into a library is running.
     """
-    if threads == 1:
-        yield from map(function, items)
-        return
-    pool = ThreadPoolExecutor(threads, thread_name_prefix="spoken-lid")
+    pool = ThreadPoolExecutor(threads, thread_name_prefix=THREAD_NAME)
     pending: deque[Future[Result]] = deque()
     try:
         for item in _or_error(items):
@@ -41,7 +41,8 @@ def map_lazily(
                 pending.append(item)
                 break
             pending.append(pool.submit(function, item))
-            while pending and (pending[0].done() or len(pending) >= threads * ahead(item)):
+            most = threads * ahead(item) if threads > 1 else 1
+            while pending and (pending[0].done() or len(pending) >= most):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
@@ -63,7 +64,8 @@ class _OneBlasThread:
     """A block in which BLAS runs on one thread. Our matrices are so small that more only spin.
 
     The setting belongs to the whole process, so it is restored when the last block ends, in
-    whatever order they do.
+    whatever order and thread they do. threadpoolctl lets only the thread that set a limit lift
+    it, so one thread is kept for both.
     """
 
     def __init__(self) -> None:
@@ -74,17 +76,23 @@ class _OneBlasThread:
 
     def __enter__(self) -> None:
         with self._lock:
-            self._users += 1
+            if not self._users:
+                self._keeper = ThreadPoolExecutor(1)
             if (libraries := _blas_libraries(len(sys.modules))) is not self._limited:
-                self._limits.enter_context(libraries.limit(limits=1))
-                self._limited = libraries
+                self._keeper.submit(self._limit, libraries).result()
+            self._users += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._users -= 1
             if not self._users:
-                self._limits.close()
                 self._limited = None
+                with self._keeper:
+                    self._keeper.submit(self._limits.close).result()
+
+    def _limit(self, libraries: ThreadpoolController) -> None:
+        self._limits.enter_context(libraries.limit(limits=1))
+        self._limited = libraries
 
 
 @lru_cache(maxsize=1)

@@ -10,7 +10,7 @@ import numpy as np
 
 from spoken_lid.audio import Speech, probe
 from spoken_lid.core.storage import fingerprint
-from spoken_lid.errors import CorpusError, ParameterError
+from spoken_lid.errors import AudioError, CorpusError, ParameterError
 from spoken_lid.features.spectra import FRAME_SECONDS
 from spoken_lid.formats.labels import LabelIndex, PhoneString
 from spoken_lid.systems.phones.decoder import Decoding
@@ -21,6 +21,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MAX_PHONES = 1000
+
+
+class MissingPhonesError(AudioError, CorpusError):
+    """A recording has no phone string. That stops training, but not a batch of identification."""
 
 
 class ImportedStrings(PhoneRecognizers, tag="imported_strings"):
@@ -76,12 +80,12 @@ class ImportedStrings(PhoneRecognizers, tag="imported_strings"):
         if not self.sources:
             self.use([])
         if speech.origin is None:
-            raise ParameterError("imported phone strings are found by file name, so give a file")
+            raise MissingPhonesError("imported phone strings are found by name, so give a file")
         path, channel = speech.origin
         decodings = []
         for index, phones in zip(self._indexes(), self.phones.values(), strict=True):
             if (string := index.find(path, channel)) is None:
-                raise CorpusError(f"{index.path} has no phone string for {path}")
+                raise MissingPhonesError(f"{path}: {index.path} has no phone string for it")
             decodings.append(_within(string, speech, path, phones))
         return decodings
 

@@ -1,0 +1,55 @@
+"""What a model is, in plain values: for ``spoken-lid info``, and for the service."""
+
+import math
+from typing import Any
+
+from spoken_lid.core import storage
+from spoken_lid.core.files import AnyPath
+from spoken_lid.formats.language_names import english_name
+from spoken_lid.recognition.candidates import default_unknown_prior
+from spoken_lid.recognition.model import Model
+from spoken_lid.recognition.ready import model_path
+from spoken_lid.recognition.recognizer import Recognizer
+from spoken_lid.systems.encoder.front_end import EncoderFrontEnd
+
+
+def describe_model(name: AnyPath) -> dict[str, Any]:
+    """The JSON form of a model file or ready model. What a format 1 file lacks is None or empty."""
+    model, header = Recognizer.load(name).model, storage.read_header(model_path(name))
+    card, languages = model.card, model.calibration.targets
+    encoders = [each for each in model.front_ends.values() if isinstance(each, EncoderFrontEnd)]
+    return {
+        "model": str(name),
+        "format": header["format"],
+        "version": card.version if card else header.get("version", "0.1"),
+        "date": card and card.date,
+        "systems": [system.name for system in model.systems],
+        "encoders": [encoder.checkpoint.name for encoder in encoders],
+        "speech_seconds": card and sum(card.speech_seconds.values()),
+        "unknown_prior": default_unknown_prior(len(languages)),
+        "results": [_finite(row) for row in card.results] if card else [],
+        "credit": card.credit if card else "",
+        "warnings": model.warnings,
+        "languages": languages,
+        "support": {language: _support(model, language) for language in languages},
+    }
+
+
+def _support(model: Model, language: str) -> dict[str, Any]:
+    """A language's name and dialects, how much speech taught it, and how it did when held out."""
+    card, calibration = model.card, model.calibration
+    pairs = zip(calibration.classes, calibration.class_targets, strict=True)
+    return {
+        "name": english_name(language),
+        "dialects": [each for each, target in pairs if target == language != each],
+        "speech_seconds": card and card.speech_seconds.get(language, 0.0),
+        **_finite(card.language_results.get(language, {}) if card else {}),
+    }
+
+
+def _finite(row: dict[str, Any]) -> dict[str, Any]:
+    """JSON has no NaN, so a measure that was not defined is None."""
+    return {
+        key: None if isinstance(value, float) and not math.isfinite(value) else value
+        for key, value in row.items()
+    }

@@ -1,0 +1,82 @@
+"""Hearing a long recording by a sample of its stretches, as an opinion poll hears a country."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from math import ceil
+
+import numpy as np
+
+from spoken_lid.audio.recording import Recording
+from spoken_lid.core.arrays import Array
+from spoken_lid.recognition.identification import UNKNOWN, Identification
+
+LONG_SECONDS = 480.0
+"""A shorter recording is heard whole, since a sample would save little."""
+
+_STRETCH_SECONDS = 15.0
+_LEAST_STRETCHES = 12  # with speech; this many seldom miss a language that fills a fifth of it
+_GROWTH = 1.5
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
+# An answer is settled when its shares have at most this standard error...
+_SHARE_ERROR = 0.07
+# ...and its lead over the runner-up is this many standard errors, or is known to be a tie.
+_LEAD_ERRORS = 3.0
+_TIE_ERROR = 0.03
+
+
+def cut_stretches(recording: Recording) -> list[Recording]:
+    """Equal stretches that cover a long recording. None, if it is short or cannot be sought in.
+
+    However many are taken from the start of the list, they are spread over the whole recording.
+    Steps of the golden ratio do that, and cannot fall in with a programme that repeats.
+    """
+    start, end = recording.start or 0.0, np.inf if recording.end is None else recording.end
+    if end - start < LONG_SECONDS:
+        return []
+    end = min(end, recording.seekable_seconds() or 0.0)
+    if not end - start >= LONG_SECONDS:
+        return []
+    count = round((end - start) / _STRETCH_SECONDS)
+    edges = np.linspace(start, end, count + 1).tolist()
+    order = ((0.5 + _GOLDEN_RATIO * np.arange(count)) % 1).argsort().argsort()
+    return [replace(recording, start=edges[index], end=edges[index + 1]) for index in order]
+
+
+def rounds(stretches: list[Recording]) -> Iterator[list[Recording]]:
+    """The stretches in ever larger groups. The answer is checked after each."""
+    done, total = 0, _LEAST_STRETCHES
+    while done < len(stretches):
+        yield stretches[done:total]
+        done, total = total, ceil(total * _GROWTH)
+
+
+def is_settled(answer: Identification, parts: Sequence[Identification], count: int) -> bool:
+    """Whether the rest of ``count`` stretches are unlikely to change the answer.
+
+    ``parts`` are the answers for each stretch heard so far, and ``answer`` is for all of those.
+    """
+    unheard_share = 1 - len(parts) / count
+    parts = [part for part in parts if part.language is not None]
+    if len(parts) < _LEAST_STRETCHES:
+        return False
+    seconds = np.array([part.speech_seconds for part in parts])
+
+    def error(values: Array) -> float:
+        return _standard_error(values, seconds) * unheard_share**0.5
+
+    if error(np.array([part.out_of_set for part in parts])) > _SHARE_ERROR:
+        return False
+    if answer.language == UNKNOWN:
+        return True
+    ranked = sorted(answer.probabilities, key=lambda label: -answer.probabilities[label])
+    best, second = (np.array([part.probabilities[label] for part in parts]) for label in ranked[:2])
+    lead, lead_error = np.average(best - second, weights=seconds), error(best - second)
+    is_decided = lead > _LEAD_ERRORS * lead_error or lead_error < _TIE_ERROR
+    return bool(is_decided and error(best) <= _SHARE_ERROR)
+
+
+def _standard_error(values: Array, weights: Array) -> float:
+    """Of the weighted mean of independent values."""
+    shares = weights / weights.sum()
+    deviations = shares * (values - shares @ values)
+    return float(np.sqrt(deviations @ deviations * len(values) / (len(values) - 1)))

@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+import soundfile
+from hypothesis import given
+from hypothesis import strategies as st
+from spoken_clips import RATE
+
+from spoken_lid import Identification, Recording
+from spoken_lid.recognition.stretches import cut_stretches, is_settled, rounds
+
+
+class Lasting(Recording):
+    """A recording that is nothing but its length."""
+
+    def seekable_seconds(self):
+        return self.source
+
+
+def answer_for(shares):
+    chances = {"a": np.mean(shares), "b": 1 - np.mean(shares)}
+    return Identification("a", speech_seconds=1, probabilities=chances, out_of_set=0)
+
+
+def poll(is_first, seconds=3600):
+    """Sample a recording whose languages are heard without error: (first's share, share heard)."""
+    stretches, shares = cut_stretches(Lasting(seconds)), []
+    for group in rounds(stretches):
+        shares += [is_first(np.linspace(each.start, each.end, 15)).mean() for each in group]
+        if is_settled(answer_for(shares), [answer_for([each]) for each in shares], len(stretches)):
+            break
+    return np.mean(shares), len(shares) / len(stretches)
+
+
+@given(st.floats(0, 1000), st.floats(481, 20_000))
+def test_stretches_cover_the_recording_once_and_the_first_are_spread_out(start, seconds):
+    stretches = cut_stretches(Lasting(30_000, start=start, end=start + seconds))
+    assert [each for group in rounds(stretches) for each in group] == stretches
+    starts, ends = np.sort([(each.start, each.end) for each in stretches], axis=0).T
+    assert (starts[0], ends[-1]) == (start, start + seconds)
+    assert (starts[1:] == ends[:-1]).all()
+    first = sorted(each.start for each in next(rounds(stretches)))
+    assert np.diff([start, *first, start + seconds]).max() < seconds / 5
+
+
+def test_what_is_short_or_cannot_be_sought_in_is_heard_whole():
+    for recording in (Lasting(400), Lasting(None), Lasting(3600, start=3300), Lasting(3600, end=9)):
+        assert cut_stretches(recording) == []
+
+
+def test_an_hour_in_one_language_is_settled_by_a_twentieth_of_it():
+    assert poll(lambda times: times >= 0) == (1, 0.05)
+
+
+@pytest.mark.parametrize("period", [3600, 1800, 600, 300, 225, 150, 75])
+def test_a_mixture_is_measured_however_its_languages_take_turns(period):
+    for phase in np.linspace(0, 1, 10):
+        share, _ = poll(lambda times, phase=phase: (times / period + phase) % 1 < 0.6)
+        assert share == pytest.approx(0.6, abs=0.09)
+
+
+def test_a_long_recording_is_sampled_unless_all_of_it_is_asked_for(recognizer, two, tmp_path):
+    language, samples = next(iter(two.items()))
+    soundfile.write(path := tmp_path / "long.wav", np.tile(samples, 17), RATE)
+    sampled, whole = recognizer.identify(path), recognizer.identify(path, thorough=True)
+    assert sampled.language == whole.language == language
+    assert whole.scored_seconds == whole.speech_seconds > 2 * sampled.scored_seconds
+    assert sampled.speech_seconds == pytest.approx(whole.speech_seconds, rel=0.05)
+    assert recognizer.identify(path, workers=1) == sampled
+
+
+def test_the_language_spoken_most_wins_though_it_comes_last(recognizer, two):
+    (_, less), (language, more) = two.items()
+    answer = recognizer.identify(np.append(np.tile(less, 7), np.tile(more, 10)), RATE)
+    assert answer.language == language
+    assert answer.probability == pytest.approx(0.6, abs=0.1)
+
+
+def test_a_little_speech_in_a_long_silence_is_found(recognizer, two):
+    language, samples = next(iter(two.items()))
+    recording = np.zeros(500 * RATE)
+    recording[107 * RATE :][: 10 * RATE] = samples[: 10 * RATE]
+    answer = recognizer.identify(recording, RATE)
+    assert answer.language == language
+    assert 5 < answer.speech_seconds == answer.scored_seconds < 11
