@@ -15,6 +15,7 @@ from spoken_lid.core.files import AnyPath, check_destination
 from spoken_lid.core.parallel import available_cores
 from spoken_lid.errors import AudioError, ModelError, ParameterError
 from spoken_lid.recognition.candidates import Candidates
+from spoken_lid.recognition.following import Follower
 from spoken_lid.recognition.hearing import Hearing
 from spoken_lid.recognition.identification import Identification
 from spoken_lid.recognition.listening import Listener
@@ -168,20 +169,17 @@ class Recognizer:
         hearing = Hearing(self.model, candidates, timeline, thorough)
         return hearing.answers(items, count, workers or available_cores())
 
-    def listen(
-        self,
-        sample_rate: int,
-        *,
-        languages: Iterable[str] | None = None,
-        priors: Mapping[str, float] | None = None,
-        closed_set: bool = False,
-        unknown_prior: float | None = None,
-    ) -> Listener:
-        """Start on live audio. The keywords are those of `identify`."""
-        candidates = Candidates.choose(
-            self.languages, languages, priors, closed_set=closed_set, unknown_prior=unknown_prior
-        )
-        return Listener(self.model, sample_rate, candidates)
+    def listen(self, sample_rate: int, **candidates: Any) -> Listener:
+        """Start on live audio, for answers about all of it so far.
+
+        The keywords are `identify`'s ``languages``, ``priors``, ``closed_set`` and
+        ``unknown_prior``.
+        """
+        return Listener(self.model, sample_rate, Candidates.choose(self.languages, **candidates))
+
+    def follow(self, sample_rate: int, **candidates: Any) -> Follower:
+        """As `listen`, but about the latest speech only, and with bounded work for each result."""
+        return Follower(self.model, sample_rate, Candidates.choose(self.languages, **candidates))
 
 
 def identify(
