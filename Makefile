@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: setup run test lint docs viz bench
+.PHONY: setup run test lint docs viz bench ready test-latest
 
 setup: .venv/.dev
 
@@ -26,6 +26,9 @@ viz: .venv/.viz
 
 bench: .venv/.dev .venv/.bench
 	$(BIN)/python -m benchmarks $(ROWS)
+
+ready: .venv/.dev
+	$(BIN)/python scripts/build_ready.py $(addprefix $(SPOKEN_LID_REFERENCE)/speech/,world.csv accents.csv)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -239,6 +239,43 @@ fold_notes:
   filepath: ${globals:experiment}/08_reporting/{name}/{table}_table.csv
   metadata: *reporting
 
+# For the pipelines `grow` and `ready`.
+base_model:
+  type: spoken_lid.project.datasets.growth.ModelDataset
+  location: ${globals:grow.model,null}
+  metadata: *raw
+
+added_corpus:
+  type: spoken_lid.project.datasets.growth.AddedCorpusDataset
+  location: ${globals:corpus.path,null}
+  settings: ${globals:corpus}
+  metadata: *raw
+
+"{name}.sessions@table":
+  type: spoken_lid.project.datasets.TableDataset
+  filepath: ${globals:experiment}/03_primary/{name}/sessions.parquet
+  metadata: *primary
+
+"{name}.sessions@arrays":
+  type: spoken_lid.project.datasets.SessionsDataset
+  filepath: ${globals:experiment}/03_primary/{name}/sessions.parquet
+  metadata: *primary
+
+"{name}.record_paths":
+  type: spoken_lid.project.datasets.JsonDataset
+  filepath: ${globals:experiment}/04_feature/{name}/record_paths.json
+  metadata: *feature
+
+"{name}.growth":
+  type: spoken_lid.project.datasets.StoredDataset
+  filepath: ${globals:experiment}/06_models/{name}/growth.safetensors
+  metadata: *models
+
+"{name}.plain_model":
+  type: spoken_lid.project.datasets.StoredDataset
+  filepath: ${globals:experiment}/06_models/{name}/plain_model.safetensors
+  metadata: *models
+
 # The hooks fill this as the nodes run.
 timings:
   type: MemoryDataset

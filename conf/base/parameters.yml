@@ -417,6 +417,35 @@ report:
   # Show full paths and speakers' names, in place of paths within the corpus and speakers' numbers.
   show_names: false
 
+ready:
+  # The models to build, joined by `+`.
+  build: ["ready-fast", "ready", "ready-best"]
+  # That of ready-fast.
+  fast_encoder: "openai/whisper-base"
+  # Its pooled layer, from 1.
+  fast_layer: 3
+  # That of ready.
+  encoder: "openai/whisper-small"
+  # Its pooled layer, from 1.
+  layer: 7
+  # The one that ready-best asks when ready's is unsure.
+  best_encoder: "openai/whisper-large-v3-turbo"
+  # Its pooled layer, from 1.
+  best_layer: 22
+  # The speech of each language in each collection that this slow encoder hears.
+  best_seconds: 60.0
+  # The probability under which ready-best asks it.
+  ask_below: 0.95
+  # Whose speech the models learnt from.
+  credit: ""
+
+grow:
+  # The model to add to: a file, or a ready model's name.
+  model: null
+  # Nats added to the score of a language that the model had not heard. More finds more of its
+  # speech, and takes more of other languages for it.
+  head_start: 1.5
+
 papers:
   # The values of Q in paper A's curves of EER, joined by `+`.
   code_sizes: [15, 30, 60, 105, 200]

@@ -3,7 +3,9 @@
 from kedro.pipeline import Pipeline
 
 from spoken_lid.pipelines.assembly import recognizer
+from spoken_lid.pipelines.growth import pipeline as growth
 from spoken_lid.pipelines.papers.pipeline import create_paper_a, create_paper_b
+from spoken_lid.pipelines.ready import pipeline as ready
 from spoken_lid.project.configuration import ExperimentConfigLoader
 from spoken_lid.systems.registry import SYSTEMS
 
@@ -13,4 +15,5 @@ def register_pipelines() -> dict[str, Pipeline]:
     registered = {name: recognizer(run, name, [name]) for name in SYSTEMS}
     registered["fusion"] = recognizer(run, "fusion", run.parameters.fusion.systems)
     registered |= {"paper_a": create_paper_a(run), "paper_b": create_paper_b(run)}
+    registered |= {"ready": ready.create_pipeline(run), "grow": growth.create_pipeline()}
     return {"__default__": registered["ppr_vsm"], **registered}

@@ -14,21 +14,35 @@ from spoken_lid.errors import ParameterError
 @click.command()
 @click.argument("corpus")
 @click.option("--out", required=True, metavar="MODEL", help="The model file to write.")
+@click.option(
+    "--from",
+    "base",
+    metavar="MODEL",
+    help="Add the corpus to this model: a file, or a ready one such as ready.",
+)
 @options.system
 @options.params
 @options.env
 def train(
-    corpus: str, out: str, systems: list[str] | None, params: dict[str, Any], env: str | None
+    corpus: str,
+    out: str,
+    base: str | None,
+    systems: list[str] | None,
+    params: dict[str, Any],
+    env: str | None,
 ) -> None:
     """Train a recognizer.
 
     CORPUS is a folder with a subfolder for each language, a manifest, or another known layout.
     The system is encoder_vsm, the most accurate, unless --system names another.
+    With --from, CORPUS may also be the folder of a single language, named for it.
     The report and the cache go to ./spoken-lid-work, or to the parameter data_dir.
     """
     from spoken_lid.project import training
 
-    training.train_model(corpus, systems or [training.DEFAULT_SYSTEM], params, env, out)
+    if base is not None:
+        params["grow.model"] = base
+    training.train_model(corpus, systems or [], params, env, out)
     click.echo(f"Copied to: {out}")
 
 

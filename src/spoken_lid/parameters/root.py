@@ -35,6 +35,7 @@ from spoken_lid.parameters.phones import (
     PhoneRecognizerSettings,
     SdcSettings,
 )
+from spoken_lid.parameters.ready import GrowSettings, ReadySettings
 from spoken_lid.parameters.report import ReportSettings
 
 
@@ -84,6 +85,8 @@ class Parameters(Settings):
     fusion: FusionSettings = Field(default_factory=FusionSettings)
     out_of_set: OutOfSetSettings = Field(default_factory=OutOfSetSettings)
     report: ReportSettings = Field(default_factory=ReportSettings)
+    ready: ReadySettings = Field(default_factory=ReadySettings)
+    grow: GrowSettings = Field(default_factory=GrowSettings)
     papers: PaperSettings = Field(default_factory=PaperSettings)
 
     @field_validator("experiment", mode="before")

@@ -41,12 +41,19 @@ def train(
     systems: str | Sequence[str] | None = None,
     parameters: Mapping[str, Any] | None = None,
     env: str | None = None,
+    *,
+    from_model: AnyPath | None = None,
 ) -> Recognizer:
-    """What ``spoken-lid train`` does. ``parameters`` has dotted keys, as in ``--params``."""
+    """What ``spoken-lid train`` does. ``parameters`` has dotted keys, as in ``--params``.
+
+    ``from_model`` is a model file, or a ready model's name, to which the corpus is added.
+    """
+    if from_model is not None:
+        parameters = _dotted(parameters) | {"grow.model": from_model}
     if corpus is None:
         raise ParameterError("train needs a corpus, and was given None")
     names = systems.split(",") if isinstance(systems, str) else systems
-    with training(corpus, names or [DEFAULT_SYSTEM], parameters, env) as run:
+    with training(corpus, names or [], parameters, env) as run:
         return Recognizer.load(run.model)
 
 
@@ -85,9 +92,11 @@ def training(
     """Train one system, or fuse several, as in `running`. With no corpus, this is the demo."""
     if not isinstance(systems, Sequence) or not all(isinstance(each, str) for each in systems):
         raise ParameterError(f"systems must be names, such as ['ppr_vsm'], not {systems!r}")
-    names = list(dict.fromkeys(name.strip() for name in systems)) or [""]
+    names, values = list(dict.fromkeys(name.strip() for name in systems)), _dotted(parameters)
     check_systems(names)
-    values = _dotted(parameters)
+    if "grow.model" in values and names:
+        raise ParameterError("a model that is added to keeps its own system, so name none")
+    names = names or ["grow" if "grow.model" in values else DEFAULT_SYSTEM]
     if corpus is not None:
         values["corpus.path"] = str(Path(corpus).absolute())
     if len(names) > 1:
@@ -105,7 +114,7 @@ def running(
     ``parameters`` has dotted keys. Unless they set ``data_dir``, the work goes to `WORK_DIR`.
     ``options`` are those of Kedro's ``session.run``, such as ``from_nodes``.
     """
-    if name not in ("fusion", "paper_a", "paper_b"):
+    if name not in ("fusion", "paper_a", "paper_b", "ready", "grow"):
         check_systems([name])
     if not isinstance(env, str | os.PathLike | None):
         raise ParameterError(f"env must be a name or a folder, not {env!r}")

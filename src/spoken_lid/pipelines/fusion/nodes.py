@@ -1,5 +1,6 @@
 import json
 import re
+from dataclasses import replace
 from datetime import date
 from importlib.metadata import version
 from typing import Any
@@ -12,18 +13,19 @@ from spoken_lid.core.arrays import Array
 from spoken_lid.core.storage import Stored
 from spoken_lid.parameters.audio import AudioSettings
 from spoken_lid.parameters.back_end import FusionSettings
-from spoken_lid.parameters.root import flatten, nest
+from spoken_lid.parameters.root import Parameters, flatten, nest
 from spoken_lid.recognition.card import ModelCard, recording_digests
 from spoken_lid.recognition.model import Model
 from spoken_lid.reporting.trials import SCORE, scored_languages
 from spoken_lid.scoring.calibration import Calibration
 from spoken_lid.stages import FrontEnd
+from spoken_lid.stages.interfaces import GrowingScorer, Scorer
 from spoken_lid.stages.session_table import SessionTable
 from spoken_lid.systems.base import System
 
 # A model is passed around, so it does not tell where its maker keeps things.
 _PLACES = re.compile(
-    r"experiment|data_dir|workers|scheduler|ldc\.|.*\.(path|corpus|labels|strings|models|partitions)$"
+    r"experiment|data_dir|workers|scheduler|(ldc|grow|ready)\.|.*\.(path|corpus|labels|strings|models|partitions)$"
 )
 
 
@@ -37,6 +39,19 @@ def calibrate(
     return Calibration.fit(scores, sessions, sessions.calibration_rows, settings, seed, absolute)
 
 
+def calibrate_growth(
+    scorers: list[Scorer], scores: Array, sessions: SessionTable, parameters: Parameters
+) -> Calibration:
+    """The calibration of the streams that can grow. It has nothing that belongs to one class."""
+    kept = [isinstance(scorer, GrowingScorer) for scorer in scorers]
+    absolute = np.array([scorer.absolute for scorer in scorers])[kept]
+    settings = parameters.fusion.model_copy(update={"method": "logistic"})
+    rows, seed = sessions.calibration_rows, parameters.seed
+    return Calibration.fit(
+        scores[:, kept], sessions, rows, settings, seed, absolute, class_offsets=False
+    )
+
+
 def describe_model(
     name: str,
     results: pd.DataFrame,
@@ -45,17 +60,24 @@ def describe_model(
     *others: pd.DataFrame,
 ) -> ModelCard:
     """``others`` are any further manifests whose recordings trained a part of the model."""
+    own = results[results["system"] == name].dropna(axis="columns", how="all")
+    card = make_card(sessions, json.loads(own.to_json(orient="records")), *others)  # no NaN in it
+    return replace(card, language_results=_language_results(trials))
+
+
+def make_card(
+    sessions: pd.DataFrame, results: list[dict[str, Any]], *others: pd.DataFrame
+) -> ModelCard:
     originals = sessions[sessions["copy"] == ""]
-    known = originals[originals["truth"].isin(sessions.attrs["class_targets"])]
+    seconds = originals.groupby("truth")["speech_seconds"].sum().round(1)
+    targets = sorted(set(sessions.attrs["class_targets"]))
     recordings = (each for rows in (originals, *others) for each in Recording.from_manifest(rows))
-    own_results = results[results["system"] == name].dropna(axis="columns", how="all")
     return ModelCard(
         version=version("spoken-lid"),
         date=date.today().isoformat(),
-        speech_seconds=known.groupby("truth")["speech_seconds"].sum().round(1).to_dict(),
-        results=json.loads(own_results.to_json(orient="records")),  # with None for NaN
+        speech_seconds=seconds.reindex(targets, fill_value=0.0).to_dict(),
+        results=results,
         recordings=np.unique(recording_digests(recordings)),
-        language_results=_language_results(trials),
     )
 
 
@@ -72,12 +94,13 @@ def _language_results(trials: pd.DataFrame) -> dict[str, dict[str, float]]:
 
 def assemble_model(
     warnings: list[str],
-    card: ModelCard,
     audio: AudioSettings,
     parameters: dict[str, Any],
     calibration: Calibration,
     by_name: dict[str, System],
     trained: dict[str, FrontEnd],
+    card: ModelCard | None = None,
+    growth: Calibration | None = None,
 ) -> Model:
     systems = list(by_name.values())
     front_ends = {
@@ -88,7 +111,7 @@ def assemble_model(
         {key: value for key, value in flatten(parameters).items() if not _PLACES.match(key)}
     )
     target = parameters["corpus"]["target"]
-    return Model(audio, target, front_ends, systems, calibration, kept, warnings, card)
+    return Model(audio, target, front_ends, systems, calibration, kept, warnings, card, growth)
 
 
 def _consumers(front_end_name: str, systems: list[System]) -> list[Stored]:

@@ -5,7 +5,8 @@ from kedro.pipeline import Pipeline
 
 from spoken_lid.pipelines.fusion import nodes
 from spoken_lid.pipelines.plan import Plan
-from spoken_lid.pipelines.steps import Input, step
+from spoken_lid.pipelines.steps import Input, step, typed_parameters
+from spoken_lid.stages.interfaces import GrowingScorer
 
 
 def create_pipeline(name: str, plans: list[Plan]) -> Pipeline:
@@ -28,13 +29,15 @@ def create_model_pipeline(name: str, plans: list[Plan], warnings: list[str]) -> 
     if plans[0].parameters.recognizers.corpus:
         described.append("recognizer_rows")
     parts: list[Input] = [
-        *(".card", "model_settings", ".parameters", ".calibration"),
+        *("model_settings", ".parameters", ".calibration"),
         {plan.name: f"{plan.name}.system" for plan in plans},
         {plan.recipe.front_end_name: f"{plan.front_end}.front_end" for plan in plans},
     ]
-    return Pipeline(
-        [
-            own(partial(nodes.describe_model, name), described, ".card"),
-            own(partial(nodes.assemble_model, warnings), parts, ".model"),
-        ]
-    )
+    parts.append(".card")
+    steps = [own(partial(nodes.describe_model, name), described, ".card")]
+    scorers = [scorer for plan in plans for scorer in plan.recipe.scorers.values()]
+    if any(isinstance(scorer, GrowingScorer) for scorer in scorers):
+        inputs: list[Input] = [".scores", "sessions@arrays", typed_parameters]
+        steps.append(own(partial(nodes.calibrate_growth, scorers), inputs, ".growth"))
+        parts.append(".growth")
+    return Pipeline([*steps, own(partial(nodes.assemble_model, warnings), parts, ".model")])

@@ -1,0 +1,1 @@
+"""Adding a corpus to a trained model, as ``train --from`` does."""

@@ -1,0 +1,1 @@
+"""Building the ready models from speech in many languages and several collections."""

@@ -1,0 +1,117 @@
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spoken_lid.core.arrays import Array, Matrix, log_softmax
+from spoken_lid.core.cache import Records
+from spoken_lid.metrics import expected_calibration_error
+from spoken_lid.parameters.root import Parameters
+from spoken_lid.pipelines.detector_training.nodes import train_scorers
+from spoken_lid.pipelines.fusion.nodes import make_card
+from spoken_lid.pipelines.ready.sessions import across_collections
+from spoken_lid.recognition.model import Model
+from spoken_lid.scoring.calibration import Calibration
+from spoken_lid.stages import FrontEnd, Vectorizer
+from spoken_lid.stages.session_table import SessionTable
+from spoken_lid.systems.base import Recipe, System
+
+
+def load_encoder(recipe: Recipe) -> FrontEnd:
+    return recipe.make_front_end()
+
+
+def train_system(
+    name: str,
+    recipe: Recipe,
+    records: Records,
+    sessions: SessionTable,
+    vectorizer: Vectorizer,
+    vectors: Matrix,
+) -> tuple[System, dict[str, Array]]:
+    """The system, and its held-out scores with folds of "speakers" and of "collections"."""
+    scores = {}
+    for kind, table in {
+        "speakers": sessions,
+        "collections": across_collections(sessions)[0],
+    }.items():
+        system, scores[kind] = train_scorers(name, recipe, records, table, vectorizer, vectors)
+    return system, scores
+
+
+def join_scores(
+    first: dict[str, Array], second: dict[str, Array], sessions: SessionTable, fewer: SessionTable
+) -> dict[str, Array]:
+    """The streams of both systems, on the fewer sessions that the second has heard."""
+    rows = pd.Index(sessions.keys).get_indexer(fewer.keys)
+    return {kind: np.concatenate([first[kind][rows], second[kind]], axis=1) for kind in second}
+
+
+def calibrate(
+    scores: dict[str, Array],
+    sessions: SessionTable,
+    systems: dict[str, System],
+    parameters: Parameters,
+) -> Calibration:
+    """Only the streams' weights are fitted: few languages are in two collections."""
+    absolute = [each.absolute for system in systems.values() for each in system.scorers.values()]
+    return Calibration.fit(
+        scores["collections"],
+        sessions,
+        across_collections(sessions)[1],
+        parameters.fusion,
+        parameters.seed,
+        absolute,
+        class_offsets=False,
+    )
+
+
+def finish_model(
+    model: Model,
+    scores: dict[str, Array],
+    sessions: SessionTable,
+    heard: pd.DataFrame,
+    parameters: Parameters,
+) -> tuple[Model, pd.DataFrame, str]:
+    """The model with its card, the table of each language's support, and a summary.
+
+    ``heard`` is all the sessions that any of its systems learnt from.
+    """
+    ask_below = parameters.ready.ask_below if len(model.systems) > 1 else None
+    model = replace(model, ask_below=ask_below, growth=model.calibration)
+    originals = sessions.copies == ""
+    fair = originals & across_collections(sessions)[1]
+    speakers, by_speaker = _measure(model, scores["speakers"][originals], sessions[originals])
+    others, by_collection = _measure(model, scores["collections"][fair], sessions[fair])
+    results = [
+        {"test_set": "held-out speakers"} | speakers,
+        {"test_set": "another collection"} | others,
+    ]
+    languages = by_speaker.join(by_collection.add_prefix("other_collection_")).round(3)
+    model.card = card = replace(
+        make_card(heard, results),
+        language_results={name: row.dropna().to_dict() for name, row in languages.iterrows()},
+        credit=parameters.ready.credit,
+    )
+    minutes = (pd.Series(card.speech_seconds) / 60).round(1).to_frame("minutes")
+    table = minutes.join(languages).rename_axis("language").reset_index()
+    return model, table, pd.DataFrame(results).round(3).to_string(index=False) + "\n"
+
+
+def _measure(
+    model: Model, scores: Array, sessions: SessionTable
+) -> tuple[dict[str, Any], pd.DataFrame]:
+    """Overall results and each language's, from held-out scores, as `identify` would use them."""
+    results = {}
+    if model.ask_below:
+        first, second = np.split(scores, 2, axis=1)
+        unsure = model.is_unsure(first, sessions.seconds)
+        scores = np.concatenate([first, np.where(unsure[:, None, None], second, first)], axis=1)
+        results["second_opinions"] = float(unsure.mean())
+    fused = log_softmax(model.calibration.log_likelihoods(scores, sessions.seconds))
+    right = pd.Series(fused.argmax(axis=1) == sessions.targets)
+    error = float(expected_calibration_error(fused, sessions.targets))
+    by_language = right.groupby(np.array(sessions.target_names)[sessions.targets])
+    overall = {"trials": len(right), "accuracy": float(right.mean()), "ece": error}
+    return overall | results, by_language.agg(clips="size", accuracy="mean").astype(float)

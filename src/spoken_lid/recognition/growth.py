@@ -1,0 +1,77 @@
+"""Adding languages, dialects or more speech to a model, without the speech that trained it."""
+
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+
+import numpy as np
+
+from spoken_lid.core.cache import Record
+from spoken_lid.errors import ModelError
+from spoken_lid.recognition.model import Model
+from spoken_lid.scoring.calibration import Calibration
+from spoken_lid.stages import Scorer
+from spoken_lid.stages.interfaces import GrowingScorer
+from spoken_lid.stages.session_table import SessionTable
+from spoken_lid.systems.base import System
+
+
+def growing_part(model: Model) -> Model:
+    """The model with only the scorers that can grow, under the calibration fitted for them."""
+    if model.growth is None:
+        raise ModelError(
+            "this model cannot learn more: --from takes a ready model, or one with encoder_vsm "
+            "that was trained by version 0.2 or later"
+        )
+    systems = [replace(system, scorers=_growing(system)) for system in model.systems]
+    systems = [system for system in systems if system.scorers]
+    front_ends = {each.front_end_name: model.front_ends[each.front_end_name] for each in systems}
+    return replace(model, systems=systems, front_ends=front_ends, calibration=model.growth)
+
+
+def grow(
+    model: Model, records: Mapping[str, Sequence[Record]], sessions: SessionTable, head_start: float
+) -> Model:
+    """A `growing_part` that has also learnt these sessions, from each front end's records of them.
+
+    The sessions' classes begin with the model's. A language that the model had not heard gets
+    ``head_start`` nats: the mean of a few clips is a poor one, and its scores are low for that.
+    """
+    systems = [_grown(each, records[each.front_end_name], sessions) for each in model.systems]
+    calibration = _extended(model.calibration, sessions)
+    heard = model.card.speech_seconds if model.card else {}
+    for target in np.unique(sessions.targets):
+        if not heard.get(calibration.targets[target]):
+            calibration.fuser.offsets_[target] += head_start
+    return replace(model, systems=systems, calibration=calibration, growth=calibration)
+
+
+def _growing(system: System) -> dict[str, Scorer]:
+    return {name: each for name, each in system.scorers.items() if isinstance(each, GrowingScorer)}
+
+
+def _grown(system: System, records: Sequence[Record], sessions: SessionTable) -> System:
+    vectors = system.vectorizer.transform(records) if system.vectorizer else None
+    scorers: dict[str, Scorer] = {
+        name: scorer.grown(records, vectors, sessions)
+        for name, scorer in system.scorers.items()
+        if isinstance(scorer, GrowingScorer)
+    }
+    return replace(system, scorers=scorers)
+
+
+def _extended(calibration: Calibration, sessions: SessionTable) -> Calibration:
+    """The calibration over the sessions' classes. The new targets have offsets of 0."""
+    known = np.searchsorted(sessions.target_names, calibration.targets)
+    fuser, out_of_set = copy(calibration.fuser), copy(calibration.out_of_set)
+    for part in (fuser, out_of_set):
+        offsets = np.zeros((len(sessions.target_names), *part.offsets_.shape[1:]))
+        offsets[known] = part.offsets_
+        part.offsets_ = offsets
+    return replace(
+        calibration,
+        classes=sessions.classes,
+        class_targets=sessions.class_targets,
+        fuser=fuser,
+        out_of_set=out_of_set,
+    )

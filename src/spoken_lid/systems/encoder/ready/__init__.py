@@ -1,0 +1,1 @@
+"""The system behind the ready models, whose files are in ``models``."""

@@ -1,0 +1,22 @@
+"""A system that needs only a few clips a language, and can learn more languages later."""
+
+from functools import partial
+
+from spoken_lid.parameters.encoder import EncoderSettings
+from spoken_lid.stages import Scorer
+from spoken_lid.systems.base import Recipe
+from spoken_lid.systems.encoder.front_end import EncoderFrontEnd
+from spoken_lid.systems.encoder.pooling import PooledLayers
+from spoken_lid.systems.encoder.resemblance import Resemblance
+from spoken_lid.systems.encoder.whisper_scores import WhisperScores
+
+
+def encoder_means(settings: EncoderSettings, front_end_name: str) -> Recipe:
+    """Class means of one encoder layer and of the decoder, beside Whisper's own scores."""
+    scorers: dict[str, Scorer] = {
+        "means": Resemblance(on_decoder=False),
+        "resemblance": Resemblance(),
+        "whisper": WhisperScores(),
+    }
+    make_front_end = partial(EncoderFrontEnd, settings)
+    return Recipe(front_end_name, make_front_end, PooledLayers(settings.layer), scorers)
