@@ -3,13 +3,15 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
-from support import clustered_vectors, sessions_for
+from support import clustered_vectors, read_manifest, sessions_for, trials
 
 from spoken_lid.ensemble.partitions import one_versus_rest
 from spoken_lid.parameters.back_end import DetectorSettings, EnsembleSettings, FusionSettings
+from spoken_lid.project.training import train_model
 from spoken_lid.scoring.calibration import Calibration
 from spoken_lid.scoring.detectors import fit_detectors
 from spoken_lid.scoring.output_codes import OneVersusRest, OutputCodes
@@ -123,3 +125,21 @@ def test_a_scarce_dialect_can_be_the_answer():
     scores = scorer.score(None, new[truth == 1])[:, None, None]
     answers = [calibration.dialect(each, np.array([5.0]), "a") for each in scores]
     assert answers.count("class001") >= 24
+
+
+def test_three_clips_beside_many_of_real_speech(shared, tmp_path):
+    """Cut shorter than the others, the scarce classes would be told by their length."""
+    rows = read_manifest(shared / "speech" / "main15.csv")
+    parts = [
+        rows[(rows["language"] == language) & (rows["split"] == split)].head(count)
+        for language, clips in {"de": 3, "fr": 70, "it": 3}.items()
+        for split, count in {"train": clips, "test": 15}.items()
+    ]
+    pd.concat(parts).to_csv(tmp_path / "uneven.csv", index=False)
+    parameters = {"data_dir": tmp_path, "workers": 1, "recognizers.count": 3}
+    model = train_model(tmp_path / "uneven.csv", ["ppr_vsm"], parameters)
+    table = trials(model.parents[1], "ppr_vsm")
+    probabilities = softmax(table.filter(like="score").to_numpy(), axis=1)
+    right = probabilities.argmax(axis=1) == pd.factorize(table["language"], sort=True)[0]
+    assert probabilities.max(axis=1).mean() < right.mean() + 0.2
+    assert np.mean(probabilities.argmax(axis=1) == 1) < 0.8

@@ -90,6 +90,17 @@ def test_real_speech_in_other_languages_is_learnt_from():
     assert cllr(*world.judge(taught, unseen)) < 0.9 < cllr(*world.judge(simulated, unseen))
 
 
+def test_longer_foreign_recordings_do_not_make_long_speech_foreign():
+    """The scores are pure noise, so the right answer is 0.5 at every length."""
+    random = np.random.default_rng(0)
+    streams, targets = random.normal(size=(2000, 1, 3)), np.append(np.arange(1000) % 3, [-1] * 1000)
+    seconds = np.where(targets < 0, 30, random.uniform(1, 10, 2000))
+    model = OutOfSetModel(np.array([False])).fit(streams, streams[:, 0], seconds, targets)
+    for length in (1, 10):
+        result = model.predict(streams, streams[:, 0], np.full(2000, length))
+        assert result.mean() == pytest.approx(0.5, abs=0.1)
+
+
 def test_a_language_that_is_ruled_out_is_out_of_set():
     world = World(["compared", "distance"])
     model, (streams, fused, seconds, _) = world.fit(), world.scores([0])

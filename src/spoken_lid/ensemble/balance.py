@@ -22,14 +22,10 @@ def centring_biases(scores: Array, sessions: SessionTable) -> Array:
     return -(balanced_weights(sessions.labels[rows]) @ scores[rows]).astype(scores.dtype)
 
 
-def voices(sessions: SessionTable) -> Array:
-    """(sessions,) a name for each one's speaker, with its file standing in for an unknown one."""
-    return np.where(sessions.speakers == "", sessions.paths, sessions.speakers)
-
-
-def count_voices(names: Array, labels: Array) -> Array:
-    """How many different ``names`` each class that occurs has.
+def count_voices(sessions: SessionTable, labels: Array) -> Array:
+    """The number of speakers in each class that occurs. A file stands in for an unknown speaker.
 
     One voice's sessions and their copies are alike, so this is a class's effective sample size.
     """
-    return np.array([len(set(names[labels == label])) for label in np.unique(labels)])
+    voices = np.where(sessions.speakers == "", sessions.paths, sessions.speakers)
+    return np.array([len(set(voices[labels == label])) for label in np.unique(labels)])

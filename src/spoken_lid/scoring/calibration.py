@@ -8,15 +8,13 @@ import numpy as np
 
 from spoken_lid.core.arrays import Array, log_softmax, log_sum_exp
 from spoken_lid.core.storage import Stored
-from spoken_lid.ensemble.balance import count_voices, voices
 from spoken_lid.parameters.back_end import FusionSettings
 from spoken_lid.scoring.fusion import Fuser, merge_classes
 from spoken_lid.scoring.out_of_set import OutOfSetModel
+from spoken_lid.scoring.penalties import stream_penalties
 from spoken_lid.stages.session_table import SessionTable
 
 _CHANGE = 0.2  # the chance that a session's language is drawn anew
-# Set on corpora of 1 to 100 voices a language, and judged on other voices.
-_PENALTY_FOR_ONE_VOICE = 8.0
 
 
 class Verdict(NamedTuple):
@@ -58,7 +56,7 @@ class Calibration(Stored, tag="calibration"):
         clean = np.isin(sessions.copies, ["", "crop"])
         known, used = clean & rows, clean & (rows | (targets < 0))
         absolute = np.resize(np.array(absolute, bool), scores.shape[1])
-        penalties = _penalties(sessions[known], absolute)
+        penalties = stream_penalties(streams[known], sessions[known], absolute)
         fuser = Fuser(settings, seed).fit(
             streams[known],
             seconds[known],
@@ -102,19 +100,6 @@ class Calibration(Stored, tag="calibration"):
         totals[np.array(self.class_targets) != target] = -np.inf
         best = self.classes[totals.argmax()]
         return None if best == target else best
-
-
-def _penalties(sessions: SessionTable, absolute: Array) -> Array:
-    """(streams,) ridge penalties, which keep a model of few voices from being too sure.
-
-    Held-out scores of a few voices can separate by luck, or because one voice is in several folds.
-    With K targets of n_k voices, the balanced sample has the effective size n = K² / Σ 1/n_k. The
-    penalty falls as 1/n², and grows with the number of streams, since each is a chance of luck.
-    An absolute stream was not learnt from these voices, and has none.
-    """
-    counts = count_voices(voices(sessions), sessions.targets)
-    size = len(counts) ** 2 / np.sum(1 / counts)
-    return ~absolute * _PENALTY_FOR_ONE_VOICE * np.sum(~absolute) / size**2
 
 
 def join_sessions(log_likelihoods: Array, seconds: Array, change: float = _CHANGE) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 from spoken_lid.core.arrays import Array
 from spoken_lid.core.fields import learnt
 from spoken_lid.core.storage import Stored
-from spoken_lid.ensemble.balance import balanced_weights, count_voices, voices
+from spoken_lid.ensemble.balance import balanced_weights, count_voices
 from spoken_lid.ensemble.codes import scaled_loss
 from spoken_lid.gmm import Mixture, fit_mixture
 from spoken_lid.parameters.back_end import DetectorSettings
@@ -149,15 +149,16 @@ def _candidates(
 ) -> list[Callable[[], Detectors]]:
     if settings.kind == "hamming":
         return [partial(HammingDetectors, partitions)]
-    scarce = count_voices(voices(sessions), sessions.labels).min() < _VOICES_TO_ESTIMATE_MEANS
-    if settings.kind == "codeword" or (settings.kind == "auto" and scarce and len(partitions)):
+    scarce = count_voices(sessions, sessions.labels).min() < _VOICES_TO_ESTIMATE_MEANS
+    distinct = len({codeword.tobytes() for codeword in partitions.T}) == len(sessions.classes)
+    if settings.kind == "codeword" or (settings.kind == "auto" and scarce and distinct):
         return [partial(CodewordDetectors, partitions)]
     sizes = settings.target_components, settings.competitor_components
     mixtures = partial(MixtureDetectors, *sizes, seed)
     if settings.kind == "mixture":
         return [mixtures]
     candidates: list[Callable[[], Detectors]] = [partial(GaussianDetectors, s) for s in _SHRINKAGES]
-    if settings.kind == "auto" and len(partitions):
+    if settings.kind == "auto" and distinct:
         candidates.append(partial(CodewordDetectors, partitions))
     smallest_class = np.bincount(sessions.labels).min()
     if settings.kind == "auto" and smallest_class >= _CODES_PER_COMPONENT_TO_TRY * sizes[0]:

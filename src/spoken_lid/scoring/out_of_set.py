@@ -17,6 +17,7 @@ _MOST_INHERITED = 0.7
 _TARGET_OFFSET_SHARE = 0.5
 # This many sessions of real foreign speech count as much as all the simulated ones.
 _REAL_SESSIONS_FOR_HALF = 200
+_DURATION_BANDS = 5
 
 
 class OutOfSetModel(Stored, tag="out_of_set"):
@@ -64,14 +65,13 @@ class OutOfSetModel(Stored, tag="out_of_set"):
             [features[known], self._features(hidden, seconds[known]), features[~known]]
         )
         inside = balanced_weights(targets[known])
-        simulated = inside * min(len(inside), _REAL_SESSIONS_FOR_HALF)
-        outside = np.append(simulated, np.ones(np.count_nonzero(~known)))
+        outside = _outside_weights(inside, seconds[known], seconds[~known])
         by_measure = np.zeros(len(self.centre_) + 1)
         by_measure[: len(self.absolute_)] = penalties
         weights, offsets = fit_logistic(
             np.stack([examples, np.zeros_like(examples)], axis=2),
             np.repeat([0, 1], [len(inside), len(outside)]),
-            importance=np.append(inside, outside / outside.sum()) / 2,
+            importance=np.append(inside, outside) / 2,
             weight_penalty=np.tile(by_measure, 2),
             smoothing=0.002 + 2 / len(inside),
             least_weight=0.0,
@@ -141,6 +141,20 @@ class OutOfSetModel(Stored, tag="out_of_set"):
         fits = np.column_stack([(fits - self.centre_) / self.scale_, np.ones(len(fits))])
         length = np.interp(np.log(seconds), self.log_seconds_, [0, 1])[:, None]
         return np.hstack([(1 - length) * fits, length * fits])
+
+
+def _outside_weights(inside: Array, seconds: Array, real_seconds: Array) -> Array:
+    """The importance of the simulated sessions and then the real ones, from the known sessions'.
+
+    In each band of durations they weigh as much as the known sessions do. Otherwise a foreign
+    corpus of longer recordings would teach the model that long speech is foreign.
+    """
+    simulated = inside * min(len(inside), _REAL_SESSIONS_FOR_HALF)
+    weights = np.append(simulated, np.ones(len(real_seconds)))
+    edges = np.quantile(seconds, np.arange(1, _DURATION_BANDS) / _DURATION_BANDS, method="lower")
+    bands = np.searchsorted(edges, np.append(seconds, real_seconds))
+    wanted = np.bincount(bands[: len(inside)], inside, _DURATION_BANDS)
+    return weights * wanted[bands] / np.bincount(bands, weights)[bands]
 
 
 def _leads(streams: Array, best: Array) -> Array:
