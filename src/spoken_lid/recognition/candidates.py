@@ -123,7 +123,7 @@ def find_language(name: str, targets: Sequence[str]) -> int:
 def _hint(name: str, targets: Sequence[str]) -> str:
     if len(targets) <= _MOST_LISTED:
         return f"it knows {', '.join(targets)}"
-    spellings = {}
+    spellings: dict[str, str] = {}
     for target in targets:
         english = english_name(target)
         shown = f"{target} ({english})" if english else target

@@ -123,7 +123,7 @@ class Recognizer:
         }
         recording = audio if isinstance(audio, Recording) else Recording(audio)
         (result,) = self.identify_many(
-            replace(recording, **{key: each for key, each in given.items() if each is not None}),
+            [replace(recording, **{key: each for key, each in given.items() if each is not None})],
             languages=languages,
             priors=priors,
             closed_set=closed_set,
