@@ -1,12 +1,13 @@
 """A trained model, as users meet it: load, identify, save."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Self, cast
 
-import spoken_lid.systems.registry  # noqa: F401 (defines every class that a model file may name)
 from spoken_lid.audio import Source
 from spoken_lid.audio.recording import Recording
 from spoken_lid.audio.sources import is_encoded
@@ -22,8 +23,6 @@ from spoken_lid.recognition.listening import Listener
 from spoken_lid.recognition.model import Model
 from spoken_lid.recognition.ready import DEFAULT_MODEL, model_path
 from spoken_lid.recognition.snapshots import snapshot
-from spoken_lid.systems.phones.front_end import PhoneFrontEnd
-from spoken_lid.systems.phones.imported import ImportedStrings
 
 
 class Recognizer:
@@ -42,7 +41,7 @@ class Recognizer:
     @classmethod
     def load(cls, path: AnyPath = DEFAULT_MODEL) -> Self:
         """Open a model file, or the ready model named "ready", "ready-fast" or "ready-best"."""
-        model = storage.load(model_path(path))
+        model = _load_stored(model_path(path))
         if not isinstance(model, Model):
             raise ModelError(f"{path}: holds one stage of a pipeline, not a whole model")
         return cls(model)
@@ -59,13 +58,12 @@ class Recognizer:
 
     def use_phone_strings(self, paths: Sequence[str]) -> None:
         """For a model trained on imported phone strings: the files that hold new recordings'."""
-        imported = [
-            each
-            for front_end in self.model.front_ends.values()
-            if isinstance(front_end, PhoneFrontEnd)
-            for each in front_end.sets
-            if isinstance(each, ImportedStrings)
-        ]
+        imported = []
+        for front_end in self.model.front_ends.values():
+            for each in getattr(front_end, "sets", []):
+                from spoken_lid.systems.phones.imported import ImportedStrings  # loads Numba
+
+                imported += [each] if isinstance(each, ImportedStrings) else []
         if paths and not imported:
             raise ParameterError("this model decodes its own phones, so it takes no phone strings")
         for each in imported:
@@ -200,6 +198,15 @@ def identify(
     return _loaded(path, storage.read_header(path)["sha256"]).identify(
         audio, sample_rate, **options
     )
+
+
+def _load_stored(path: Path) -> Any:
+    """Only imported classes can be loaded, and the encoder's do without Numba's slow import."""
+    with suppress(ModelError):
+        import_module("spoken_lid.systems.encoder.recipes")
+        return storage.load(path)
+    import_module("spoken_lid.systems.registry")
+    return storage.load(path)
 
 
 @lru_cache(maxsize=2)
