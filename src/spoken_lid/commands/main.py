@@ -10,7 +10,16 @@ from typing import Any, TextIO
 
 import click
 
-from spoken_lid.commands import corpus, evaluate, experiments, explain, identify, info
+from spoken_lid.commands import (
+    corpus,
+    evaluate,
+    experiments,
+    explain,
+    identify,
+    info,
+    listen,
+    serve,
+)
 from spoken_lid.errors import own_cause
 
 
@@ -64,6 +73,8 @@ def main() -> None:
 
 for command in (
     identify.identify,
+    listen.listen,
+    serve.serve,
     info.info,
     experiments.train,
     evaluate.evaluate,

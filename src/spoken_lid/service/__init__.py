@@ -1,0 +1,1 @@
+"""Identification over HTTP and WebSocket, and a page to try it on."""

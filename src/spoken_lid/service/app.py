@@ -1,0 +1,114 @@
+"""The application: its routes, its page, and the form of its refusals."""
+
+import mimetypes
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import APIRouter, Depends, FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, HTTPConnection
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from spoken_lid.errors import AudioError, ParameterError
+from spoken_lid.formats.language_names import english_name
+from spoken_lid.service import calls, uploads
+from spoken_lid.service.access import check_site, check_token
+from spoken_lid.service.limits import Refusal
+from spoken_lid.service.schemas import Description, Health, Language, invalid_query, problems
+from spoken_lid.service.state import Service, TheService
+
+_PAGE = Path(__file__).parent / "page"
+_PAGE_POLICY = "default-src 'self'; media-src blob:; frame-ancestors 'none'; base-uri 'none'"
+_REFUSAL_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+_ABOUT = """Tells which language is spoken in a recording.
+
+For live audio, open the WebSocket `/listen?rate=8000&encoding=mulaw` and send raw mono samples as
+binary messages. A result comes back for each second, with the `seconds` heard. Send the text `end`
+for the last one. The query also takes `languages`, `closed_set`, `until` and `token`."""
+
+# The Windows registry may call scripts plain text, which browsers refuse to run as modules.
+mimetypes.add_type("text/javascript", ".js")
+
+_public, _described = APIRouter(), APIRouter()
+
+
+def create_app(service: Service) -> FastAPI:
+    app = FastAPI(
+        title="spoken-lid", version=version("spoken-lid"), description=_ABOUT, redoc_url=None
+    )
+    app.state.service = service
+    app.add_middleware(_own_site_only, service.token)
+    for kind in (
+        Refusal,
+        AudioError,
+        ParameterError,
+        RequestValidationError,
+        HTTPException,
+        ClientDisconnect,
+    ):
+        app.add_exception_handler(kind, _refuse)
+
+    guard = [Depends(_require_token)]
+    documented = [Depends(HTTPBearer(auto_error=False))] if service.token else []
+    for router in (uploads.router, _described):
+        refusals = problems({401: "The token is missing or wrong."})
+        app.include_router(router, dependencies=guard + documented, responses=refusals)
+    app.include_router(calls.router, dependencies=guard)
+    app.include_router(_public)
+    app.mount("/page", StaticFiles(directory=_PAGE))
+    return app
+
+
+@_described.get("/model")
+async def model(service: TheService) -> Description:
+    """The model's languages, and the server's limits."""
+    labels = service.recognizer.languages
+    return Description(
+        languages=[Language(label=label, name=english_name(label)) for label in labels],
+        warnings=service.recognizer.model.warnings,
+        limits=service.limits,
+    )
+
+
+@_public.get("/health")
+async def health() -> Health:
+    """Answers once the model is loaded and warm. It needs no token."""
+    return Health(status="ok")
+
+
+@_public.get("/", include_in_schema=False)
+async def page() -> FileResponse:
+    return FileResponse(_PAGE / "index.html", headers={"Content-Security-Policy": _PAGE_POLICY})
+
+
+async def _require_token(connection: HTTPConnection, service: TheService) -> None:
+    check_token(connection, service.token)
+
+
+def _own_site_only(app: ASGIApp, token: str | None) -> ASGIApp:
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        respond = app
+        if scope["type"] != "lifespan":
+            try:
+                check_site(connection := HTTPConnection(scope), token)
+            except Refusal as refusal:
+                respond = await _refuse(connection, refusal)
+        await respond(scope, receive, send)
+
+    return guarded
+
+
+async def _refuse(_connection: HTTPConnection, error: Exception) -> JSONResponse:
+    """Every refusal is {"error": cause}, as on the command line."""
+    status, cause, headers = 422, str(error), None
+    if isinstance(error, Refusal):
+        status, headers = error.status, _REFUSAL_HEADERS.get(error.status)
+    elif isinstance(error, HTTPException):
+        return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+    elif isinstance(error, RequestValidationError):
+        cause = invalid_query(error.errors())
+    return JSONResponse({"error": cause}, status, headers)

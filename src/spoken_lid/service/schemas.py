@@ -1,0 +1,112 @@
+"""The queries that the routes take, and their answers as OpenAPI describes them."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from spoken_lid.audio.samples import MAX_RATE, MIN_RATE
+from spoken_lid.service.limits import Limits
+
+Encoding = Literal["s16le", "f32le", "mulaw", "alaw"]
+
+
+class _Query(BaseModel):
+    # A mistyped name would otherwise give an answer to another question.
+    model_config = ConfigDict(extra="forbid")
+
+    languages: list[str] = Field(
+        default=[],
+        description='The only candidates, as codes or names, such as en,de. Rules "unknown" out.',
+    )
+    closed_set: bool = Field(default=False, description='Never answer "unknown".')
+
+    def candidates(self, labels: Sequence[str]) -> dict[str, Any]:
+        """Keywords for the recognizer. Commas divide names, unless a label has one in it."""
+        names = [
+            name
+            for text in self.languages
+            for name in ([text] if text in labels else text.split(","))
+            if name.strip()
+        ]
+        return {"languages": names or None, "closed_set": self.closed_set}
+
+
+class UploadQuery(_Query):
+    timeline: bool = Field(default=False, description="Give the language at each moment.")
+    thorough: bool = Field(default=False, description="Hear all of a long recording.")
+    channel: int | None = Field(default=None, ge=0, description="One channel, counted from 0.")
+    track: int | None = Field(default=None, ge=0, description="One audio track, counted from 0.")
+    rate: int | None = Field(
+        default=None, ge=MIN_RATE, le=MAX_RATE, description="Of headerless audio, in hertz."
+    )
+    encoding: Encoding | None = Field(default=None, description="Of headerless audio.")
+
+
+class CallQuery(_Query):
+    rate: int = Field(ge=MIN_RATE, le=MAX_RATE)
+    encoding: Encoding
+    until: float | None = Field(default=None, gt=0, lt=1)
+    token: str | None = None
+
+
+class Candidate(BaseModel):
+    language: str
+    name: str | None
+    probability: float
+
+
+class Span(BaseModel):
+    start: float
+    end: float
+    language: str
+
+
+class Result(BaseModel):
+    """What `spoken-lid identify --json` prints, without the path."""
+
+    language: str | None = Field(description='A label, "unknown", or null for no speech.')
+    name: str | None = Field(description="The language in English, where its label names one.")
+    dialect: str | None = Field(default=None, description="Only if the model knows dialects.")
+    probability: float | None = Field(description="That `language` is right.")
+    closest: str | None = Field(description="The likeliest of the candidates.")
+    out_of_set: float | None = Field(description="That it is no candidate, at even prior odds.")
+    speech_seconds: float
+    scored_seconds: float = Field(description="Of the speech that the answer rests on.")
+    warnings: list[str]
+    likeliest: list[Candidate] = Field(description="Given that one of the candidates is spoken.")
+    scores: dict[str, float] = Field(description="Each candidate's log-likelihood ratio.")
+    timeline: list[Span] = Field(default=[], description="Only if it was asked for.")
+
+
+class Problem(BaseModel):
+    error: str
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
+
+
+class Language(BaseModel):
+    label: str
+    name: str | None
+
+
+class Description(BaseModel):
+    languages: list[Language]
+    warnings: list[str]
+    limits: Limits
+
+
+def problems(meanings: dict[int, str]) -> dict[int | str, dict[str, Any]]:
+    """A route's refusals, in the form that FastAPI takes."""
+    return {status: {"model": Problem, "description": text} for status, text in meanings.items()}
+
+
+def invalid_query(errors: Sequence[Any]) -> str:
+    """Pydantic's errors in one line."""
+    return "; ".join(
+        f"{each['loc'][-1]}: "
+        + ("no such parameter" if each["type"] == "extra_forbidden" else each["msg"].lower())
+        for each in errors
+    )

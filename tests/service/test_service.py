@@ -1,0 +1,307 @@
+import io
+import json
+import os
+import signal
+import socket
+from http.client import HTTPResponse
+from pathlib import Path
+from threading import Event
+
+import numpy as np
+import psutil
+import pytest
+import soundfile
+from fastapi import WebSocketDisconnect
+from fastapi.testclient import TestClient
+from support import command
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+from spoken_lid import Recognizer
+from spoken_lid.service import uploads
+from spoken_lid.service.app import create_app
+from spoken_lid.service.limits import Limits, Refusal
+from spoken_lid.service.schemas import Result
+from spoken_lid.service.state import Service
+
+CALL = "/listen?rate=8000&encoding=s16le"
+
+
+@pytest.fixture(scope="module")
+def scratch(tmp_path_factory):
+    return tmp_path_factory.mktemp("scratch")
+
+
+@pytest.fixture(scope="module")
+def server(serve, scratch):
+    limits = ["--max-megabytes=2", "--max-minutes=1", "--max-uploads=2", "--max-calls=2"]
+    return serve(*limits, env=os.environ | {"TMPDIR": str(scratch)})
+
+
+def from_command(model, path, *options):
+    result = json.loads(command("identify", model, path, "--json", *options).stdout)
+    return {key: value for key, value in result.items() if key not in ("path", "channel")}
+
+
+def call(server, route=CALL, **keywords):
+    return connect(f"ws://127.0.0.1:{server.base_url.port}{route}", proxy=None, **keywords)
+
+
+def last_words(connection):
+    """The status and cause with which the server ends a call."""
+    while "error" not in (message := json.loads(connection.recv())):
+        pass
+    connection.close()
+    return message["status"], message["error"]
+
+
+def connected(server):
+    return socket.create_connection(("127.0.0.1", server.base_url.port), timeout=120)
+
+
+def begin_upload(server, size):
+    """A connection that has sent only headers, and the first response to them."""
+    connection = connected(server)
+    connection.sendall(
+        b"POST /identify HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\n"
+        b"Content-Length: %d\r\n\r\n" % size
+    )
+    head = b""
+    while not head.endswith(b"\r\n\r\n"):
+        head += connection.recv(1)
+    return connection, int(head.split()[1])
+
+
+def response_to(connection):
+    with connection, HTTPResponse(connection) as response:
+        response.begin()
+        return response.status, json.loads(response.read())
+
+
+def encoded(samples, kind, **keywords):
+    soundfile.write(file := io.BytesIO(), samples, 8000, format=kind, **keywords)
+    return file.getvalue()
+
+
+def test_a_body_and_a_form_get_the_command_lines_result(server, model, clips):
+    for language, path in clips.items():
+        expected, data = from_command(model, path), Path(path).read_bytes()
+        assert expected["closest"] in clips, language
+        assert server.post("/identify", content=data).json() == expected
+        assert server.post("/identify", files={"audio": ("x", data)}).json() == expected
+
+
+def test_the_query_means_what_the_options_mean(server, model, clips, clip, raw, tmp_path):
+    def post(path, query):
+        return server.post(f"/identify?{query}", files={"audio": (path.name, path.read_bytes())})
+
+    *_, first, second = clips
+    expected = from_command(model, clip, "--timeline", f"--languages={first},{second}")
+    assert expected["timeline"] and set(expected["scores"]) == {first, second}
+    for names in (f"{first},{second}", f"{first.upper()}&languages={second},"):
+        assert post(Path(clip), f"timeline=true&languages={names}").json() == expected
+    assert Result.model_validate(expected).model_dump(exclude_unset=True) == expected
+
+    samples = np.frombuffer(raw, "<i2")
+    soundfile.write(stereo := tmp_path / "stereo.wav", np.c_[0 * samples, samples], 8000)
+    assert post(stereo, "channel=0").json()["language"] is None
+    (bare := tmp_path / "bare").write_bytes(raw)
+    assert post(bare, "rate=8000&encoding=s16le").json() == from_command(model, clip)
+    (named := tmp_path / "call.UL").write_bytes(encoded(samples, "RAW", subtype="ULAW"))
+    assert post(named, "languages=").json() == from_command(model, named)
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        ("languages=tlh,xx", "no language 'tlh'"),
+        ("language=en", "language: no such parameter"),
+        ("timeline=perhaps", "timeline: "),
+        ("channel=3", "no channel 3"),
+        ("track=1", "no audio track 1"),
+        ("rate=8000", "both rate and encoding"),
+    ],
+)
+def test_a_wrong_query_is_refused_with_its_cause(server, clip, query, cause):
+    response = server.post(f"/identify?{query}", content=Path(clip).read_bytes())
+    assert response.status_code == 422
+    assert cause in response.json()["error"]
+
+
+def test_a_bad_file_is_refused_with_its_cause(server):
+    for data, cause in ((b"", "empty"), (b"some words" * 99, "not audio")):
+        response = server.post("/identify", content=data)
+        assert (response.status_code, cause in response.json()["error"]) == (422, True)
+    form = {"content-type": "multipart/form-data; boundary=b"}
+    assert server.post("/identify", content=b"no form", headers=form).status_code == 400
+    response = server.post("/identify", files={"file": b"x"})
+    assert (response.status_code, "named audio" in response.json()["error"]) == (400, True)
+
+
+def test_nothing_that_a_client_names_is_opened(server, clip):
+    with socket.create_server(("127.0.0.1", 0)) as elsewhere:
+        url = f"http://127.0.0.1:{elsewhere.getsockname()[1]}/a.wav"
+        for place in (clip, url):
+            playlist = f"#EXTM3U\n#EXT-X-TARGETDURATION:9\n#EXTINF:9,\n{place}\n#EXT-X-ENDLIST\n"
+            for request in (
+                {"content": place},
+                {"files": {"audio": (None, place)}},
+                {"files": {"audio": (place, b"words")}},
+                {"files": {"audio": ("a.m3u8", playlist)}},
+                {"content": f"ffconcat version 1.0\nfile '{place}'\n"},
+            ):
+                assert server.post("/identify", **request).status_code in (400, 422), request
+        elsewhere.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            elsewhere.accept()
+
+
+def test_no_audio_is_kept(server, scratch, clip):
+    data = Path(clip).read_bytes()
+    connection, _ = begin_upload(server, len(data))
+    connection.sendall(data[:-1])
+    assert not list(scratch.iterdir())
+    connection.sendall(data[-1:])
+    assert response_to(connection)[0] == 200
+    held = psutil.Process(server.process.pid).open_files()
+    assert not [file for file in held if file.path.startswith(str(scratch))]
+
+
+def test_what_is_too_large_or_too_long_is_refused(server):
+    connection, status = begin_upload(server, 2_000_001)
+    connection.close()
+    assert status == 413
+    unannounced = server.post("/identify", content=iter([bytes(700_000)] * 3))
+    assert (unannounced.status_code, "2 MB" in unannounced.json()["error"]) == (413, True)
+    for seconds, status in ((60, 200), (61, 413)):
+        data = encoded(np.zeros(seconds * 8000), "FLAC")
+        assert server.post("/identify", content=data).status_code == status
+    with call(server) as connection:
+        connection.send(bytes(62 * 16000))
+        assert last_words(connection) == (413, "the audio is longer than the limit of 1 minutes")
+
+
+def test_reading_stops_past_the_limit_whatever_the_header_says_or_when_the_client_goes(tmp_path):
+    (path := tmp_path / "long.flac").write_bytes(encoded(np.zeros(90 * 8000), "FLAC"))
+    with io.FileIO(str(path)) as file:
+        with pytest.raises(Refusal, match="longer than"):
+            list(uploads._Upload(file, limits=Limits(minutes=1)).blocks())
+        blocks = uploads._Upload(file, abandoned=(gone := Event())).blocks()
+        next(blocks)
+        gone.set()
+        with pytest.raises(uploads.ClientDisconnect):
+            next(blocks)
+
+
+def test_a_full_server_refuses_and_then_recovers(server, clip):
+    data = Path(clip).read_bytes()
+    (dropped, first), (kept, second) = (begin_upload(server, len(data)) for _ in range(2))
+    refused = server.post("/identify", content=data)
+    assert (first, second, refused.status_code) == (100, 100, 503)
+    assert refused.headers["retry-after"] == "1"
+    assert server.get("/health").json() == {"status": "ok"}
+    dropped.sendall(data[:999])
+    dropped.close()
+    kept.sendall(data)
+    assert response_to(kept)[0] == 200
+    for connection, status in [begin_upload(server, len(data)) for _ in range(2)]:
+        connection.sendall(data)
+        assert (status, response_to(connection)[0]) == (100, 200)
+
+    with call(server), call(server), call(server) as third:
+        assert last_words(third)[0] == 503
+        assert third.close_code == 1013
+
+
+def test_idle_clients_are_dropped_and_a_stop_waits_for_those_in_hand(serve, clip):
+    server = serve("--max-idle-seconds=1")
+    with connected(server) as silent, call(server) as mute:
+        stalled, _ = begin_upload(server, 999)
+        assert response_to(stalled) == (408, {"error": "nothing has arrived for 1 s"})
+        assert last_words(mute)[0] == 408
+        assert silent.recv(1) == b""
+
+    server, data = serve(), Path(clip).read_bytes()
+    upload, _ = begin_upload(server, len(data))
+    with connected(server) as idle:
+        assert server.get("/health").is_success
+        server.process.send_signal(signal.SIGTERM)
+        assert idle.recv(1) == b""  # so it is shutting down
+    upload.sendall(data)
+    assert response_to(upload)[0] == 200
+    assert server.process.wait() == 0
+
+
+def test_a_call_gets_the_command_lines_results(server, model, raw):
+    data = raw[:72_000]
+    listen = command("listen", model, "--rate=8000", "--encoding=s16le", stdin=data)
+    with call(server) as connection:
+        for start in range(0, len(data), 333):
+            connection.send(data[start : start + 333])
+        connection.send("end")
+        results = [json.loads(message) for message in connection]
+    assert results[-1] == json.loads(listen.stdout.splitlines()[-1])
+    assert (results[0]["seconds"], results[-1]["seconds"]) == (1, 4.5)
+
+    with call(server, f"{CALL}&until=0.25") as connection:
+        connection.send(data)
+        *_, last = map(json.loads, connection)
+    assert (last["probability"] >= 0.25, last["seconds"] < 4, connection.close_code) == (1, 1, 1000)
+
+
+@pytest.mark.parametrize(
+    ("route", "message", "cause"),
+    [
+        ("/listen?encoding=mulaw", None, "rate: field required"),
+        ("/listen?rate=8000&encoding=mp3", None, "encoding: "),
+        (f"{CALL}&languages=tlh", None, "no language 'tlh'"),
+        (CALL, "AAEC", "binary messages"),
+        ("/listen?rate=8000&encoding=f32le", b"\xff" * 32000, "NaN"),
+    ],
+    ids=range(5),
+)
+def test_a_wrong_call_is_told_why(server, route, message, cause):
+    with call(server, route) as connection:
+        if message:
+            connection.send(message)
+        assert cause in last_words(connection)[1]
+        assert connection.close_code == 1008
+
+
+def test_other_sites_are_refused(server):
+    port = server.base_url.port
+    for host in (f"localhost:{port}", f"[::1]:{port}", "127.0.0.1"):
+        assert server.get("/", headers={"host": host, "origin": f"http://{host}"}).is_success
+    for host in ("other.example", f"127.0.0.1.other.example:{port}", "localhost.other.example"):
+        headers = {"host": host, "origin": f"http://{host}"}
+        assert server.get("/model", headers=headers).status_code == 403
+    for origin in ("http://other.example", "null", f"http://127.0.0.1:{port + 1}"):
+        assert server.post("/identify", headers={"origin": origin}).status_code == 403
+        with pytest.raises(InvalidStatus, match="403"):
+            call(server, origin=origin)
+
+
+def test_another_address_needs_a_token_and_a_taken_port_is_named(server, model, monkeypatch):
+    monkeypatch.delenv("SPOKEN_LID_TOKEN", raising=False)
+    assert "port" in command("serve", model, f"--port={server.base_url.port}", status=1).stderr
+    monkeypatch.setattr(socket.socket, "bind", lambda *_: pytest.fail("it must not bind"))
+    for host in ("0.0.0.0", "::", ""):
+        assert "needs a token" in command("serve", model, "--host", host, status=1).stderr
+    assert "no spaces" in command("serve", model, "--token=", status=1).stderr
+
+
+def test_a_token_guards_all_but_the_page_and_health(model, clip):
+    app = create_app(Service(Recognizer.load(model), Limits(), "secret"))
+    client, data = TestClient(app), Path(clip).read_bytes()
+    assert all(client.get(route).is_success for route in ("/", "/health", "/docs"))
+    for given, status in (("", 401), ("Bearer secre", 401), ("bearer secret", 200)):
+        headers = {"authorization": given}
+        assert client.get("/model", headers=headers).status_code == status
+        assert client.post("/identify", content=data, headers=headers).status_code == status
+    with pytest.raises(WebSocketDisconnect) as denial, client.websocket_connect(f"{CALL}&token=é"):
+        pass
+    assert denial.value.status_code == 401
+    with client.websocket_connect(f"{CALL}&token=secret") as connection:
+        connection.send_text("end")
+        assert connection.receive_json()["seconds"] == 0
+    assert client.get("/openapi.json").json()["paths"]["/identify"]["post"]["security"]
