@@ -253,8 +253,8 @@ def test_lhotse_cuts_count_from_the_cut(put):
     cut = {"id": "c", "start": 100.0, "duration": 20.0, "supervisions": [supervision("r", 0, "de")]}
     path = put("cuts.jsonl", lines(cut | {"recording": recording("r", ("file", [0], "a.wav"))}))
     assert rows(read_corpus(path), "start", "end") == [("a.wav", 105, 120)]
-    put("cuts.jsonl", lines(cut | {"recording": recording("r", ("command", [0], "ffmpeg -i a"))}))
-    with pytest.raises(CorpusError, match="'ffmpeg' is not run"):
+    put("cuts.jsonl", lines(cut | {"recording": recording("r", ("command", [0], "curl a"))}))
+    with pytest.raises(CorpusError, match="'curl' is not run"):
         read_corpus(path)
 
 

@@ -30,7 +30,13 @@ def check(corpus: str, quick: bool, params: dict[str, Any]) -> None:
         if not quick:
             found = cut_recordings(report.usable, parameters.audio, None)
             measured = manifest.assign(speech_seconds=found.speech_seconds(manifest.index))
-            report = check_corpus(measured, parameters.corpus, unreadable=found.unreadable)
+            report = check_corpus(
+                measured,
+                parameters.corpus,
+                unreadable=found.unreadable,
+                damaged=found.damaged,
+                files=report.files,
+            )
     click.echo(report)
     if not report.ok:
         raise SystemExit(1)

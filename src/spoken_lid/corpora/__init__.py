@@ -1,11 +1,11 @@
-"""Each corpus layout to the one manifest; its checks, splits and folds."""
+"""Reading a corpus of any layout into a manifest, checking it, and drawing its splits and folds."""
 
 from spoken_lid.corpora.checks import CorpusReport, Problem, check_corpus
 from spoken_lid.corpora.folds import assign_folds
-from spoken_lid.corpora.layouts import read_corpus
 from spoken_lid.corpora.layouts.callfriend import read_callfriend
 from spoken_lid.corpora.layouts.ldc import LDC_READERS, join_ldc
 from spoken_lid.corpora.layouts.lre import format_nist_results, read_lre03, read_lre05, read_lre96
+from spoken_lid.corpora.listing import Listing
 from spoken_lid.corpora.manifest import (
     COLUMNS,
     SPLITS,
@@ -14,6 +14,7 @@ from spoken_lid.corpora.manifest import (
     label_key,
     target_labels,
 )
+from spoken_lid.corpora.reading import has_layout, list_corpus, read_corpus, save_corpus
 from spoken_lid.corpora.splits import carve_dev, check_speakers, merge_dev
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "LDC_READERS",
     "SPLITS",
     "CorpusReport",
+    "Listing",
     "Problem",
     "assign_folds",
     "build_manifest",
@@ -29,13 +31,16 @@ __all__ = [
     "check_speakers",
     "class_labels",
     "format_nist_results",
+    "has_layout",
     "join_ldc",
     "label_key",
+    "list_corpus",
     "merge_dev",
     "read_callfriend",
     "read_corpus",
     "read_lre03",
     "read_lre05",
     "read_lre96",
+    "save_corpus",
     "target_labels",
 ]

@@ -1,6 +1,6 @@
 """Everything that can be found wrong with a corpus before any work is done on it."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,6 +18,9 @@ _OVERSHOOT_SECONDS = 0.5
 _ROWS_LISTED = 50
 _UNEVEN_SHARE = 0.3
 _LEAST_SECONDS = 10
+# A class is scarce if it has both fewer recordings and fewer seconds than these.
+_AMPLE_RECORDINGS, _AMPLE_SECONDS = 10, 60
+_UNEVEN_RATIO = 10
 
 
 class Problem(NamedTuple):
@@ -38,6 +41,10 @@ class CorpusReport:
     """The other rows of the manifest. Copies of a file share a ``recording``, and so a fold."""
     sample_rates: pd.Series
     """The rate of each usable row's file, in Hz."""
+    damaged: pd.DataFrame
+    """The ``path`` and ``reason`` of each usable row of which some audio was not heard."""
+    files: pd.DataFrame
+    """What the files' headers say, which a second check of the same files can reuse."""
 
     @property
     def needs_narrow_band(self) -> bool:
@@ -57,11 +64,11 @@ class CorpusReport:
     def __str__(self) -> str:
         table = self.table.rename(columns=lambda name: name.replace("_", " "))
         blocks = [table.to_string(index=False, float_format="%.1f")] if len(table) else []
-        if len(self.unusable):
-            skipped = self.unusable.drop_duplicates()
-            lines = [f"  {path}: {why}" for path, why in skipped.to_numpy()[:_ROWS_LISTED]]
-            rest = [f"  and {len(skipped) - len(lines)} more"] if len(skipped) > len(lines) else []
-            blocks.append("\n".join(["Skipped:", *lines, *rest]))
+        for title, rows in (("Skipped:", self.unusable), ("Heard in part:", self.damaged)):
+            if len(rows := rows.drop_duplicates()):
+                lines = [f"  {path}: {why}" for path, why in rows.to_numpy()[:_ROWS_LISTED]]
+                rest = [f"  and {len(rows) - len(lines)} more"] if len(rows) > len(lines) else []
+                blocks.append("\n".join([title, *lines, *rest]))
         lines = [f"{'Error' if fatal else 'Warning'}: {text}" for text, fatal in self.problems]
         return "\n\n".join([*blocks, "\n".join(lines) or "No problems found."])
 
@@ -72,15 +79,19 @@ def check_corpus(
     *,
     training: bool = True,
     unreadable: Mapping[Hashable, str] | None = None,
+    damaged: Mapping[Hashable, Sequence[str]] | None = None,
+    files: pd.DataFrame | None = None,
 ) -> CorpusReport:
     """Check a manifest against its audio files' headers.
 
-    A caller that has decoded the audio may add a ``speech_seconds`` column, and give the reason
-    for each row that proved ``unreadable``, by its index. Without ``training``, what matters only
-    to training is not checked.
+    A caller that has decoded the audio may add a ``speech_seconds`` column, and give by index the
+    reason why a row proved ``unreadable`` and the warnings about one that is ``damaged``. With an
+    earlier report's ``files``, no header is read again. Without ``training``, what matters only to
+    training is not checked.
     """
     settings = settings or CorpusSettings()
-    files = inspect_files(manifest["path"].unique().tolist())
+    if files is None:
+        files = inspect_files(manifest["path"].unique().tolist())
     rows = merge_dev(manifest) if settings.merge_dev else manifest
     rows = rows.reset_index(drop=True)
     audio = files.loc[rows["path"]].reset_index(drop=True)
@@ -98,7 +109,7 @@ def check_corpus(
     stretches = rows[["path", "split", "language", "test_set", "channel"]].assign(
         original=audio["original"],
         channel=rows["channel"].where(audio["channels"] > 1, -1),
-        start=rows["start"].fillna(0),
+        start=rows["start"].fillna(0).clip(lower=0),
         end=np.fmin(rows["end"], audio["seconds"]),
     )
     if training:
@@ -115,6 +126,11 @@ def check_corpus(
         problems += _untrainable(rows, keep, settings)
         problems += _scarce(rows[keep], (stretches["end"] - stretches["start"])[keep])
         problems += _telling_rates(rows[keep], audio["sample_rate"][keep])
+    warnings = [" ".join((damaged or {}).get(label, ())) for label in manifest.index]
+    partly_heard = manifest[["path"]].assign(reason=warnings)[keep].query("reason != ''")
+    if len(partly_heard):
+        message = f"{len(partly_heard)} recordings are heard only in part, such as "
+        problems.append(Problem(message + ": ".join(partly_heard.iloc[0])))
     is_copy = ((rows["recording"] == rows["path"]) & (audio["original"] != rows["path"])).to_numpy()
     recording = manifest["recording"].mask(is_copy, audio["original"].to_numpy())
     return CorpusReport(
@@ -123,6 +139,8 @@ def check_corpus(
         unusable=manifest[["path"]].assign(reason=reasons.to_numpy())[~keep],
         usable=manifest.assign(recording=recording)[keep],
         sample_rates=audio["sample_rate"].set_axis(manifest.index)[keep],
+        damaged=partly_heard,
+        files=files,
     )
 
 
@@ -162,7 +180,9 @@ def _bad_references(rows: pd.DataFrame, audio: pd.DataFrame) -> Iterator[Problem
         yield Problem(message, fatal=True)
     if (overshoot := rows["end"] > audio["seconds"] + _OVERSHOOT_SECONDS).any():
         paths = some_of(rows["path"][overshoot].unique(), 3)
-        yield Problem(f"stretches run past the end of {paths}, and are cut short")
+        yield Problem(
+            f"stretches run past the end of {paths}, and are cut short (times are in seconds)"
+        )
     try:
         for cell, path, channel in zip(rows["phones"], rows["path"], rows["channel"], strict=True):
             if is_label_file(cell):
@@ -232,9 +252,25 @@ def _untrainable(
 
 
 def _scarce(rows: pd.DataFrame, seconds: pd.Series) -> Iterator[Problem]:
-    totals = seconds[rows["split"] == "train"].groupby(class_labels(rows)).sum()
-    if len(short := totals.index[totals < _LEAST_SECONDS]):
-        yield Problem(f"under {_LEAST_SECONDS} s of training audio in {some_of(short)}; add more")
+    """Classes with too little audio to learn from, or with far less than another."""
+    train = seconds[rows["split"] == "train"].groupby(class_labels(rows))
+    totals, counts = train.sum().sort_values(), train.size()
+
+    def described(labels: Iterable[str]) -> str:
+        return some_of(f"{x} ({counts[x]} recordings, {totals[x]:.0f} s)" for x in labels)
+
+    is_few = (counts[totals.index] < _AMPLE_RECORDINGS) & (totals < _AMPLE_SECONDS)
+    if len(scarce := totals.index[is_few | (totals < _LEAST_SECONDS)]):
+        yield Problem(
+            f"training audio is scarce in {described(scarce)}, so the model and its estimate are "
+            f"unreliable; give each class {_AMPLE_RECORDINGS} recordings or more"
+        )
+    if len(small := totals.index[totals * _UNEVEN_RATIO < totals.max()]):
+        yield Problem(
+            f"the classes are uneven: {described(totals.index[-1:])} has over {_UNEVEN_RATIO} "
+            f"times the training audio of {described(small)}; expect more mistakes in the "
+            "smaller ones, or add to them"
+        )
 
 
 def _telling_rates(rows: pd.DataFrame, rates: pd.Series) -> Iterator[Problem]:

@@ -3,12 +3,10 @@
 _OTHER_NAMES = {
     "path": "file_path filepath audio_path audio_filepath audio_file file filename file_name "
     "audio wav",
-    "language": "lang language_code locale label",
+    "language": "lang language_code locale source_lang label lang_id language_id",
     "speaker": "speaker_id speakerid speaker-id speaker_name spk spk_id client_id",
     "gender": "sex",
     "split": "set subset partition",
-    "start": "start_time start_s start_(s) start_seconds begin offset",
-    "end": "end_time end_s end_(s) end_seconds stop",
 }
 ALIASES = {alias: name for name, aliases in _OTHER_NAMES.items() for alias in aliases.split()}
 """Our name for each of theirs, in order of preference."""

@@ -1,15 +1,15 @@
 """What can be learnt quickly about audio files: their headers, and which are the same."""
 
 import hashlib
-from collections import defaultdict
+import os
+from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import pandas as pd
 
-from spoken_lid.audio import probe, read_blocks
+from spoken_lid.audio import file_of, open_bytes, probe, read_blocks
 from spoken_lid.core.parallel import map_jobs
 from spoken_lid.errors import SpokenLidError, without_path
 
@@ -39,10 +39,13 @@ def inspect_files(paths: Sequence[str]) -> pd.DataFrame:
     headers = dict(zip(paths, _each(_header, paths, "Checking audio"), strict=True))
     keys: dict[str, Hashable] = {path: h for path, h in headers.items() if h.seconds}
     for digest in (_glimpse, _digest):
-        alike = [path for group in _alike(keys) for path in group]
+        counts = Counter(keys.values())
+        # In their own order, because the rows of a table are quick to read only forwards.
+        alike = [path for path, key in keys.items() if counts[key] > 1]
         digests = _each(digest, alike, "Looking for copies")
         keys = {path: (keys[path], d) for path, d in zip(alike, digests, strict=True) if d}
-    originals = {path: group[0] for group in _alike(keys) for path in group}
+    first: dict[Hashable, str] = {}
+    originals = {path: first.setdefault(key, path) for path, key in keys.items()}
     files = pd.DataFrame(list(headers.values()), list(paths), Header._fields)
     return files.assign(original=[originals.get(path, path) for path in paths])
 
@@ -56,16 +59,9 @@ def _all(function: Callable[[str], Result], paths: Sequence[str]) -> list[Result
     return [function(path) for path in paths]
 
 
-def _alike(keys: dict[str, Hashable]) -> list[list[str]]:
-    groups = defaultdict(list)
-    for path, key in keys.items():
-        groups[key].append(path)
-    return [group for group in groups.values() if len(group) > 1]
-
-
 def _header(path: str) -> Header:
     try:
-        if not Path(path).is_file():
+        if not file_of(path).is_file():
             return Header(fault="no such file")
         info = probe(path)
     except (SpokenLidError, OSError) as error:
@@ -77,8 +73,8 @@ def _glimpse(path: str) -> bytes:
     """A cheap digest that copies share. Lossy files are slow to decode, so their bytes serve."""
     if not path.lower().endswith(_LOSSY_SUFFIXES):
         return _digest(path, _OPENING_SECONDS)
-    with Path(path).open("rb") as file:
-        file.seek(max(Path(path).stat().st_size - _CLOSING_BYTES - _ID3V1_BYTES, 0))
+    with open_bytes(path) as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - _CLOSING_BYTES - _ID3V1_BYTES, 0))
         closing = file.read()
     if closing[-_ID3V1_BYTES:].startswith(b"TAG"):
         closing = closing[:-_ID3V1_BYTES]
@@ -86,7 +82,7 @@ def _glimpse(path: str) -> bytes:
 
 
 def _digest(path: str, end: float | None = None) -> bytes:
-    """A digest of the samples; empty for damage or a whole file of silence, which copy nothing."""
+    """A digest of the samples; empty if they cannot be read or the whole file is silent."""
     digest, has_sound = hashlib.blake2b(digest_size=16), end is not None
     try:
         for samples, _ in read_blocks(path, end=end):

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
+from spoken_lid.formats.text import escape_name
+
 Row = dict[str, object]
 """Some of the columns of one recording."""
 
@@ -42,6 +44,10 @@ GENDER_NAMES = {
 
 def build_manifest(rows: pd.DataFrame | Iterable[Row]) -> pd.DataFrame:
     """Give a reader's rows every column of a manifest, and one spelling for each label."""
+    if not isinstance(rows, pd.DataFrame):
+        rows = [
+            {k: escape_name(v) if isinstance(v, str) else v for k, v in r.items()} for r in rows
+        ]
     table = pd.DataFrame(rows).reset_index(drop=True)
     table.attrs = {}
     extras = [name for name in table.columns if name not in COLUMNS]
@@ -90,7 +96,7 @@ def target_labels(manifest: pd.DataFrame, target: str) -> pd.Series:
 
 def some_of(names: Iterable[object], limit: int = 5) -> str:
     """The first few names and the number of the rest, for a message."""
-    listed = [str(name) for name in names]
+    listed = [escape_name(str(name)) for name in names]
     rest = f" and {len(listed) - limit} more" if len(listed) > limit else ""
     return ", ".join(listed[:limit]) + rest
 

@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from spoken_lid.audio import AUDIO_SUFFIXES
 from spoken_lid.core.files import AnyPath
 from spoken_lid.corpora.manifest import SPLIT_NAMES
 from spoken_lid.errors import CorpusError
+from spoken_lid.formats.text import escape_name, unescape_name
 
 
 @dataclass(frozen=True)
@@ -20,13 +21,20 @@ class Tree:
 
     root: Path
     files: list[Path]
+    unreadable: dict[Path, str] = field(default_factory=dict)
+    """Each folder or link under the root that could not be looked into, and why."""
 
     @classmethod
     def at(cls, path: AnyPath) -> "Tree":
         root = absolute(path)
         if not os.path.exists(root):  # noqa: PTH110 (pathlib raises on a name that is too long)
             raise CorpusError(f"there is no corpus at {root}; name a manifest or a folder")
-        return cls(root, list(_walk(root, frozenset())) if root.is_dir() else [root])
+        if not root.is_dir():
+            return cls(root, [root])
+        # A link to a folder above would bring in everything that lies beside the corpus.
+        unreadable: dict[Path, str] = {}
+        files = list(_walk(root, frozenset(root.resolve().parents), unreadable, is_root=True))
+        return cls(root, files, unreadable)
 
     @property
     def is_file(self) -> bool:
@@ -47,31 +55,54 @@ class Tree:
 
     def split_of(self, path: Path) -> str:
         """The split that a word in the names below the root stands for, as in lre07_test."""
-        words = re.findall("[a-z]{3,}", str(path.relative_to(self.root)).lower())
-        splits = (SPLIT_NAMES[word] for word in reversed(words) if word in SPLIT_WORDS)
-        return next(splits, "train")
+        return split_in_name(str(path.relative_to(self.root)))
 
 
 SPLIT_WORDS = SPLIT_NAMES.keys() - {"tr", "cal", "tst", "trn", "val"}
 """The names of splits that are not also language codes."""
 
 
-def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+_NEVER_DATA = {
+    *("__MACOSX", "lost+found", "$RECYCLE.BIN", "System Volume Information", "@eaDir"),
+    "spoken-lid-work",
+}
+_WORK_FOLDERS = {"cache", "experiments"}  # what a run makes in its data_dir
+
+
+def split_in_name(name: str, default: str = "train") -> str:
+    """The split that the last fitting word of a name stands for."""
+    words = re.findall("[a-z]{3,}", name.lower())
+    # "val" is also a language's code, but not where it stands for a whole table or directory.
+    splits = (SPLIT_NAMES[word] for word in reversed(words) if word in SPLIT_WORDS or word == "val")
+    return next(splits, default)
+
+
+def _walk(
+    folder: Path, above: frozenset[Path], unreadable: dict[Path, str], is_root: bool = False
+) -> Iterator[Path]:
     """Files in order, without hidden ones and caches. Links are followed, except in a circle."""
     try:
-        with os.scandir(folder) as listing:
-            is_folder = {entry.name: entry.is_dir() for entry in listing}
+        with os.scandir(f"{folder}/.") as listing:  # the dot needs leave to enter, not only to list
+            entries = {entry.name: entry for entry in listing}
     except OSError as error:
-        raise CorpusError(f"cannot list {folder}: {error.strerror}") from error
-    real = folder.resolve()
-    if real in above or (above and "CACHEDIR.TAG" in is_folder):
+        unreadable[folder] = error.strerror or str(error)
         return
-    skipped = {"__MACOSX", "lost+found", "$RECYCLE.BIN", "System Volume Information"}
-    if "validated.tsv" in is_folder:
+    real = folder.resolve()
+    if real in above or (not is_root and "CACHEDIR.TAG" in entries):
+        return
+    skipped = _NEVER_DATA | (_WORK_FOLDERS if entries.keys() >= _WORK_FOLDERS else set())
+    if "validated.tsv" in entries:
         skipped.add("clips")  # Common Voice's tables list these millions of files
-    for name in sorted(is_folder.keys() - skipped):
-        if not name.startswith("."):
-            yield from _walk(folder / name, above | {real}) if is_folder[name] else [folder / name]
+    for name in sorted(entries.keys() - skipped):
+        path, is_link = folder / name, entries[name].is_symlink()
+        if name.startswith("."):
+            continue
+        if is_link and not path.suffix and not os.path.exists(path):  # noqa: PTH110
+            unreadable[path] = "it is a link to something that is not there"
+        elif os.path.isdir(path) if is_link else entries[name].is_dir():  # noqa: PTH112
+            yield from _walk(path, above | {real}, unreadable)
+        else:
+            yield path
 
 
 def first_line(path: Path) -> bytes:
@@ -92,10 +123,10 @@ def locate(typed: str, folders: Sequence[Path]) -> str:
     gets its path under the first folder, for the checks to report.
     """
     slashed = os.path.expanduser(typed.strip('"').replace("\\", "/"))  # noqa: PTH111
-    forms = [slashed, typed]
+    forms = [slashed, typed, unescape_name(typed)]
     if not typed.isascii():
         forms += [unicodedata.normalize("NFC", slashed), unicodedata.normalize("NFD", slashed)]
     # os.path, because pathlib is several times slower over a million rows.
     paths = (os.path.join(folder, form) for folder in folders for form in forms)  # noqa: PTH118
-    found = next(filter(os.path.exists, paths), None) or f"{folders[0] / slashed}"
-    return os.path.realpath(found) if ".." in found else os.path.normpath(found)
+    found = next(filter(os.path.exists, paths), None) or os.path.join(folders[0], slashed)  # noqa: PTH118
+    return escape_name(os.path.realpath(found) if ".." in found else os.path.normpath(found))

@@ -15,7 +15,7 @@ import numpy as np
 from spoken_lid.core.arrays import Array
 from spoken_lid.core.files import AnyPath
 from spoken_lid.errors import CorpusError
-from spoken_lid.formats.tables import read_lines
+from spoken_lid.formats.text import read_lines
 
 LABEL_SUFFIXES = (".mlf", ".ctm", ".lab", ".rec")
 

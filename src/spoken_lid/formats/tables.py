@@ -9,27 +9,30 @@ import csv
 import io
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from statistics import median_high
-from typing import TYPE_CHECKING
-
-import webencodings
+from typing import TYPE_CHECKING, Any, Literal
 
 from spoken_lid.core.arrays import Array
 from spoken_lid.core.files import AnyPath, write_text
 from spoken_lid.errors import CorpusError
+from spoken_lid.formats.records import Cells, parquet_cells, read_json, record_cells
+from spoken_lid.formats.text import escape_name, read_text
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MAX_TEXT_BYTES = 2**30
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".json.gz", ".jsonl.gz")
 PARQUET_SUFFIXES = (".parquet", ".pq")
 WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods", ".numbers")
 
 _DELIMITERS = ",;\t| "
 _MAX_TITLE_ROWS = 50
+_PIECE_ROWS = 5000
+_FILE_SUFFIX = re.compile(r"\w(\.[A-Za-z][A-Za-z0-9]{1,3})(?=[,;|]|$)", re.MULTILINE)
 # Where the list separator is a semicolon, a spreadsheet also starts a cell after each one.
 _FORMULA = re.compile(r"(?:^|(?<=;))(?=['\s]*[=+\-@])")
 _QUOTED_FORMULA = re.compile(r"(?:^|(?<=;))'(?=['\s]*[=+\-@])")
@@ -44,32 +47,26 @@ class MissingColumnError(CorpusError):
     """A table has no header row that names the required columns."""
 
 
-def read_text(path: AnyPath) -> str:
-    """The text of a UTF-8 or UTF-16 file, with its line ends as ``\\n``."""
-    try:
-        if Path(path).stat().st_size > MAX_TEXT_BYTES:
-            raise CorpusError(f"{path} is over the limit of 1 GiB for a text file; split it")
-        text, _ = webencodings.decode(Path(path).read_bytes(), "utf-8", errors="strict")
-    except OSError as error:
-        raise CorpusError(f"cannot read {path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise CorpusError(
-            f"{path}, line {line}: this is not UTF-8 text; save the file as UTF-8 "
-            "(in a spreadsheet, as 'CSV UTF-8')"
-        ) from error
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def table_kind(path: AnyPath) -> Literal["text", "json", "parquet"]:
+    """The format that a table's name gives."""
+    name = Path(path).name.lower()
+    if name.endswith(PARQUET_SUFFIXES):
+        return "parquet"
+    return "json" if name.endswith(JSON_SUFFIXES) else "text"
 
 
-def read_lines(path: AnyPath, *, comment: str = "#") -> Iterator[tuple[int, str]]:
-    """The number and stripped text of each line that is not blank or a comment."""
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        if (text := line.lstrip("\ufeff").strip()) and not text.startswith(comment):
-            yield number, text
+def is_table(path: AnyPath) -> bool:
+    return Path(path).name.lower().endswith((".csv", ".tsv", *PARQUET_SUFFIXES, *JSON_SUFFIXES))
+
+
+def is_manifest(path: AnyPath) -> bool:
+    """Whether a file's name is that of a list of recordings, and not of a recording."""
+    others = ("wav.scp", ".eaf", ".textgrid", *WORKBOOK_SUFFIXES)
+    return is_table(path) or Path(path).name.lower().endswith(others)
 
 
 def is_binary_table(path: AnyPath) -> bool:
-    return Path(path).suffix.lower() in PARQUET_SUFFIXES + WORKBOOK_SUFFIXES
+    return Path(path).suffix.lower() in (*PARQUET_SUFFIXES, *WORKBOOK_SUFFIXES, ".gz")
 
 
 def read_table(
@@ -79,50 +76,81 @@ def read_table(
     aliases: Mapping[str, str] | None = None,
     quoted: bool = True,
 ) -> pd.DataFrame:
-    """Read CSV, TSV or Parquet as text, with "" for an empty cell and no outer spaces.
+    """Read CSV, TSV, JSON lines or Parquet as text, with "" for an empty cell and no outer spaces.
 
     The header is the first row that names the ``required`` columns. Its names are put in lower
     case with underscores, up to any colon; ``aliases`` maps other names to those that it lacks.
     The index holds line numbers, and ``attrs["headers"]`` maps each name to its spelling as typed.
     Without ``quoted``, a quotation mark is a character like any other.
     """
-    import pandas as pd
+    cells = read_cells(Path(path), required, aliases or {}, quoted=quoted)
+    return tabulate(cells, required, aliases or {})
 
-    path, aliases, delimiter = Path(path), aliases or {}, ""
+
+def read_cells(
+    path: Path, required: Collection[str], aliases: Mapping[str, str], *, quoted: bool = True
+) -> Cells:
+    """A table's header as typed, and its rows. The arguments are those of `read_table`."""
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         raise CorpusError(f"{path} is a workbook; save the sheet as 'CSV UTF-8'")
-    if path.suffix.lower() in PARQUET_SUFFIXES:
-        rows = _parquet_rows(path)
-    else:
-        text = read_text(path)
-        delimiter, title_lines = _find_header(text, required, aliases)
-        rows = _text_rows(path, text, delimiter, title_lines, quoted)
+    if table_kind(path) == "parquet":
+        return parquet_cells(path)
+    if table_kind(path) == "json":
+        return record_cells(escape_name(path), read_json(path))
+    lines = read_text(path).split("\n")
+    delimiter, title_lines = _find_header(lines, required, aliases)
+    rows = _text_rows(path, lines, delimiter, title_lines, quoted)
     _, header = next(rows, (0, []))
-    names = _column_names(header, aliases)
+    width = max((column + 1 for column, name in enumerate(header) if name), default=0)
+
+    def body() -> Iterator[tuple[int, list[str]]]:
+        for line, cells in rows:
+            if any(cells[width:]):
+                raise CorpusError(
+                    f"{path}, line {line}: there are more cells than the header has names; "
+                    f"name every column, and put quotes around a cell that holds {delimiter!r}"
+                )
+            if cells[:width] != header[:width]:  # joined files repeat their header
+                yield line, cells[:width] + [""] * (width - len(cells))
+
+    return Cells(escape_name(path), header[:width], body(), delimiter=delimiter)
+
+
+def column_names(cells: Cells, required: Collection[str], aliases: Mapping[str, str]) -> list[str]:
+    """Our name for each column, checked. A column of audio values is the ``path``."""
+    names = _column_names(cells.header, {} if cells.audio else aliases)
+    if cells.audio:
+        names = ["stated_path" if name == "path" else name for name in names]
+        names[cells.header.index(cells.audio)] = "path"
+        names = _column_names(names, aliases)
     if not any(names):
-        raise MissingColumnError(f"{path} is empty")
+        raise MissingColumnError(f"{cells.source} is empty")
     if missing := [name for name in required if name not in names]:
-        found = ", ".join(filter(None, header))[:200]
+        found = ", ".join(filter(None, cells.header))[:200]
         raise MissingColumnError(
-            f"{path} has no column named {' or '.join(map(repr, missing))} (found: {found!r}); "
-            f"it needs a header row that names {', '.join(required)}"
+            f"{cells.source} has no column named {' or '.join(map(repr, missing))} "
+            f"(found: {found!r}); it needs a header row that names {', '.join(required)}"
         )
-    if repeated := [name for name in names if name and names.count(name) > 1]:
-        raise CorpusError(f"{path} has two columns named {repeated[0]!r}; rename or remove one")
-    width = max(column for column, name in enumerate(names) if name) + 1
-    body = {}
-    for line, cells in rows:
-        if any(cells[width:]):
-            raise CorpusError(
-                f"{path}, line {line}: there are more cells than the header has names; "
-                f"name every column, and put quotes around a cell that holds {delimiter!r}"
-            )
-        if cells[:width] != header[:width]:  # joined files repeat their header
-            body[line] = cells[:width] + [""] * (width - len(cells))
-    table = pd.DataFrame(list(body.values()), list(body), names[:width], dtype=str)
-    table = table[[name for name in names if name]]
-    headers = {name: typed for name, typed in zip(names, header, strict=True) if name}
-    table.attrs = {"source": str(path), "delimiter": delimiter, "headers": headers}
+    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise CorpusError(
+            f"{cells.source} has two columns named {repeated[0]!r}; rename or remove one"
+        )
+    return names
+
+
+def tabulate(cells: Cells, required: Collection[str], aliases: Mapping[str, str]) -> pd.DataFrame:
+    """Rows of text from any source, as `read_table` gives them."""
+    import pandas as pd
+
+    names, rows = column_names(cells, required, aliases), iter(cells.rows)
+    # In pieces, because a cell takes far more memory as a Python string than in a DataFrame.
+    pieces = [pd.DataFrame([], pd.Index([], int), names, dtype=str)]
+    while piece := dict(islice(rows, _PIECE_ROWS)):
+        filled = [row + [""] * (len(names) - len(row)) for row in piece.values()]
+        pieces.append(pd.DataFrame(filled, list(piece), names, dtype=str))
+    table = pd.concat(pieces)[[name for name in names if name]]
+    headers = {name: typed for name, typed in zip(names, cells.header, strict=True) if name}
+    table.attrs = {"source": cells.source, "delimiter": cells.delimiter, "headers": headers}
     return table
 
 
@@ -213,14 +241,14 @@ def _column_names(header: Sequence[str], aliases: Mapping[str, str]) -> list[str
 
 
 def _find_header(
-    text: str, required: Collection[str], aliases: Mapping[str, str]
+    lines: list[str], required: Collection[str], aliases: Mapping[str, str]
 ) -> tuple[str, int]:
     """The delimiter and the number of lines above the row that looks most like the header."""
-    lines = list(islice(io.StringIO(text[: csv.field_size_limit()]), _MAX_TITLE_ROWS))
+    lines = [line[: csv.field_size_limit()] for line in lines[:_MAX_TITLE_ROWS]]
     best, choice = (0, False, False, 0), (",", 0)
     for delimiter in _DELIMITERS:
         rows = [
-            next(csv.reader([line.strip(" \n")], delimiter=delimiter, skipinitialspace=True))
+            next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True))
             for line in lines
         ]
         filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
@@ -236,44 +264,51 @@ def _find_header(
 
 
 def _text_rows(
-    path: Path, text: str, delimiter: str, title_lines: int, quoted: bool
+    path: Path, lines: list[str], delimiter: str, title_lines: int, quoted: bool
 ) -> Iterator[tuple[int, list[str]]]:
     """Each row that holds anything, with the number of its first line."""
-    lines = islice(io.StringIO(text), title_lines, None)
-    reader = csv.reader(
-        lines,
-        delimiter=delimiter,
-        quotechar='"' if quoted else None,
-        skipinitialspace=True,
-        strict=True,
-    )
-    line = first_line = title_lines + 1
-    try:
-        for row in reader:
-            cells = [_clean(cell) for cell in row]
-            is_comment = len(cells) > 0 and cells[0].startswith("# ") and line > first_line
-            if any(cells) and not (is_comment and not any(cells[1:])):
-                yield line, cells
-            line = first_line + reader.line_num
-    except csv.Error as error:
-        raise CorpusError(
-            f"{path}, line {line}: a quotation mark is not closed at the end of its cell "
-            f"({error}); close it, or double it if it is part of the text"
-        ) from error
+
+    def reader(first: int, quoted: bool) -> Any:
+        return csv.reader(
+            (lines[number] + "\n" for number in range(first, len(lines))),
+            delimiter=delimiter,
+            quotechar='"' if quoted else None,
+            skipinitialspace=True,
+            strict=True,
+        )
+
+    done = first = title_lines
+    rows, width = reader(first, quoted), 0
+    while done < len(lines):
+        line = done + 1
+        try:
+            row = next(rows)
+            done = first + rows.line_num
+            if '"' in lines[line - 1] and _swallows_cells(row, lines[line - 1], delimiter, width):
+                raise csv.Error("the cell would swallow those after it")
+        except csv.Error as error:
+            if delimiter != "\t" or not quoted or len(lines[line - 1]) > csv.field_size_limit():
+                raise CorpusError(
+                    f"{path}, line {line}: a quotation mark is not closed at the end of its cell "
+                    f"({error}); close it, or double it if it is part of the text"
+                ) from error
+            # Most programs that write TSV quote nothing, so the mark is part of the text.
+            row, done, first = next(reader(line - 1, False)), line, line
+            rows = reader(first, quoted)
+        cells = [_clean(cell) for cell in row]
+        is_comment = width and cells and cells[0].startswith("# ") and not any(cells[1:])
+        if any(cells) and not is_comment:
+            width = width or len(cells)
+            yield line, cells
 
 
-def _parquet_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    try:
-        table = pq.read_table(path)
-        flat = [field.name for field in table.schema if not pa.types.is_nested(field.type)]
-        flat = [name for name in flat if not name.startswith("__index_level_")]
-        columns = [table[name].cast(pa.string()).fill_null("").to_pylist() for name in flat]
-    except (OSError, pa.ArrowException) as error:
-        reason = str(error).partition("\n")[0]
-        raise CorpusError(f"cannot read {path} as Parquet: {reason}") from error
-    yield 0, flat
-    for line, row in enumerate(zip(*columns, strict=True), 1):
-        yield line, [cell.strip() for cell in row]
+def _swallows_cells(row: list[str], first_line: str, delimiter: str, width: int) -> bool:
+    """Whether two stray quotation marks seem to have made one cell of several."""
+    joined = [cell for cell in row if delimiter in cell]
+    if delimiter == "\t":
+        return any(
+            "\n" in cell or len(row) < width == first_line.count("\t") + 1 for cell in joined
+        )
+    # Real text has commas and line breaks too, but does not go on to name another such file.
+    suffixes = set(_FILE_SUFFIX.findall(first_line))
+    return any(suffixes & set(_FILE_SUFFIX.findall(cell.partition("\n")[2])) for cell in joined)

@@ -13,10 +13,12 @@ from spoken_lid.audio import AUDIO_SUFFIXES
 from spoken_lid.core.files import AnyPath
 from spoken_lid.corpora import COLUMNS, build_manifest, class_labels, label_key, read_corpus
 from spoken_lid.corpora.columns import ALIASES, names_of
-from spoken_lid.corpora.layouts.manifest_file import nominal_durations, parse_splits
+from spoken_lid.corpora.layouts.manifest_file import parse_splits
+from spoken_lid.corpora.layouts.times import nominal_durations
 from spoken_lid.corpora.manifest import some_of
 from spoken_lid.errors import CorpusError
-from spoken_lid.formats.tables import is_binary_table, parse_numbers, read_lines, read_table, refuse
+from spoken_lid.formats.tables import is_binary_table, parse_numbers, read_table, refuse
+from spoken_lid.formats.text import read_lines
 from spoken_lid.reporting.score_files import ID_ALIASES, ID_NAMES, STRETCH, as_table, read_scores
 from spoken_lid.reporting.trials import scored_languages, text_column
 
@@ -58,6 +60,7 @@ def _read_key(path: Path) -> pd.DataFrame:
         raise CorpusError(f"{path} lists no recordings")
     for name in ("path", "language"):
         refuse(table[name], table[name] == "", "is empty; fill it in or delete the row")
+        refuse(table[name], table[name].str.contains("\0"), "holds a NUL; the file is damaged")
     if "split" in table:
         table["split"] = parse_splits(table["split"])
     return table[[name for name in table if name in (*COLUMNS, *ID_NAMES, "truth")]]

@@ -13,7 +13,8 @@ from spoken_lid.core.files import AnyPath
 from spoken_lid.corpora import COLUMNS, label_key
 from spoken_lid.corpora.columns import names_of
 from spoken_lid.errors import CorpusError, ParameterError
-from spoken_lid.formats.tables import is_binary_table, parse_numbers, read_lines, read_table, refuse
+from spoken_lid.formats.tables import is_binary_table, parse_numbers, read_table, refuse
+from spoken_lid.formats.text import escape_name, read_lines
 from spoken_lid.metrics import out_of_set_log_likelihood
 from spoken_lid.reporting.trials import ACCEPT, LLR, SCORE, text_column
 
@@ -80,6 +81,7 @@ def read_scores(
     if table.empty:
         raise CorpusError(f"{path} holds no scores")
     refuse(table["path"], table["path"] == "", "is empty; name the recording or delete the row")
+    refuse(table["path"], table["path"].str.contains("\0"), "holds a NUL; the file is damaged")
     column = next((name for name in _SYSTEM_COLUMNS if name in table), "")
     names = text_column(table, column).replace("", Path(path).stem)
     return {
@@ -123,7 +125,7 @@ def _json_table(path: AnyPath, lines: dict[int, str]) -> pd.DataFrame:
     for number, line in lines.items():
         try:
             answer = json.loads(line)
-            record = {"path": str(answer["path"])}
+            record = {"path": escape_name(str(answer["path"]))}
             if "error" in answer:
                 raise CorpusError(
                     f"{path}, line {number}: {answer['path']} has no scores ({answer['error']}); "

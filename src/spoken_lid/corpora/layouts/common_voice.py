@@ -2,28 +2,37 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
+from spoken_lid.corpora.layouts.manifest_file import own_rows
+from spoken_lid.corpora.listing import Listing, Request
 from spoken_lid.corpora.manifest import build_manifest
 from spoken_lid.corpora.paths import Tree, first_line
-from spoken_lid.corpora.splits import drop_leaks
 from spoken_lid.formats.tables import read_table
-from spoken_lid.parameters.corpus import CorpusSettings
+from spoken_lid.formats.text import escape_name
 
 
-def matches(tree: Tree, settings: CorpusSettings) -> bool:
-    return bool(_tables(tree))
+def matches(request: Request) -> bool:
+    return bool(_tables(request.tree))
 
 
-def read(tree: Tree, settings: CorpusSettings) -> pd.DataFrame:
+def read(request: Request) -> Listing:
     locales: dict[Path, dict[str, Path]] = defaultdict(dict)
-    for path in _tables(tree):
+    for path in _tables(request.tree):
         locales[path.parent][path.stem.lower()] = path
-    parts = [part for tables in locales.values() for part in _read_locale(tables)]
+    return list_clips(request, [x for tables in locales.values() for x in _read_locale(tables)])
+
+
+def list_clips(request: Request, parts: list[pd.DataFrame]) -> Listing:
     # The splits are drawn per locale, so someone who reads in two languages may be in both.
-    return drop_leaks(build_manifest(pd.concat(parts)))
+    manifest = request.without_leaks(build_manifest(pd.concat(parts)))
+    if request.labelled or not request.tree.is_file:
+        return Listing(manifest)
+    rows = partial(own_rows, request.tree.root, ("client_id",), quoted=False)
+    return Listing(manifest, "text", rows, path_column=None)
 
 
 def _tables(tree: Tree) -> list[Path]:
@@ -52,10 +61,12 @@ def _read_clips(path: Path) -> pd.DataFrame:
     names = table["path"].where(
         table["path"].str.contains(".", regex=False), table["path"] + ".mp3"
     )
-    locale = table.get("locale", pd.Series("", table.index)).replace("", path.parent.name)
+    locale = table.get("locale", pd.Series("", table.index)).replace(
+        "", escape_name(path.parent.name)
+    )
     return pd.DataFrame(
         {
-            "path": f"{path.parent / 'clips'}/" + names,
+            "path": f"{escape_name(path.parent / 'clips')}/" + names,
             "language": locale,
             "speaker": table["client_id"],
             "gender": table.get("gender", ""),

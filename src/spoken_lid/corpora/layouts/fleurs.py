@@ -4,21 +4,20 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-import pandas as pd
-
+from spoken_lid.corpora.listing import Listing, Request
 from spoken_lid.corpora.manifest import Row, build_manifest
 from spoken_lid.corpora.paths import Tree, first_line
 from spoken_lid.errors import CorpusError
-from spoken_lid.formats.tables import read_lines
-from spoken_lid.parameters.corpus import CorpusSettings
+from spoken_lid.formats.text import read_lines
 
 
-def matches(tree: Tree, settings: CorpusSettings) -> bool:
-    return bool(_tables(tree))
+def matches(request: Request) -> bool:
+    return bool(_tables(request.tree))
 
 
-def read(tree: Tree, settings: CorpusSettings) -> pd.DataFrame:
-    return build_manifest(row for table in _tables(tree) for row in _read_split(table))
+def read(request: Request) -> Listing:
+    tables = _tables(request.tree)
+    return Listing(build_manifest(row for table in tables for row in _read_split(table)))
 
 
 def _tables(tree: Tree) -> list[Path]:

@@ -1,59 +1,131 @@
 """A folder per language, perhaps with split folders above or below and speakers inside."""
 
 import logging
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from pathlib import Path
 
-import pandas as pd
-
+from spoken_lid.audio import find_audio
+from spoken_lid.corpora.listing import Listing, Request
 from spoken_lid.corpora.manifest import GENDER_NAMES, SPLIT_NAMES, Row, build_manifest, some_of
 from spoken_lid.corpora.paths import SPLIT_WORDS, Tree
 from spoken_lid.errors import CorpusError
-from spoken_lid.parameters.corpus import CorpusSettings
+from spoken_lid.formats.language_names import language_code
 
 logger = logging.getLogger(__name__)
+
+Parts = tuple[str, ...]
+"""The names of the folders on the way from the root to a recording."""
 
 _CONTAINERS = {"audio", "clips", "data", "files", "flac", "mp3", "recordings", "wav", "wavs"}
 
 
-def matches(tree: Tree, settings: CorpusSettings) -> bool:
-    return not tree.is_file
+def matches(request: Request) -> bool:
+    return not request.tree.is_file
 
 
-def read(tree: Tree, settings: CorpusSettings) -> pd.DataFrame:
-    files = tree.audio
-    folders = {folder: folder.relative_to(tree.root).parts for folder in {f.parent for f in files}}
-    names = {name.lower() for parts in folders.values() for name in parts}
-    has_splits = bool(names & SPLIT_WORDS)
-    labels = {folder: _labels(parts, has_splits, settings) for folder, parts in folders.items()}
-    loose = [file.name for file in files if "language" not in labels[file.parent]]
+def read(request: Request) -> Listing:
+    tree = request.tree
+    files = tree.audio if request.labelled else _every_recording(tree)
     if not files and (archives := tree.named(r".+\.(zip|tar|tar\.gz|tgz)")):
         raise CorpusError(f"{tree.root} holds no audio files; unpack {some_of(archives, 3)} first")
+    folders = {folder: _parts(folder, tree.root) for folder in {file.parent for file in files}}
+    splits, names = _split_folders(set(folders.values()))
+    labels = {
+        f: _labels(parts, splits, request.settings.subfolders) for f, parts in folders.items()
+    }
+    if not request.labelled:
+        # An archive's folders may as well be years or tapes.
+        if not all(language_code(x["language"]) for x in labels.values() if "language" in x):
+            labels = {folder: {} for folder in folders}
+        unreadable: list[Row] = [{"path": str(p), "fault": f} for p, f in tree.unreadable.items()]
+        found: list[Row] = [{"path": str(file), **labels[file.parent]} for file in files]
+        return Listing(build_manifest([*found, *unreadable]))
+    loose = [file.name for file in files if "language" not in labels[file.parent]]
     if len(loose) == len(files):
-        found = "audio files, but not in a folder per language" if files else "no audio files"
+        what = "audio files, but not in a folder per language" if files else "no audio files"
         raise CorpusError(
-            f"{tree.root} holds {found}; make a folder for each language, "
+            f"{tree.root} holds {what}; make a folder for each language, "
             "or name a manifest with the columns path and language"
         )
     if loose:
         logger.warning("Left out, as they are in no language's folder: %s", some_of(loose))
+    if names:
+        logger.warning(
+            "Not taken for a split, as most languages have no such folder: %s. If it is one, "
+            "put a train folder beside it",
+            some_of(sorted("/".join(parts) for parts in names)),
+        )
     rows: list[Row] = [{"path": str(file), **labels[file.parent]} for file in files]
-    return build_manifest([row for row in rows if "language" in row])
+    return Listing(build_manifest([row for row in rows if "language" in row]))
 
 
-def _labels(parts: tuple[str, ...], has_splits: bool, settings: CorpusSettings) -> dict[str, str]:
+def _every_recording(tree: Tree) -> list[Path]:
+    """Those that ``identify FOLDER`` finds, whatever their suffix, outside any work folder."""
+    walked = set(tree.files)
+    return [file for file in find_audio(tree.root).files if file in walked]
+
+
+def _parts(folder: Path, root: Path) -> Parts:
+    return tuple(n for n in folder.relative_to(root).parts if n.strip().lower() not in _CONTAINERS)
+
+
+def _split(name: str) -> str | None:
+    word = name.strip().lower()
+    return SPLIT_NAMES.get(word) if word != "tr" else None  # Turkish
+
+
+def _is_plain_split(names: Iterable[str]) -> bool:
+    """Whether any is a split's name that is no language's code, as "val" and "cal" are."""
+    return any(name.strip().lower() in SPLIT_WORDS for name in names)
+
+
+def _split_folders(folders: Collection[Parts]) -> tuple[set[Parts], set[Parts]]:
+    """The folders that are splits, and those that are only named like one: Dev is also a name.
+
+    Above the languages, the name is enough. Inside a language, a split needs a train folder beside
+    it, or a namesake in most languages, or to be all that the language has in a corpus with splits.
+    """
+    splits: set[Parts] = set()
+    if _is_plain_split(parts[0] for parts in folders if parts):
+        splits = {parts[:1] for parts in folders if parts and _split(parts[0])}
+    rest = [parts for parts in folders if parts and parts[:1] not in splits]
+    if not _is_plain_split(name for parts in folders for name in parts):
+        return splits, set()
+    inside: dict[Parts, set[str | None]] = defaultdict(set)  # None for a speaker or a recording
+    languages: dict[str | None, set[str]] = defaultdict(set)
+    for parts in rest:
+        for depth, name in enumerate([*parts[1:], ""], 1):
+            inside[parts[:depth]].add(_split(name))
+            languages[_split(name)].add(parts[0])
+    has_train = "train" in languages or any(_split(parts[0]) == "train" for parts in splits)
+    names = set()
+    for parts in rest:
+        for depth, name in enumerate(parts[1:], 1):
+            if split := _split(name):
+                beside = inside[parts[:depth]]
+                is_usual = len(languages[split]) > max(len(languages[None]) / 2, 1)
+                is_all = None not in beside and (has_train or len(languages[None]) == 1)
+                if is_usual or is_all or ("train" in beside and len(beside - {None}) > 1):
+                    splits.add(parts[: depth + 1])
+                    break
+                names.add(parts[: depth + 1])
+    return splits, names
+
+
+def _labels(parts: Parts, splits: Collection[Parts], subfolders: str) -> dict[str, str]:
     """What the folders on the way to a recording say about it."""
     labels: dict[str, str] = {}
-    for name in parts:
+    for depth, name in enumerate(parts, 1):
         word = name.strip().lower()
-        if word in _CONTAINERS:
-            continue
-        if has_splits and word in SPLIT_NAMES and word != "tr" and "split" not in labels:
+        if parts[:depth] in splits:
             labels["split"] = SPLIT_NAMES[word]
         elif "language" not in labels:
             labels["language"] = name
         elif word in GENDER_NAMES and len(word) > 1:
             labels["gender"] = word
-        elif settings.subfolders == "dialect" and "dialect" not in labels:
+        elif subfolders == "dialect" and "dialect" not in labels:
             labels["dialect"] = name
-        elif settings.subfolders != "ignore":
+        elif subfolders != "ignore":
             labels.setdefault("speaker", name)
     return labels

@@ -4,27 +4,28 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
-import pandas as pd
-
 from spoken_lid.corpora.layouts.pipes import Excerpt, parse_command
+from spoken_lid.corpora.listing import Listing, Request
 from spoken_lid.corpora.manifest import Row, build_manifest
-from spoken_lid.corpora.paths import Tree, locate
+from spoken_lid.corpora.paths import locate
 from spoken_lid.errors import CorpusError
-from spoken_lid.formats.tables import read_lines
-from spoken_lid.parameters.corpus import CorpusSettings
+from spoken_lid.formats.text import read_lines
 
 _SHORTEST_SECONDS = 0.1  # Kaldi drops shorter segments too
 
 
-def matches(tree: Tree, settings: CorpusSettings) -> bool:
-    return bool(tree.named(r"wav\.scp"))
+def matches(request: Request) -> bool:
+    return bool(request.tree.named(r"wav\.scp"))
 
 
-def read(tree: Tree, settings: CorpusSettings) -> pd.DataFrame:
+def read(request: Request) -> Listing:
+    tree = request.tree
     found = {path.parent for path in tree.named(r"wav\.scp")}
     # Directories inside another are its pieces for parallel jobs, such as split4/1.
     outer = sorted(folder for folder in found if found.isdisjoint(folder.parents))
-    folders = [folder for folder in outer if (folder / "utt2lang").is_file()]
+    folders = [
+        folder for folder in outer if (folder / "utt2lang").is_file() or not request.labelled
+    ]
     if not folders:
         raise CorpusError(
             f"{outer[0]} has no utt2lang; write one, or copy utt2spk if that holds the languages"
@@ -34,11 +35,12 @@ def read(tree: Tree, settings: CorpusSettings) -> pd.DataFrame:
     rows: list[Row] = []
     for folder, split in splits.items():
         test_set = folder.name if split == "test" and has_several_tests else ""
-        rows += [{**row, "split": split, "test_set": test_set} for row in _read_directory(folder)]
-    return build_manifest(rows)
+        own = _read_directory(folder, request.labelled)
+        rows += [{**row, "split": split, "test_set": test_set} for row in own]
+    return Listing(build_manifest(rows))
 
 
-def _read_directory(folder: Path) -> Iterator[Row]:
+def _read_directory(folder: Path, labelled: bool) -> Iterator[Row]:
     languages = _read_map(folder / "utt2lang")
     speakers = _read_map(folder / "utt2spk")
     genders = _read_map(folder / "spk2gender")
@@ -46,9 +48,11 @@ def _read_directory(folder: Path) -> Iterator[Row]:
     # Recipes without speakers fill utt2spk with the utterance or with its language.
     has_speakers = any(name not in (key, languages.get(key)) for key, name in speakers.items())
     for utterance, excerpt in _read_excerpts(folder):
-        if utterance not in languages:
+        if labelled and 0 <= excerpt.end - excerpt.start < _SHORTEST_SECONDS:
+            continue
+        if labelled and utterance not in languages:
             raise CorpusError(f"{folder / 'utt2lang'} gives no language for {utterance}")
-        label, speaker = languages[utterance], speakers.get(utterance, "")
+        label, speaker = languages.get(utterance, ""), speakers.get(utterance, "")
         yield {
             **excerpt._asdict(),
             "language": label.partition(".")[0] or label,
@@ -82,9 +86,8 @@ def _read_excerpts(folder: Path) -> Iterator[tuple[str, Excerpt]]:
             raise CorpusError(f"{where}: expected recording, start, end, [channel]") from error
         if not (0 <= start <= (math.inf if end == -1 else end) and -1 <= channel < 1024):
             raise CorpusError(f"{where}: {value!r} is not a stretch of a recording")
-        if end == -1 or end - start >= _SHORTEST_SECONDS:
-            excerpt = recordings[recording].cut(start, math.nan if end == -1 else end)
-            yield utterance, excerpt._replace(channel=max(channel, excerpt.channel))
+        excerpt = recordings[recording].cut(start, math.nan if end == -1 else end)
+        yield utterance, excerpt.side(channel)
 
 
 def _read_map(path: Path) -> dict[str, str]:

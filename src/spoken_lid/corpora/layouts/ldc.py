@@ -8,11 +8,12 @@ import pandas as pd
 
 from spoken_lid.core.files import AnyPath
 from spoken_lid.corpora.layouts import callfriend, lre
+from spoken_lid.corpora.listing import Listing, Request
 from spoken_lid.corpora.manifest import SPLIT_NAMES, build_manifest, some_of, translate
 from spoken_lid.corpora.paths import Tree
 from spoken_lid.errors import CorpusError
 from spoken_lid.formats.tables import cell_error, read_table, refuse
-from spoken_lid.parameters.corpus import CorpusSettings, LdcSettings
+from spoken_lid.parameters.corpus import LdcSettings
 
 logger = logging.getLogger(__name__)
 
@@ -25,16 +26,17 @@ LDC_READERS: dict[str, Callable[[AnyPath], pd.DataFrame]] = {
 """The reader of each folder in `LdcSettings`."""
 
 
-def matches(tree: Tree, settings: CorpusSettings) -> bool:
-    return not tree.is_file and bool(_corpora_in(tree))
+def matches(request: Request) -> bool:
+    return not request.tree.is_file and bool(_corpora_in(request.tree))
 
 
-def read(tree: Tree, settings: CorpusSettings) -> pd.DataFrame:
+def read(request: Request) -> Listing:
     """Whatever discs a folder holds; with CallFriend among them, under the default protocol."""
+    tree = request.tree
     parts = {name: LDC_READERS[name](tree.root) for name in _corpora_in(tree)}
-    if "callfriend" in parts:
-        return join_ldc(parts, LdcSettings())
-    return build_manifest(pd.concat(parts.values()))
+    if "callfriend" in parts and request.labelled:
+        return Listing(join_ldc(parts, LdcSettings()))
+    return Listing(build_manifest(pd.concat(parts.values())))
 
 
 def join_ldc(parts: Mapping[str, pd.DataFrame | None], settings: LdcSettings) -> pd.DataFrame:

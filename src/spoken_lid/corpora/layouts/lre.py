@@ -11,7 +11,7 @@ from spoken_lid.corpora.layouts.callfriend import LANGUAGES, dialect_of
 from spoken_lid.corpora.manifest import NOMINAL_DURATIONS, Row, build_manifest
 from spoken_lid.corpora.paths import Tree, absolute
 from spoken_lid.errors import CorpusError
-from spoken_lid.formats.tables import read_lines
+from spoken_lid.formats.text import read_lines
 
 INDIAN_ENGLISH = "Indian English"
 KEYS = {"lre96": r"seg_lang\.ndx", "lre03": r"lid03_key\.v\d", "lre05": r"lid05e_key.*\.txt"}

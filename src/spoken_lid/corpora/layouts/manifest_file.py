@@ -1,132 +1,202 @@
-"""A manifest in CSV, TSV or Parquet."""
+"""Tables with a row for each recording: our own manifests, Hugging Face's, NeMo's and others."""
 
 import re
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path, PurePosixPath
 
-import numpy as np
 import pandas as pd
 
 from spoken_lid.corpora.columns import ALIASES
-from spoken_lid.corpora.manifest import NOMINAL_DURATIONS, SPLIT_NAMES, build_manifest, translate
-from spoken_lid.corpora.paths import Tree, locate
+from spoken_lid.corpora.layouts.times import NO_NUMBER, with_times
+from spoken_lid.corpora.listing import Listing, Request
+from spoken_lid.corpora.manifest import SPLIT_NAMES, build_manifest, translate
+from spoken_lid.corpora.paths import SPLIT_WORDS, locate, split_in_name
 from spoken_lid.errors import CorpusError
+from spoken_lid.formats import records
 from spoken_lid.formats.labels import is_label_file
-from spoken_lid.formats.tables import MissingColumnError, parse_numbers, read_table, refuse
-from spoken_lid.parameters.corpus import CorpusSettings
+from spoken_lid.formats.records import Cells, Record
+from spoken_lid.formats.tables import (
+    MissingColumnError,
+    cell_error,
+    column_names,
+    parse_numbers,
+    read_cells,
+    refuse,
+    table_kind,
+    tabulate,
+)
 
-_USUAL_NAMES = r"(manifest|metadata|corpus|labels|train|dev|calibration|test)\.(csv|tsv|parquet)"
-_REQUIRED = ("path", "language")
+_SUFFIX = r"\.(csv|tsv|parquet|jsonl?(\.gz)?)"
+_SPLIT = f"({'|'.join(sorted(SPLIT_WORDS))}|val)"
+_TOP_NAMES = (
+    rf"(manifest|metadata|corpus|labels|{_SPLIT}|{_SPLIT}[-_.]manifest|manifest[-_.]{_SPLIT})"
+    + _SUFFIX
+)
+_METADATA = "metadata" + _SUFFIX
 _CHANNEL_NAMES = {
-    "a": "0",
-    "b": "1",
-    "l": "0",
-    "r": "1",
-    "left": "0",
-    "right": "1",
-    "mix": "",
-    "mono": "",
+    **dict.fromkeys(("a", "l", "left"), "0"),
+    **dict.fromkeys(("b", "r", "right"), "1"),
+    **dict.fromkeys(("mix", "mono"), ""),
 }
-_NO_NUMBER = dict.fromkeys(
-    ("na", "n/a", "nan", "null", "none", "-"), ""
-)  # as R and others write it
 # Columns that later steps add to a manifest, and that a user's own must not be taken for.
-_OURS = re.compile(r"label|truth|fold|speech_seconds|out_of_set|score:.*")
-_CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,4}):([0-5]\d(?:[.,]\d+)?)")
+_OURS = re.compile(r"label|truth|fold|fault|speech_seconds|out_of_set|score:.*")
 
 
-def matches(tree: Tree, settings: CorpusSettings) -> bool:
-    return tree.is_file or bool(_manifests_in(tree))
+def matches(request: Request) -> bool:
+    return request.tree.is_file or bool(_tables_in(request))
 
 
-def read(tree: Tree, settings: CorpusSettings) -> pd.DataFrame:
+def read(request: Request) -> Listing:
+    tree = request.tree
     if tree.is_file and tree.audio:
         raise CorpusError(f"{tree.root} is one recording; name a manifest or a folder of languages")
     if tree.is_file:
-        return build_manifest(_read_rows(tree.root, "train"))
-    parts = [_read_rows(path, tree.split_of(path)) for path in _manifests_in(tree)]
-    return build_manifest(pd.concat(parts))
+        return _list_file(tree.root, "train", request.labelled)
+    parts = [_list_file(p, tree.split_of(p), request.labelled) for p in _tables_in(request)]
+    listing = Listing.joined(parts)
+    if request.labelled and listing.schema is not None and "client_id" in listing.columns:
+        return Listing(request.without_leaks(listing.manifest))  # Common Voice, from the Hub
+    return listing
 
 
-def _manifests_in(tree: Tree) -> list[Path]:
-    """The tables at the top of a folder that have a manifest's usual name and its columns."""
-    found = []
-    for path in tree.named(_USUAL_NAMES):
-        if path.parent == tree.root:
-            with suppress(MissingColumnError):
-                read_table(path, required=_REQUIRED, aliases=ALIASES)
-                found.append(path)
-    return found
+def _tables_in(request: Request) -> list[Path]:
+    """The tables that describe a folder. Other tables may lie in it, such as lists of speakers."""
+    tree, required = request.tree, _required(request.labelled)
+
+    def is_manifest(path: Path) -> bool:
+        if ".json" in path.name.lower() and not _begins_with_object(path):
+            return False
+        with suppress(MissingColumnError):
+            return bool(column_names(read_cells(path, required, ALIASES), required, ALIASES))
+        return False
+
+    at_top = [path for path in tree.named(_TOP_NAMES) if path.parent == tree.root]
+    if found := list(filter(is_manifest, at_top)):
+        return found
+    # A Hugging Face audio folder has a table in each split's folder.
+    found = list(filter(is_manifest, tree.named(_METADATA)))
+    described = {path.parent for path in found}
+    folders = {file.parent for file in tree.audio}
+    if found and not any(described.isdisjoint([f, *f.parents]) for f in folders):
+        return found
+    if tree.audio:
+        return []
+    return [
+        p for p in tree.named(r".+\.parquet") if records.audio_column(records.parquet_schema(p))
+    ]
 
 
-def _read_rows(path: Path, split: str) -> pd.DataFrame:
-    table = read_table(path, required=_REQUIRED, aliases=ALIASES)
+def _begins_with_object(path: Path) -> bool:
+    """Whether a JSON file begins as a manifest does. A metadata.json may hold anything."""
+    try:
+        return next(records.read_json(path), None) is not None
+    except CorpusError:
+        return False
+
+
+def _required(labelled: bool) -> tuple[str, ...]:
+    return ("path", "language") if labelled else ("path",)
+
+
+def _list_file(path: Path, split: str, labelled: bool) -> Listing:
+    kind, required = table_kind(path), _required(labelled)
+    # NeMo tries the current folder too.
+    folders = [path.parent, Path.cwd()] if kind == "json" else [path.parent]
+    is_metadata = bool(re.fullmatch(_METADATA, path.name, re.IGNORECASE))
+    listing = list_cells(read_cells(path, required, ALIASES), folders, split, labelled, is_metadata)
+    schema = records.parquet_schema(path) if kind == "parquet" else None
+    return replace(listing, kind=kind, schema=schema, own_rows=partial(own_rows, path, required))
+
+
+def own_rows(path: Path, required: Sequence[str], *, quoted: bool = True) -> Iterator[Record]:
+    """A table's rows under its own names, and with its own types."""
+    if table_kind(path) == "json":
+        yield from (record for _, record in records.read_json(path))
+    elif table_kind(path) == "parquet":
+        yield from (row for batch in records.parquet_batches(path) for row in batch.to_pylist())
+    else:
+        cells = read_cells(path, required, ALIASES, quoted=quoted)
+        # pandas and R write their index first, with no name.
+        named = {name: n for n, name in enumerate(cells.header) if name or n == 0}
+        yield from ({name: row[n] for name, n in named.items()} for _, row in cells.rows)
+
+
+def list_cells(
+    cells: Cells, folders: Sequence[Path], split: str, labelled: bool, is_metadata: bool = False
+) -> Listing:
+    """A table's manifest. Relative paths start from ``folders``, and ``split`` fills blank ones."""
+    table = tabulate(cells, _required(labelled), ALIASES)
+    headers, typed = table.attrs["headers"], table["path"]
     table = table.rename(columns=lambda name: f"stated_{name}" if _OURS.fullmatch(name) else name)
-    for name in _REQUIRED:
-        refuse(table[name], table[name] == "", "is empty; fill it in or delete the row")
-    refuse(table["path"], table["path"].str.contains(r"\|$|\x00"), "is a command, not a file")
-    refuse(table["path"], table["path"].str.contains("://"), "is an address; download the file")
-    files = {typed: locate(typed, [path.parent]) for typed in table["path"].unique()}
-    table["path"] = table["path"].map(files)
+    table = table.loc[:, ~table.columns.duplicated()]
+    if labelled:
+        refuse(table["language"], table["language"] == "", "is empty; fill it in or delete the row")
+    table["fault"] = _path_faults(typed)
+    find = cache(partial(locate, folders=folders))
+    table["path"] = [
+        path if fault or path.startswith(f"{cells.source}#") else find(path)
+        for path, fault in zip(typed.tolist(), table["fault"].tolist(), strict=True)
+    ]
     if "phones" in table:
-        table["phones"] = [
-            locate(cell, [path.parent]) if is_label_file(cell) else cell for cell in table["phones"]
-        ]
-    return parse_columns(table, split)
-
-
-def parse_columns(table: pd.DataFrame, split: str) -> pd.DataFrame:
-    """Parse the typed split, channel and times of a table; ``split`` fills in for a blank one."""
-    table = table.assign(split=parse_splits(table["split"], split) if "split" in table else split)
+        table["phones"] = [find(cell) if is_label_file(cell) else cell for cell in table["phones"]]
+    if "split" in table:
+        table["split"] = parse_splits(table["split"], split, strict=labelled)
+    else:
+        table["split"] = _folder_splits(typed, split) if is_metadata else split
     if "channel" in table:
         table["channel"] = _parse_channels(table["channel"])
-    return _with_times(table)
+    if headers["path"] == "audio_filepath" and "offset" in table and "duration" in table:
+        # To NeMo, no offset is the beginning, and a duration of 0 is all the rest.
+        table["offset"] = table["offset"].replace("", "0")
+        table["duration"] = table["duration"].replace("0", "")
+    timed = with_times(table)
+    backwards = timed["end"] <= timed["start"].fillna(0)
+    ends = table["end"] if "end" in table else timed["end"].astype(str)
+    ends.attrs = table.attrs
+    timed["fault"] = _add_faults(timed["fault"], ends, backwards, "does not come after the start")
+    return Listing(build_manifest(timed), path_column=None if cells.audio else headers["path"])
 
 
-def parse_splits(column: pd.Series, default: str = "train") -> pd.Series:
+def parse_splits(column: pd.Series, default: str = "train", *, strict: bool = True) -> pd.Series:
     splits = translate(column, {"": default, **SPLIT_NAMES})
-    refuse(column, splits.isna(), "is unknown; write train, dev, calibration or test")
-    return splits
+    if strict:
+        refuse(column, splits.isna(), "is unknown; write train, dev, calibration or test")
+    return splits.fillna(default)
+
+
+def _folder_splits(paths: pd.Series, default: str) -> list[str]:
+    """One table at the top of a Hugging Face audio folder may list train/a.wav and test/b.wav."""
+    tops = [PurePosixPath(path.replace("\\", "/")).parent.parts[:2] for path in paths.tolist()]
+    splits = {top: [split_in_name(name, "") for name in top] for top in set(tops)}
+    if not any("train" in found for found in splits.values()):
+        return [default] * len(tops)
+    return [next(filter(None, splits[top]), default) for top in tops]
+
+
+def _path_faults(paths: pd.Series) -> pd.Series:
+    faults = pd.Series("", paths.index, dtype=str)
+    for wrong, complaint in (
+        (paths == "", "is empty; fill it in or delete the row"),
+        (paths.str.contains(r"\|$|\x00"), "is a command, not a file"),
+        (paths.str.contains("://"), "is an address; download the file"),
+    ):
+        faults = _add_faults(faults, paths, wrong, complaint)
+    return faults
+
+
+def _add_faults(faults: pd.Series, cells: pd.Series, wrong: pd.Series, complaint: str) -> pd.Series:
+    lines = faults.index[wrong & (faults == "")]
+    added = pd.Series([str(cell_error(cells, line, complaint)) for line in lines], lines, dtype=str)
+    return added.reindex(faults.index).fillna(faults)
 
 
 def _parse_channels(column: pd.Series) -> pd.Series:
-    channels = parse_numbers(column.str.lower().replace(_CHANNEL_NAMES | _NO_NUMBER)).fillna(-1)
-    refuse(column, ~channels.isin(range(-1, 1024)), "is not a channel; write 0, 1, ... or A, B")
+    cells = column.str.lower().replace(_CHANNEL_NAMES | NO_NUMBER)
+    complaint = "is not a channel; write 0, 1, ... or A, B, or rename the column"
+    refuse(column, cells.str.contains("[a-z]"), complaint)
+    channels = parse_numbers(cells).fillna(-1)
+    refuse(column, ~channels.isin(range(-1, 1024)), complaint)
     return channels
-
-
-def _parse_seconds(column: pd.Series) -> pd.Series:
-    """Seconds, typed as a number or as [hours:]minutes:seconds."""
-
-    def from_clock(cell: str) -> str:
-        if not (clock := _CLOCK.fullmatch(cell)):
-            return _NO_NUMBER.get(cell.lower(), cell)
-        minutes = 60 * int(clock[1] or 0) + int(clock[2])
-        return f"{60 * minutes + float(clock[3].replace(',', '.')):.6f}"
-
-    seconds = parse_numbers(column.map(from_clock))
-    refuse(column, (seconds < 0) | np.isinf(seconds), "is not a time in the recording")
-    return seconds
-
-
-def nominal_durations(column: pd.Series) -> pd.Series | None:
-    """Durations such as "30" or "3 s" without their unit; None if they are measured ones."""
-    typed = column.str.replace(r"([.,]0+)? ?s?$", "", regex=True)
-    return typed if typed.isin(["", *NOMINAL_DURATIONS]).all() else None
-
-
-def _with_times(table: pd.DataFrame) -> pd.DataFrame:
-    """Parse ``start`` and ``end``, and tell a nominal ``duration`` from a measured one."""
-    times = {name: _parse_seconds(table[name]) for name in ("start", "end") if name in table}
-    if "duration" in table and "start" in times and "end" not in times:
-        times["end"] = times["start"] + _parse_seconds(table["duration"])
-    if "end" in times:
-        start = times["start"].fillna(0) if "start" in times else 0
-        typed = table["end" if "end" in table else "duration"]
-        refuse(typed, times["end"] <= start, "does not come after the start")
-    if "duration" in table:
-        if (nominal := nominal_durations(table["duration"])) is not None:
-            table = table.assign(duration=nominal)
-        else:
-            table = table.assign(stated_duration=table["duration"], duration="")
-    return table.assign(**times)

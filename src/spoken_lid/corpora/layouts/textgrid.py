@@ -1,38 +1,61 @@
-"""Praat TextGrid files, in the long or the short text form."""
+"""Praat TextGrid files, in the long or the short text form.
 
+Both forms are the same sequence of numbers, quoted texts and flags, and anything else in the file
+is a comment. praatio's reader is not used, because it drops minus signs and refuses exponents.
+"""
+
+import math
 import re
+from collections.abc import Iterator
 from pathlib import Path
-
-from praatio.utilities.errors import PraatioException
-from praatio.utilities.textgrid_io import parseTextgridStr
 
 from spoken_lid.corpora.layouts.tiers import Annotation, Tier
 from spoken_lid.errors import CorpusError
-from spoken_lid.formats.tables import read_text
+from spoken_lid.formats.text import read_text
 
-# The parser does not compare a tier's stated size with what it finds.
-_INTERVAL_COUNT = re.compile(
-    r'intervals: size = (\d{1,9})|"IntervalTier"\s+".*"\s+[\d.]+\s+[\d.]+\s+(\d{1,9})'
+_TOKEN = re.compile(
+    r'"(?P<text>[^"]*(?:""[^"]*)*)"|!.*|(?<![^\s=])(?P<number>[-+]?\.?\d[^\s!"]*)',
 )
 
 
 def parse(path: Path) -> Annotation:
-    text = read_text(path)
+    # Praat may write Latin-1. That matters only if a label that we use has an accent.
+    tokens = (m for m in _TOKEN.finditer(read_text(path, errors="replace")) if m.lastgroup)
     try:
-        tiers = [
-            Tier(
-                tier["name"],
-                tier["name"].partition("@")[2],
-                [(float(start), float(end), label) for start, end, label in tier["entries"]],
-            )
-            for tier in parseTextgridStr(text, includeEmptyIntervals=True)["tiers"]
-            if tier["class"] == "IntervalTier"
-        ]
-    except (PraatioException, ValueError, LookupError, TypeError, AttributeError) as error:
+        return Annotation(_tiers(tokens))
+    except StopIteration as error:
+        raise CorpusError(
+            f"{path} is cut short, or is not a text file; in Praat, use 'Save as text file'"
+        ) from error
+    except (ValueError, OverflowError) as error:
         raise CorpusError(
             f"{path} is not a TextGrid that can be read; in Praat, use 'Save as text file'"
         ) from error
-    stated = sum(int(long or short) for long, short in _INTERVAL_COUNT.findall(text))
-    if (found := sum(len(tier.spans) for tier in tiers)) < stated:
-        raise CorpusError(f"{path} is cut short: it holds {found} of its {stated} intervals")
-    return Annotation(tiers)
+
+
+def _tiers(tokens: Iterator[re.Match[str]]) -> list[Tier]:
+    def text() -> str:
+        if (quoted := next(tokens)["text"]) is None:
+            raise ValueError("expected a text")
+        return quoted.replace('""', '"').strip()
+
+    def number() -> float:
+        if not math.isfinite(value := float(next(tokens)["number"] or "")):
+            raise ValueError("expected a time")
+        return value
+
+    if not text().startswith("ooTextFile") or text() != "TextGrid":
+        raise ValueError("another kind of file")
+    number(), number()  # the grid's start and end
+    tiers = []
+    for _ in range(int(number())):
+        kind, name, _, _, size = text(), text(), number(), number(), int(number())
+        if kind == "IntervalTier":
+            spans = [(number(), number(), text()) for _ in range(size)]
+            tiers.append(Tier(name, name.partition("@")[2], spans))
+        else:
+            for _ in range(size):
+                number(), text()  # a point, which marks no stretch
+    if next(tokens, None):
+        raise ValueError("more intervals than it states")
+    return tiers

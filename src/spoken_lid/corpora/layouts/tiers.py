@@ -8,12 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-import pandas as pd
-
+from spoken_lid.corpora.listing import Listing, Request
 from spoken_lid.corpora.manifest import Row, build_manifest, label_key, some_of
 from spoken_lid.corpora.paths import Tree
 from spoken_lid.errors import CorpusError
-from spoken_lid.parameters.corpus import CorpusSettings
 
 logger = logging.getLogger(__name__)
 
@@ -41,15 +39,19 @@ class TierLayout:
 
     parsers: dict[str, Callable[[Path], Annotation]]
 
-    def matches(self, tree: Tree, settings: CorpusSettings) -> bool:
+    def matches(self, request: Request) -> bool:
         """Mere transcripts beside audio that is sorted into folders do not make this layout."""
-        files = self._files(tree)
-        if not files or settings.tier or all(file.parent == tree.root for file in tree.audio):
+        tree, files = request.tree, self._files(request.tree)
+        if not files or tree.is_file or request.settings.tier:
             return bool(files)
-        sample = files[:: len(files) // _FILES_TO_SNIFF + 1]
-        return any(_language_tiers(self._parse(file).tiers, None) for file in sample)
+        if not request.labelled and len(files) < len(tree.audio):
+            return False
+        if request.labelled and all(file.parent == tree.root for file in tree.audio):
+            return True
+        return any(map(self._has_language_tier, files[:: len(files) // _FILES_TO_SNIFF + 1]))
 
-    def read(self, tree: Tree, settings: CorpusSettings) -> pd.DataFrame:
+    def read(self, request: Request) -> Listing:
+        tree, settings = request.tree, request.settings
         audio = defaultdict(list)
         for file in (tree.siblings() if tree.is_file else tree).audio:
             audio[label_key(file.stem)].append(file)
@@ -68,8 +70,13 @@ class TierLayout:
                 | {"start": start, "end": end}
                 for tier in tiers
                 for start, end, label in tier.spans
-                if label.strip() and end > start
+                if label.strip() and end > max(start, 0)
             ]
+            if any("\ufffd" in label for tier in tiers for *_, label in tier.spans):
+                raise CorpusError(
+                    f"{file} is not UTF-8 text; in Praat, choose UTF-8 under Settings, "
+                    "Text writing settings, and save it again"
+                )
         if len(without) == len(self._files(tree)):
             raise CorpusError(
                 f"{tree.root} has no tier named {settings.tier or 'language'!r}; "
@@ -77,10 +84,16 @@ class TierLayout:
             )
         if without:
             logger.warning("Left out, as they have no language tier: %s", some_of(without))
-        return build_manifest(rows).sort_values(["path", "start"], ignore_index=True)
+        return Listing(build_manifest(rows).sort_values(["path", "start"], ignore_index=True))
 
     def _files(self, tree: Tree) -> list[Path]:
         return [file for file in tree.files if file.suffix.lower() in self.parsers]
+
+    def _has_language_tier(self, file: Path) -> bool:
+        try:
+            return bool(_language_tiers(self._parse(file).tiers, None))
+        except CorpusError:  # it stops the reading only if the others are language annotations
+            return False
 
     def _parse(self, file: Path) -> Annotation:
         return self.parsers[file.suffix.lower()](file)

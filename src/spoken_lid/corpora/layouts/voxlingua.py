@@ -2,23 +2,21 @@
 
 import re
 
-import pandas as pd
-
+from spoken_lid.corpora.listing import Listing, Request
 from spoken_lid.corpora.manifest import Row, build_manifest
-from spoken_lid.corpora.paths import Tree
-from spoken_lid.corpora.splits import drop_leaks
-from spoken_lid.parameters.corpus import CorpusSettings
 
 _CLIP = re.compile(r"(.+?)(?:__U__S\d+)?---\d+\.\d+-\d+\.\d+")
 
 
-def matches(tree: Tree, settings: CorpusSettings) -> bool:
+def matches(request: Request) -> bool:
+    tree = request.tree
     clips = sum(bool(_CLIP.fullmatch(file.stem)) for file in tree.audio)
     return not tree.is_file and 2 * clips > len(tree.audio)
 
 
-def read(tree: Tree, settings: CorpusSettings) -> pd.DataFrame:
+def read(request: Request) -> Listing:
     """The video stands in for the speaker. ``dev`` is the corpus's only test set."""
+    tree = request.tree
     rows: list[Row] = []
     for file in tree.audio:
         clip = _CLIP.fullmatch(file.stem)
@@ -31,4 +29,4 @@ def read(tree: Tree, settings: CorpusSettings) -> pd.DataFrame:
                 "split": "test" if is_held_out else "train",
             }
         )
-    return drop_leaks(build_manifest(rows))
+    return Listing(request.without_leaks(build_manifest(rows)))

@@ -1,0 +1,110 @@
+"""Reading a corpus, from a path in any layout or from a table in memory."""
+
+import logging
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from spoken_lid.core.files import AnyPath
+from spoken_lid.corpora.in_memory import list_table, save_table
+from spoken_lid.corpora.layouts import LAYOUTS, folders, manifest_file
+from spoken_lid.corpora.listing import IN_MEMORY, Listing, Request, is_in_memory
+from spoken_lid.corpora.manifest import some_of
+from spoken_lid.corpora.paths import Tree, absolute
+from spoken_lid.errors import CorpusError
+from spoken_lid.formats.text import escape_name
+from spoken_lid.parameters.corpus import CorpusSettings
+
+logger = logging.getLogger(__name__)
+
+Corpus: TypeAlias = AnyPath | pd.DataFrame | Any
+"""A path, a DataFrame, or a Hugging Face ``Dataset`` or ``DatasetDict``."""
+
+
+def read_corpus(
+    path: Corpus, settings: CorpusSettings | None = None, *, labelled: bool = True
+) -> pd.DataFrame:
+    """Read a corpus into a manifest, without decoding its audio. See `list_corpus`.
+
+    Audio in memory is written to a temporary file, so that every path can be opened.
+    """
+    listing = list_corpus(path, settings, labelled=labelled)
+    if any(map(is_in_memory, listing.manifest["path"])):
+        listing = list_corpus(save_table(listing, None), settings, labelled=labelled)
+    return listing.manifest
+
+
+def save_corpus(source: Corpus, folder: AnyPath) -> Path:
+    """A path for a labelled corpus: its own, or that of a copy in ``folder`` if it is in memory."""
+    if isinstance(source, str | os.PathLike):
+        return absolute(source)
+    return save_table(list_corpus(source, labelled=True), Path(folder))
+
+
+def list_corpus(
+    source: Corpus, settings: CorpusSettings | None = None, *, labelled: bool = False
+) -> Listing:
+    """A corpus's manifest and its own rows.
+
+    If ``labelled``, a row without a language or with a fault is an error. If not, the manifest has
+    every row of the input, in order, and the column ``fault``.
+    """
+    if isinstance(source, str | os.PathLike):
+        name, listing = _list_path(Request(Tree.at(source), settings or CorpusSettings(), labelled))
+    else:
+        name, listing = IN_MEMORY, list_table(source, labelled)
+    manifest = listing.manifest
+    if manifest.empty:
+        raise CorpusError(f"{name} lists no {'labelled ' * labelled}recordings")
+    faults = _faults(manifest, name)
+    if not labelled:
+        return replace(listing, manifest=manifest.assign(fault=faults))
+    if (faulty := faults != "").any():
+        raise CorpusError(faults[faulty.idxmax()])
+    if (unlabelled := manifest["language"] == "").any():
+        raise CorpusError(f"{name} gives no language for {manifest['path'][unlabelled.idxmax()]}")
+    return replace(listing, manifest=manifest.drop(columns="fault", errors="ignore"))
+
+
+def has_layout(path: AnyPath, settings: CorpusSettings | None = None) -> bool:
+    """Whether a folder says which recordings it holds, and is more than audio files in folders."""
+    name = _layout_name(Request(Tree.at(path), settings or CorpusSettings(), labelled=False))
+    return LAYOUTS[name] is not folders
+
+
+def _layout_name(request: Request) -> str:
+    return next(name for name, layout in LAYOUTS.items() if layout.matches(request))
+
+
+def _list_path(request: Request) -> tuple[str, Listing]:
+    """What to call the corpus in a message, and its listing."""
+    tree = request.tree
+    if request.labelled and tree.unreadable:
+        folder, reason = next(iter(tree.unreadable.items()))
+        raise CorpusError(f"cannot list {escape_name(folder)}: {reason}; mend it or move it away")
+    try:
+        name = _layout_name(request)
+        listing = LAYOUTS[name].read(request)
+    except OSError as error:
+        raise CorpusError(f"cannot read {error.filename or tree.root}: {error.strerror}") from error
+    root = escape_name(tree.root)
+    logger.info("Read %s as %s: %d rows", root, name, len(listing.manifest))
+    if not request.labelled or LAYOUTS[name] is manifest_file:
+        listed = set(listing.manifest["path"].tolist())
+        if others := [path for path in map(escape_name, tree.audio) if path not in listed]:
+            logger.warning("%s is read as %s, which leaves out %s", root, name, some_of(others, 3))
+    return f"{root}, read as {name},", listing
+
+
+def _faults(manifest: pd.DataFrame, name: str) -> pd.Series:
+    """Each row's fault as its layout gave it, or else that its stretch is empty."""
+    faults = manifest.get("fault", pd.Series("", manifest.index, dtype=str)).copy()
+    wrong = (faults == "") & (manifest["end"] <= manifest["start"].fillna(0).clip(lower=0))
+    faults[wrong] = [
+        f"{name} has a stretch of {path} from {start:g} to {end:g} s"
+        for path, start, end in manifest.loc[wrong, ["path", "start", "end"]].to_numpy()
+    ]
+    return faults
