@@ -19,6 +19,7 @@ DeviceArray = Any
 Matrix = Any  # an Array, possibly memory-mapped, or a scipy.sparse.csr_array
 
 _TINY = 1e-30  # so that the log of nothing but zeros is −inf without a warning
+_LEAST_FOR_A_GPU = 1e9  # multiplications: some tens of milliseconds on a CPU
 _device = "cpu"
 _threads = ContextVar("threads", default=1)
 
@@ -67,6 +68,11 @@ def namespace() -> Any:
     import array_api_compat.torch
 
     return array_api_compat.torch
+
+
+def pays_to_move(multiplications: float) -> bool:
+    """Whether a matrix product is worth the trip to the device. A small one is done sooner here."""
+    return _device == "torch" or (_device == "cuda" and multiplications >= _LEAST_FOR_A_GPU)
 
 
 def to_device(array: Array) -> DeviceArray:

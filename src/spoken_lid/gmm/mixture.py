@@ -7,7 +7,15 @@ from typing import Annotated
 
 import numpy as np
 
-from spoken_lid.core.arrays import Array, DeviceArray, chunks, namespace, to_device, to_numpy
+from spoken_lid.core.arrays import (
+    Array,
+    DeviceArray,
+    chunks,
+    namespace,
+    pays_to_move,
+    to_device,
+    to_numpy,
+)
 from spoken_lid.core.storage import Stored
 
 # Likelihoods further than this below a frame's best would be denormal, which is very slow.
@@ -90,16 +98,23 @@ class Mixture(Stored, tag="mixture"):
         centred = np.asarray(frames - self.centre, np.float32)
         return np.concatenate([centred, centred**2, np.ones((len(frames), 1), np.float32)], axis=1)
 
+    def uses_device(self, frames: Array) -> bool:
+        """Whether these frames are enough to be scored on the device."""
+        return pays_to_move(len(frames) * self.coefficients.size)
+
     def scored_chunks(self, frames: Array) -> Iterator[tuple[slice, DeviceArray, DeviceArray]]:
-        """Runs of frames with their expansions and (t, C) log-likelihoods, on the device."""
-        coefficients = to_device(self.coefficients).T
-        for rows in chunks(len(frames), _chunk_frames(len(self))):
-            expanded = to_device(self.expand(frames[rows]))
+        """Runs of frames with their expansions and (t, C) log-likelihoods, where computed."""
+        place, scores = (to_device, 2**25) if self.uses_device(frames) else (np.asarray, 2**17)
+        coefficients = place(self.coefficients).T
+        # Enough frames to keep the product efficient, and few enough to stay in a CPU's cache.
+        for rows in chunks(len(frames), max(256, scores // len(self))):
+            expanded = place(self.expand(frames[rows]))
             yield rows, expanded, expanded @ coefficients
 
     def component_log_likelihoods(self, frames: Array) -> Array:
         """(T, C) float32 log weight plus log density, for (T, D) frames."""
-        return to_numpy(to_device(self.expand(frames)) @ to_device(self.coefficients).T)
+        place = to_device if self.uses_device(frames) else np.asarray
+        return to_numpy(place(self.expand(frames)) @ place(self.coefficients).T)
 
     def log_likelihood(self, frames: Array) -> Array:
         """(T,) float32 log density of each of the (T, D) frames."""
@@ -112,17 +127,10 @@ class Mixture(Stored, tag="mixture"):
 def exponentiate(scores: DeviceArray) -> tuple[DeviceArray, DeviceArray, Array]:
     """From (T, C) log-likelihoods, which it overwrites: posteriors as a numerator (T, C) and a
     denominator (T, 1) on the device, and the frames' (T,) log-likelihoods."""
-    xp = namespace()
+    xp = np if isinstance(scores, np.ndarray) else namespace()
     best = xp.max(scores, axis=1, keepdims=True)
     scores -= best
     xp.maximum(scores, xp.full_like(scores[:1], _LOG_FLOOR), out=scores)
     xp.exp(scores, out=scores)
     totals = scores @ xp.ones_like(scores[:1]).T
     return scores, totals, to_numpy(best + xp.log(totals))[:, 0]
-
-
-def _chunk_frames(n_components: int) -> int:
-    """Enough frames to keep the product efficient, and few enough to stay in a CPU's cache."""
-    if namespace() is not np:
-        return max(256, 2**25 // n_components)
-    return max(256, 2**17 // n_components)

@@ -12,7 +12,7 @@ from typing import Annotated
 import numpy as np
 from numba import njit
 
-from spoken_lid.core.arrays import Array, chunks, current_device, namespace, to_numpy
+from spoken_lid.core.arrays import Array, chunks, namespace, to_numpy
 from spoken_lid.core.storage import Stored
 from spoken_lid.gmm.accumulator import Accumulator
 from spoken_lid.gmm.mixture import Mixture, exponentiate
@@ -56,7 +56,7 @@ class Selector(Stored, tag="selector"):
         """
         shape = (len(frames), min(n, len(self.mixture)))
         components, scores = np.zeros(shape, np.int32), np.full(shape, -np.inf, np.float32)
-        if self._preselects:
+        if self._preselects(frames):
             for rows in chunks(len(frames), _CHUNK_FRAMES):
                 self._search_groups(frames[rows], components[rows], scores[rows])
             return components, scores
@@ -73,7 +73,7 @@ class Selector(Stored, tag="selector"):
     def accumulate(self, frames: Array) -> Accumulator:
         """The E step on (T, D) frames. Under preselection, posteriors are sparse."""
         statistics = Accumulator.zeros(len(self.mixture), self.mixture.dimensions)
-        if not self._preselects:
+        if not self._preselects(frames):
             statistics.add(frames, self.mixture)
             return statistics
         components, scores = self.best(frames, _EM_COMPONENTS)
@@ -82,10 +82,9 @@ class Selector(Stored, tag="selector"):
         statistics.log_likelihood = float(log_likelihoods.sum(dtype=np.float64))
         return statistics
 
-    @property
-    def _preselects(self) -> bool:
+    def _preselects(self, frames: Array) -> bool:
         """A GPU does one large product faster than many small ones."""
-        return self.groups is not None and current_device() == "cpu"
+        return self.groups is not None and not self.mixture.uses_device(frames)
 
     @cached_property
     def _index(self) -> tuple[Mixture, list[tuple[Array, Array]]]:

@@ -205,3 +205,13 @@ def test_peaks_are_taken_in_equal_pieces_of_about_3_seconds(frames):
     pieces, counts = peak_pieces([frames, 1000])
     expected = np.array_split(np.arange(frames), max(1, round(frames / 150)))
     assert [set(piece) for piece in pieces[0, : counts[0]]] == [set(x) for x in expected]
+
+
+def test_the_operations_on_a_batch_do_not_grow_with_its_clips(make_speech):
+    def operations(*seconds):
+        with use_device("torch"), torch.profiler.profile() as profile:
+            front_end().transform([make_speech(each) for each in seconds])
+        return sum(event.cpu_parent is None for event in profile.events())
+
+    operations(1)  # loads the network
+    assert operations(1, 2, 3, 4, 4.5) == operations(1, 4.5) > 100

@@ -81,7 +81,7 @@ class EncoderFrontEnd(FrontEnd, tag="encoder_front_end"):
     @property
     def owns_gpu(self) -> bool:
         """Whether `transform` belongs in the one process that uses the GPU."""
-        return current_device() == "cuda"
+        return current_device() != "cpu"
 
     def transform(self, batch: Sequence[Speech]) -> list[Record]:
         shape = self.family, self.depth, self.decoder, tuple(self.codes)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -16,7 +17,7 @@ STATISTICS = ("peaks", "spread", "attention")
 _PEAK_FRAMES = 150
 _WINDOW_SAMPLES = 29 * SAMPLE_RATE
 _SHORTEST_SAMPLES = 4 * SAMPLE_RATE  # a shorter wave takes about as much memory as this
-_FLOAT16_MAX = float(np.finfo(np.float16).max)
+FLOAT16_MAX = float(np.finfo(np.float16).max)
 
 
 def peak_pieces(speech_frames: Sequence[int]) -> tuple[Array, Array]:
@@ -39,6 +40,8 @@ class Network(ABC):
 
     batch_samples = 0
     """The most samples in a batch, padding included. A batch has at least one wave."""
+    batches_at_once = 1
+    """With two, one is prepared or fetched while a GPU works on the other."""
 
     @abstractmethod
     def forward(self, waves: Sequence[Array], layers: Sequence[int]) -> dict[str, Array]:
@@ -58,10 +61,16 @@ class Network(ABC):
             for window in np.array_split(samples, max(1, -(-len(samples) // _WINDOW_SAMPLES)))
         ]
         parts: list[list[Record]] = [[] for _ in sessions]
-        for batch in self._batches(windows):
-            outputs = self.forward([wave for _, wave in batch], layers)
-            for row, (owner, _) in enumerate(batch):
-                parts[owner].append({name: array[row] for name, array in outputs.items()})
+
+        def hear(batch: list[tuple[int, Array]]) -> dict[str, Array]:
+            return self.forward([wave for _, wave in batch], layers)
+
+        batches = list(self._batches(windows))
+        with ThreadPoolExecutor(self.batches_at_once) as pool:
+            results = (pool.map if self.batches_at_once > 1 else map)(hear, batches)
+            for batch, outputs in zip(batches, results, strict=True):
+                for row, (owner, _) in enumerate(batch):
+                    parts[owner].append({name: array[row] for name, array in outputs.items()})
         return [{name: _mean(own, name) for name in own[0]} for own in parts]
 
     def _batches(self, windows: list[tuple[int, Array]]) -> Iterator[list[tuple[int, Array]]]:
@@ -77,5 +86,7 @@ class Network(ABC):
 
 
 def _mean(records: list[Record], name: str) -> Array:
-    mean = np.mean([record[name] for record in records], axis=0)
-    return mean.clip(-_FLOAT16_MAX, _FLOAT16_MAX).astype(np.float16)
+    if len(records) == 1 and records[0][name].dtype == np.float16:
+        return records[0][name]
+    mean = np.mean([record[name] for record in records], axis=0, dtype=np.float32)
+    return mean.clip(-FLOAT16_MAX, FLOAT16_MAX).astype(np.float16)

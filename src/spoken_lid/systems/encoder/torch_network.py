@@ -6,9 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from spoken_lid.core.arrays import Array, current_threads
-from spoken_lid.systems.encoder.network import SAMPLE_RATE, STATISTICS, Network, peak_pieces
+from spoken_lid.systems.encoder.network import (
+    FLOAT16_MAX,
+    SAMPLE_RATE,
+    STATISTICS,
+    Network,
+    peak_pieces,
+)
 
 
 def has_bfloat16(device: str) -> bool:
@@ -23,7 +30,8 @@ class TorchNetwork(Network):
     def __init__(self, precision: str, device: str) -> None:
         self.dtype = getattr(torch, precision)
         self.device = "cuda" if device == "cuda" else "cpu"
-        self.batch_samples = (600 if device == "cuda" else 30) * SAMPLE_RATE
+        self.batch_samples = (300 if device == "cuda" else 30) * SAMPLE_RATE
+        self.batches_at_once = 2 if device == "cuda" else 1
 
     @abstractmethod
     def run(self, waves: Sequence[Array], layers: Sequence[int]) -> dict[str, Array]:
@@ -49,28 +57,41 @@ class Pools:
         pieces, counts = peak_pieces(speech)
         pieces = pieces + frames * np.arange(len(speech))[:, None, None]
         self.pieces = torch.tensor(pieces, device=device)
-        self.piece_shares = torch.tensor(_shares(counts, counts.max()), device=device)
-        self.shares = torch.tensor(_shares(np.array(speech), frames), device=device)
+        self.real_pieces = _Mask(counts, counts.max(), device)
+        self.speech = _Mask(np.array(speech), frames, device)
         self.layers = layers
         self.pooled: list[list[Tensor]] = []
 
     def add(self, layer: int, attended: Tensor, units: Tensor) -> None:
         """Pool the next layer's (clips, frames, width) and (clips, frames, units)."""
         if layer not in self.layers:
-            zeros = [self.shares.new_zeros(len(x), 1, x.shape[2]) for x in (units, units, attended)]
-            self.pooled.append(zeros)
+            sizes = [(len(each), each.shape[2]) for each in (units, units, attended)]
+            self.pooled.append([self.speech.counts.new_zeros(size) for size in sizes])
             return
-        peaks = self.piece_shares @ units.flatten(0, 1)[self.pieces].amax(dim=2).float()
-        exact = units.float()
-        spread = (self.shares @ (exact - self.shares @ exact).square_()).sqrt()
-        self.pooled.append([peaks, spread, self.shares @ attended.float()])
+        in_pieces = functional.embedding(self.pieces, units.flatten(0, 1))
+        peaks = self.real_pieces.mean(in_pieces.amax(dim=2))
+        self.pooled.append([peaks, self.speech.spread(units), self.speech.mean(attended)])
 
     def record(self) -> dict[str, Array]:
-        """Each of `STATISTICS` as (clips, layers, size)."""
-        by_name = zip(STATISTICS, zip(*self.pooled, strict=True), strict=True)
-        return {name: torch.cat(layers, dim=1).cpu().numpy() for name, layers in by_name}
+        """Each of `STATISTICS` as (clips, layers, size), in float16."""
+        return {
+            name: torch.stack(layers, dim=1).clamp(-FLOAT16_MAX, FLOAT16_MAX).half().cpu().numpy()
+            for name, layers in zip(STATISTICS, zip(*self.pooled, strict=True), strict=True)
+        }
 
 
-def _shares(counts: Array, length: int) -> Array:
-    """(clips, 1, length) weights that take the mean of each clip's first ``counts``."""
-    return ((np.arange(length) < counts[:, None]) / counts[:, None])[:, None].astype(np.float32)
+class _Mask:
+    """Statistics of each clip's first ``counts`` rows in (clips, length, size), in float32."""
+
+    def __init__(self, counts: Array, length: int, device: str) -> None:
+        self.counts = torch.tensor(counts[:, None], dtype=torch.float32, device=device)
+        self.real = (torch.arange(length, device=device) < self.counts)[:, :, None]
+
+    def mean(self, values: Tensor) -> Tensor:
+        return (values * self.real).sum(dim=1, dtype=torch.float32) / self.counts
+
+    def spread(self, values: Tensor) -> Tensor:
+        kept = values * self.real
+        sums = kept.sum(dim=1, dtype=torch.float32)
+        squares = torch.linalg.vector_norm(kept, dim=1, dtype=torch.float32).square()
+        return ((squares - sums.square() / self.counts) / self.counts).relu().sqrt()
