@@ -1,11 +1,13 @@
 import io
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import soundfile
-from spoken_clips import RATE
+from spoken_clips import RATE, clips_by_language
 
 import spoken_lid
 from spoken_lid import Recognizer, Recording
@@ -71,7 +73,7 @@ def test_priors_that_add_up_to_one_leave_the_scores_alone(recognizer, clip):
 
 def test_every_kind_of_source_gives_the_same_answer(recognizer, clip):
     samples, rate = soundfile.read(clip, dtype="int16")
-    with open(clip, "rb") as file:  # noqa: PTH123
+    with Path(clip).open("rb") as file:
         content = file.read()
         sources = [file, content, io.BytesIO(content), {"bytes": content, "path": "a.flac"}]
         sources += [{"array": samples / 32768, "sampling_rate": rate}, Recording(clip)]
@@ -100,3 +102,20 @@ def test_ready_models_are_found_by_name(model, clip, tmp_path, monkeypatch):
 def test_dir_lists_the_api():
     assert {"Recognizer", "Recording", "identify", "train"} <= set(dir(spoken_lid))
     assert all(getattr(spoken_lid, name) for name in spoken_lid.__all__)
+
+
+def test_a_data_frame_gets_an_answer_for_each_row(recognizer, clip):
+    table = pd.DataFrame({"path": [clip, None, clip], "start": [0, 0, 2], "end": [None, None, 6]})
+    whole, empty, part = recognizer.identify_many(table.set_axis([7, 3, 3]))
+    assert whole == recognizer.identify(clip)
+    assert isinstance(empty, spoken_lid.AudioError)
+    assert part == recognizer.identify(Recording(clip, start=2, end=6))
+
+
+def test_a_hugging_face_data_set_gets_an_answer_for_each_row(recognizer, corpus):
+    import datasets
+
+    paths = [Path(own[0]) for own in clips_by_language(corpus).values()]
+    values = [{"bytes": path.read_bytes(), "path": "clip.flac"} for path in paths]
+    data = datasets.Dataset.from_dict({"audio": values}).cast_column("audio", datasets.Audio())
+    assert list(recognizer.identify_many(data)) == list(recognizer.identify_many(paths))

@@ -54,14 +54,16 @@ class Hearing:
             self._score = SharedBatches(self.model.score_sessions)
 
     def answers(
-        self, recordings: Iterable[Recording], count: int | None, workers: int
+        self, recordings: Iterable[Recording | AudioError], count: int | None, workers: int
     ) -> Iterator[Identification | AudioError]:
         """Each recording's answer or error, in order. ``count`` is their number, if it is known."""
         threads = max(workers, _GPU_THREADS) if self._on_gpu else workers
         threads = min(threads, count or threads)
         threads_each = max(1, workers // threads)
 
-        def answer(recording: Recording) -> Identification | AudioError:
+        def answer(recording: Recording | AudioError) -> Identification | AudioError:
+            if isinstance(recording, AudioError):
+                return recording
             try:
                 with one_blas_thread:
                     return self._answer(recording, threads_each)
@@ -144,5 +146,6 @@ def _joined(parts: Iterable[_Heard]) -> _Heard:
     return whole
 
 
-def _ahead(recording: Recording) -> int:
-    return _FILES_AHEAD if isinstance(recording.source, str | os.PathLike) else _ARRAYS_AHEAD
+def _ahead(recording: Recording | AudioError) -> int:
+    is_file = isinstance(recording, AudioError) or isinstance(recording.source, str | os.PathLike)
+    return _FILES_AHEAD if is_file else _ARRAYS_AHEAD

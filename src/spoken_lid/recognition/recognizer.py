@@ -1,16 +1,15 @@
 """A trained model, as users meet it: load, identify, save."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, Self
 
 from spoken_lid.audio import Source
 from spoken_lid.audio.recording import Recording
-from spoken_lid.audio.sources import is_encoded
 from spoken_lid.core import storage
 from spoken_lid.core.files import AnyPath, check_destination
 from spoken_lid.core.parallel import available_cores
@@ -19,10 +18,10 @@ from spoken_lid.recognition.candidates import Candidates
 from spoken_lid.recognition.following import Follower
 from spoken_lid.recognition.hearing import Hearing
 from spoken_lid.recognition.identification import Identification
+from spoken_lid.recognition.inputs import list_recordings
 from spoken_lid.recognition.listening import Listener
 from spoken_lid.recognition.model import Model
 from spoken_lid.recognition.ready import DEFAULT_MODEL, model_path
-from spoken_lid.recognition.snapshots import snapshot
 
 
 class Recognizer:
@@ -149,7 +148,8 @@ class Recognizer:
         """`identify` each recording, and yield the answers in order as they become ready.
 
         A recording that cannot be read yields its error, and the rest go on. ``recordings`` is
-        drawn from only a little ahead of the answers, so it may be endless.
+        drawn from only a little ahead of the answers, so it may be endless. A DataFrame or a
+        ``datasets.Dataset`` is read as a manifest, and gets an answer for each row.
         """
         candidates = Candidates.choose(
             self.languages, languages, priors, closed_set=closed_set, unknown_prior=unknown_prior
@@ -158,12 +158,7 @@ class Recognizer:
             raise ParameterError(
                 f"workers must be at least 1, or None for all cores, not {workers}"
             )
-        if is_encoded(recordings) or isinstance(recordings, Recording | Mapping):
-            recordings = [cast(Source, recordings)]
-        count = len(recordings) if isinstance(recordings, Sized) else None
-        items = (each if isinstance(each, Recording) else Recording(each) for each in recordings)
-        if not isinstance(recordings, list | tuple):
-            items = (replace(each, source=snapshot(each.source)) for each in items)
+        items, count = list_recordings(recordings)
         hearing = Hearing(self.model, candidates, timeline, thorough)
         return hearing.answers(items, count, workers or available_cores())
 
