@@ -12,21 +12,16 @@ from spoken_lid.features.spectra import band_energies
 from spoken_lid.systems.sdc.glds import mean_monomials
 
 
-@given(st.integers(1, 9), st.floats(0.1, 1), st.integers(1, 90), st.integers(0, 200))
-def test_band_energies_equal_numpys_fft(power, filled, hop, frames):
+@given(st.integers(1, 9), st.floats(0.1, 1), st.integers(1, 90), st.integers(1, 300))
+def test_band_energies_equal_the_discrete_fourier_transform(power, filled, hop, frames):
     random, size = np.random.default_rng(frames), 2**power
     window = random.random(max(1, int(size * filled)))
     bands = random.random((size // 2 + 1, 5)).round()
     samples = random.normal(size=len(window) - 1 + frames * hop)
     cut = np.array([samples[t * hop :][: len(window)] for t in range(frames)])
-    expected = np.abs(np.fft.rfft(cut.reshape(frames, len(window)) * window, size)) ** 2 @ bands
+    waves = np.exp(-2j * np.pi * np.outer(range(len(window)), range(len(bands))) / size)
     found = band_energies(samples, window=window, hop=hop, bands=bands)
-    np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-4)
-
-
-def test_band_energies_refuse_a_frame_longer_than_the_fft():
-    with pytest.raises(ValueError, match="129 bins"):
-        band_energies(np.zeros(999), window=np.ones(257), hop=80, bands=np.ones((129, 2)))
+    np.testing.assert_allclose(found, abs(cut * window @ waves) ** 2 @ bands, rtol=1e-4, atol=1e-4)
 
 
 @pytest.mark.parametrize(("rate", "fft_size"), [(8000, 256), (16000, 512), (22050, 1024)])

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from spoken_lid.core.arrays import Array, chunks
-from spoken_lid.features.spectra import dct_basis
+from spoken_lid.features.spectra import dct_basis, mel_points
 
 FRAME_RATE = 100
 _STEPS = 5  # filter outputs per frame: enough to follow the envelope of the widest band
@@ -22,8 +22,7 @@ def quadrature_filters(*, sample_rate: int, bands: int, low: float, high: float)
     outputs is the band's envelope power. Centres are equally spaced in mel between ``low`` and
     ``high`` Hz, and each Hann window is as long as makes neighbours cross at half amplitude.
     """
-    mels = np.linspace(np.log1p(low / 700), np.log1p(high / 700), bands + 2)
-    edges = 700 * np.expm1(mels)
+    edges = mel_points(bands, low_hz=low, high_hz=high)
     centres, spacings = edges[1:-1], (edges[2:] - edges[:-2]) / 2
     half_lengths = sample_rate / spacings
     reach = int(half_lengths.max())
