@@ -9,7 +9,6 @@ out. As in liblinear, the bias is the weight of a constant feature.
 import logging
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from spoken_lid.core.arrays import Array, Matrix, chunks, to_device, to_numpy
@@ -20,7 +19,6 @@ logger = logging.getLogger(__name__)
 TOLERANCE = 0.03
 _MAX_EPOCHS = 300
 _BLOCK_ROWS = 128
-_OVER_RELAXATION = np.float32(1.4)  # overshooting each step saves about a third of the epochs
 
 
 class Svms(NamedTuple):
@@ -61,6 +59,9 @@ def _descend(
     space: VectorSpace, targets: Array, lower: Array, upper: Array, ridge: float, tolerance: float
 ) -> Array:
     """Minimise ½ aᵀ(K + ridge·I)a − aᵀ·targets within the bounds, column by column."""
+    # Numba is slow to import, and identification never needs this.
+    from spoken_lid.ensemble.sweep import sweep
+
     solution = np.zeros(targets.shape, np.float32)
     columns = np.arange(targets.shape[1])
     targets, duals = np.ascontiguousarray(targets, np.float32), solution.copy()
@@ -74,7 +75,7 @@ def _descend(
         for part in chunks(len(space), _BLOCK_ROWS):
             rows = order[part]
             gram, outputs = (np.ascontiguousarray(each, np.float32) for each in model.read(rows))
-            model.update(_sweep(gram, outputs, rows, targets, lower, upper, ridge, duals, worst))
+            model.update(sweep(gram, outputs, rows, targets, lower, upper, ridge, duals, worst))
         solution[:, columns] = duals
         unsolved = np.flatnonzero(worst > tolerance)
         if not len(unsolved):
@@ -131,34 +132,3 @@ class _PrimalModel:
     def keep(self, columns: Array) -> None:
         self.weights = self.place(to_numpy(self.weights).take(columns, axis=1))
         self.biases = self.biases[columns]
-
-
-@numba.njit(cache=True, nogil=True, error_model="numpy")
-def _sweep(
-    gram: Array,
-    outputs: Array,
-    rows: Array,
-    targets: Array,
-    lower: Array,
-    upper: Array,
-    ridge: float,
-    duals: Array,
-    worst: Array,
-) -> Array:
-    """Update a block's coefficients in turn, note each column's worst violation, return steps."""
-    steps = np.zeros_like(outputs)
-    penalty = np.float32(ridge)
-    for i, row in enumerate(rows):
-        curvature = (gram[i, i] + penalty) / _OVER_RELAXATION
-        for q in range(outputs.shape[1]):
-            old = duals[row, q]
-            free = old + (targets[row, q] - outputs[i, q] - penalty * old) / curvature
-            duals[row, q] = min(max(free, lower[row, q]), upper[row, q])
-            steps[i, q] = duals[row, q] - old
-            worst[q] = max(worst[q], abs(steps[i, q]) * curvature)
-        step = steps[i]
-        for later in range(i + 1, len(rows)):
-            product, output = gram[i, later], outputs[later]
-            for q in range(len(step)):
-                output[q] += product * step[q]
-    return steps
