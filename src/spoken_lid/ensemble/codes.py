@@ -1,4 +1,4 @@
-"""Linear maps from vectors to output codes, cross-fitted so that later stages can trust them."""
+"""Cross-fitted linear maps from vectors to output codes, the outputs of Q classifiers."""
 
 from dataclasses import dataclass
 from typing import Annotated

@@ -1,4 +1,6 @@
-"""Discriminative ability ranking: partitions ordered by training accuracy / ‖w‖.
+"""Discriminative ability ranking (DAR): choosing the two-way partitions of the classes.
+
+A partition's discriminative ability, DA, is its SVM's training accuracy divided by ‖w‖.
 
 A least-squares SVM is linear in its labels, so one solve against the class indicators gives the
 accuracy and norm of every partition. That screen picks a shortlist for true hinge-loss fits.
@@ -70,11 +72,11 @@ def rank_partitions(
     while len(more := screened.partitions[len(abilities) : wanted]):
         abilities = np.append(abilities, hinge_abilities(space, labels, more, c, tolerance))
         best = _best(Ranking(screened.partitions, abilities), size)
-        # Go on to every partition that would make the list if the screen underrated it as badly
-        # as it has any so far, or a little more.
+        # The screen only estimates DA. Take the largest ratio of true to estimated DA so far, plus
+        # a margin, and fit every partition that would make the list at that ratio.
         ratios = (abilities / screened.abilities[: len(abilities)])[len(abilities) // 2 :]
-        hopes = screened.abilities * (ratios.max() + ratios.std())
-        wanted = int(np.sum(hopes >= best.abilities[-1]))
+        upper_bounds = screened.abilities * (ratios.max() + ratios.std())
+        wanted = int(np.sum(upper_bounds >= best.abilities[-1]))
     return best
 
 

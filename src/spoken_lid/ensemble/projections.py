@@ -32,6 +32,6 @@ def fit_projection(
 
 
 def align(weights: Array, biases: Array, reference: Array) -> tuple[Array, Array]:
-    """Rotate a projection onto the ``reference`` weights, so that folds share their axes."""
+    """Orthogonal Procrustes: rotate a projection onto ``reference``, so that folds share axes."""
     left, _, right = np.linalg.svd(weights.T @ reference, full_matrices=False)
     return weights @ (left @ right), biases @ (left @ right)

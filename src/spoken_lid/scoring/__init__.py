@@ -1,1 +1,1 @@
-"""From vectors and codes to calibrated scores."""
+"""The back end that systems share: output codes, detectors, fusion and out-of-set detection."""

@@ -21,15 +21,20 @@ class Verdict(NamedTuple):
     log_likelihoods: Array
     """(targets,) up to a constant; −inf for a target that was ruled out."""
     out_of_set: float
-    """The probability that the language is none of the candidates, under even prior odds."""
+    """The probability that the language is none of the allowed targets, under even prior odds."""
 
 
 @dataclass
 class Calibration(Stored, tag="calibration"):
-    """The fuser and the out-of-set model."""
+    """Turns scores into log-likelihoods of the targets, and into an out-of-set probability.
+
+    A *target* is an answer that the model can give: usually a language. A *class* is what the
+    scorers tell apart: a dialect where the corpus names one, else the language.
+    """
 
     classes: list[str]
     class_targets: list[str]
+    """The target of each class."""
     fuser: Fuser
     out_of_set: OutOfSetModel
     change_probability: float = _CHANGE
@@ -83,7 +88,10 @@ class Calibration(Stored, tag="calibration"):
         return self.fuser.transform(merge_classes(scores, self.class_targets), seconds)
 
     def judge(self, scores: Array, seconds: Array, allowed: Array | None = None) -> Verdict:
-        """Join the sessions of one recording, among the targets in the ``allowed`` mask."""
+        """The verdict on one recording, from its sessions' (sessions, streams, classes) scores.
+
+        ``allowed`` masks the targets that may be the answer; by default, all may.
+        """
         streams = merge_classes(scores, self.class_targets)
         fused = self.fuser.transform(streams, seconds)
         if allowed is not None:
@@ -116,7 +124,7 @@ def join_sessions(log_likelihoods: Array, seconds: Array, change: float = _CHANG
 
 
 def _priors(log_likelihoods: Array, change: float) -> Array:
-    """Each session's log prior, given the sessions before it."""
+    """The forward pass: each session's log prior, given the sessions before it."""
     priors = np.zeros_like(log_likelihoods)
     for t in range(1, len(priors)):
         before = np.exp(log_softmax(priors[t - 1] + log_likelihoods[t - 1]))

@@ -1,4 +1,4 @@
-"""Detectors: one score a class from an output code."""
+"""Detectors: from a session's output code, the Q outputs of the ensemble, to a score a class."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -27,9 +27,10 @@ _CODES_PER_COMPONENT_TO_TRY = 100
 
 @dataclass
 class GaussianDetectors(Stored, tag="gaussian_detectors", training_only="shrinkage"):
-    """One Gaussian a class, with a shared covariance shrunk towards a sphere.
+    """Linear discriminant analysis: one Gaussian a class, with a shared covariance.
 
-    The shrinkage matters because Q codes of L classes are close to rank L − 1.
+    The covariance Σ is shrunk to (1 − α)·Σ + α·(tr Σ / Q)·I. That matters because the Q outputs
+    for L classes span little more than L − 1 dimensions.
     """
 
     shrinkage: float
@@ -53,9 +54,10 @@ class GaussianDetectors(Stored, tag="gaussian_detectors", training_only="shrinka
 
 
 class CodewordDetectors(GaussianDetectors, tag="codeword_detectors"):
-    """Spherical Gaussians whose means are the classes' sides in the partitions.
+    """The inner product of a code with each class's codeword: its side, ±1, in each partition.
 
-    With few sessions a class, estimated means are noisier than these.
+    These are spherical Gaussians with fixed means. With few sessions a class, estimated means
+    would be noisier.
     """
 
     def __init__(self, partitions: Array) -> None:
@@ -70,7 +72,10 @@ class CodewordDetectors(GaussianDetectors, tag="codeword_detectors"):
 class MixtureDetectors(
     Stored, tag="mixture_detectors", training_only="target_components competitor_components seed"
 ):
-    """The paper's log p(y | m⁺) − log p(y | m⁻), with as many components as the codes can feed."""
+    """Paper A's detectors: log p(code | the class's GMM) − log p(code | its competitors' GMM).
+
+    A mixture gets at most one component for every five training codes.
+    """
 
     target_components: int
     competitor_components: int
@@ -126,7 +131,10 @@ Detectors = GaussianDetectors | MixtureDetectors | HammingDetectors
 def fit_detectors(
     codes: Array, sessions: SessionTable, partitions: Array, settings: DetectorSettings, seed: int
 ) -> tuple[Detectors, Array]:
-    """Detectors, and (sessions, classes) scores that are held out wherever fusion needs it."""
+    """The detectors that cross-validate best, and their (sessions, classes) scores.
+
+    The scores are held out for the sessions that train the fusion.
+    """
     rows, labels = sessions.detector_rows, sessions.labels
 
     def fit(make: Callable[[], Detectors], mask: Array) -> Detectors:

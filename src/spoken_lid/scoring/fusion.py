@@ -83,13 +83,17 @@ class Fuser(Stored, tag="fuser", training_only="seed"):
         return fused * np.sqrt(np.minimum(seconds / self.shortest_, 1))[:, None]
 
     def stream_weights(self) -> Array:
-        """What each stream counts for, overall."""
+        """(streams,) the weight of each stream's raw scores, averaged over durations."""
         if self.svms_ is not None:
             return 1 / self.svms_.scales_
         return self.weights_.reshape(-1, len(self.scales_)).mean(axis=0) / self.scales_
 
     def _features(self, streams: Array, seconds: Array) -> Array:
-        """Each stream twice: its weight runs from one value to another as log(seconds) grows."""
+        """Standardised scores x, as the two features (1 − t)·x and t·x.
+
+        t runs from 0 to 1 with log(seconds), so a stream has one weight for the shortest speech
+        and one for the longest. If the sessions hardly differ in length, x is used alone.
+        """
         standard = _centred(streams) / self.scales_[:, None]
         if not self.settings.by_duration or self.longest_ < 1.5 * self.shortest_:
             return standard
@@ -126,7 +130,7 @@ class PolynomialSvms(Stored, tag="polynomial_svms"):
         return self
 
     def transform(self, streams: Array) -> Array:
-        """A single stream, (sessions, 1, targets)."""
+        """The SVMs' mean output, as a single stream: (sessions, 1, targets)."""
         trials = _trials(streams) / self.scales_
         total = np.zeros(len(trials))
         for rows in chunks(len(trials), 256):

@@ -33,7 +33,7 @@ _PAPER_SIZE = 105
 class Coding(Stored, tag="coding"):
     coder: LinearCoder
     codes: Annotated[Array, "sessions codes"]
-    """Held out wherever the detectors need it."""
+    """Cross-fitted for the sessions that train the detectors."""
 
 
 @dataclass
@@ -62,7 +62,7 @@ class OutputCodes(Scorer, tag="output_codes", training_only="ensemble detectors 
         )
 
     def select(self, space: VectorSpace, sessions: SessionTable, cost: float) -> Ranking:
-        """The partitions of the strategy: none for a projection."""
+        """The partitions to train SVMs on. A projection has none."""
         classes, labels = len(sessions.classes), sessions.labels[space.rows]
         if self.ensemble.strategy == "dar":
             size, method = self.size(classes), self.ensemble.ranking

@@ -32,7 +32,7 @@ _ROUNDS = 3
 
 @dataclass
 class Cepstra(Stored, tag="cepstra"):
-    """With ``warp``, each session gets the frequency scale that a small mixture finds likeliest.
+    """With ``warp``, each session gets the one of seven warps that is likeliest under a GMM.
 
     On a few speakers a language, this is the largest single gain for the phone recognizers.
     """

@@ -100,7 +100,7 @@ class AdaptedScorer(Scorer, training_only="seed"):
     def batches(
         self, records: Sequence[Record]
     ) -> Iterator[tuple[slice, list[Alignment], Statistics]]:
-        """Runs of sessions with their stacked statistics, few enough to keep memory small."""
+        """Batches of sessions: their rows, alignments and stacked Baum-Welch statistics."""
         size = max(64, _VALUES_A_BATCH // self.adapter_.background_.means.size)
         for rows in chunks(len(records), size):
             alignments = [self.adapter_.alignment(record) for record in records[rows]]
@@ -125,10 +125,10 @@ class AdaptedScorer(Scorer, training_only="seed"):
         return fit_eigenchannels(offsets, background.weights, rank=rank, seed=self.seed)
 
     def _compensate(self, offsets: Array, channels: Eigenchannels | None) -> Array:
-        """Rid the models of their own speakers' average channel, as test sessions will be."""
+        """Remove the models' part in the eigenchannel subspace, as is done for test sessions."""
         if channels is None:
             return offsets
-        # So many frames that the factors' prior has no say.
+        # With counts this large, the prior on the channel factors has no effect.
         counts = np.tile(1e5 * self.adapter_.background_.weights, (len(offsets), 1))
         return offsets - channels.shift(Statistics(counts, counts[:, :, None] * offsets))
 

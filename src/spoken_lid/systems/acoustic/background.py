@@ -66,9 +66,10 @@ class BackgroundTrainer:
             for fold in np.unique(sessions.folds).tolist():
                 parts = [each.held_out.get(fold, each.mixture) for each in languages]
                 held_out[fold] = pool(concatenate(parts), groups)
-        # A large model knows its training frames too well to set its beam for new ones on them.
-        disguised = replace(sessions, copies=np.full(len(sessions), "speed"))
-        frames = self._sample(disguised, _BEAM_FRAMES)
+        # The preselection beam would be too narrow if it were set on the training frames, so
+        # speed-perturbed copies stand in for new speakers.
+        perturbed = replace(sessions, copies=np.full(len(sessions), "speed"))
+        frames = self._sample(perturbed, _BEAM_FRAMES)
         return Background(self._selector(mixture, frames), held_out)
 
     def _languages(self, sessions: SessionTable, n_components: int) -> list[_Language]:

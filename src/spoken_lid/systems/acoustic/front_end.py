@@ -1,4 +1,4 @@
-"""The front end of all four GMM systems: each frame with its best background components."""
+"""The front end of the GMM systems: each frame with its best background components."""
 
 import logging
 from collections.abc import Sequence

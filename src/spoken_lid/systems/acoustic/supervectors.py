@@ -23,16 +23,16 @@ RECORDS_A_JOB = 256
 
 @dataclass
 class Adapter(Stored, tag="adapter"):
-    """Records to statistics about the background model."""
+    """Turns records into Baum-Welch statistics, centred on the background model's means."""
 
     settings: AdaptationSettings
     background_: Mixture = learnt()
 
     def fit(self, records: Records) -> Self:
-        """Take the background's moments from the alignments: one more step of EM.
+        """Re-estimate the background model from the alignments, by one more step of EM.
 
-        Softened posteriors pull means together. Measured from these means, and not from the front
-        end's, the average session has no offset.
+        A ``posterior_scale`` under 1 pulls the means together. Against the re-estimated means, the
+        average session's first-order statistics are zero again.
         """
         parts = [records[rows] for rows in chunks(len(records), RECORDS_A_JOB)]
         statistics = reduce(add, map_jobs(partial(_moments, self.settings), parts))
@@ -58,7 +58,7 @@ def _moments(settings: AdaptationSettings, records: Records) -> Accumulator:
 
 @dataclass
 class Supervectors(Vectorizer, tag="supervectors"):
-    """Each adapted mean, less the background's, over σ and times the root of a weight.
+    """For each component c, √w_c · (adapted mean − background mean) / σ_c.
 
     With the background's weights, inner products are the linear KL kernel. With the session's own
     counts, components that a short session hardly visits add less noise.

@@ -45,8 +45,7 @@ class Tally(NamedTuple):
 def ngram_weights(tally: Tally, n_sessions: int, settings: TokenSettings) -> Array:
     """The weight of each n-gram, as a multiple of the median token's, between T1 and T2.
 
-    The median is over the tokens spoken. That over distinct n-grams would be one of the many
-    that were seen once.
+    The median is weighted by frequency. An unweighted one would be that of an n-gram seen once.
     """
     rarity = tally.frequencies.sum() / tally.frequencies
     weights = {
@@ -75,7 +74,7 @@ class TokenNgrams(Vectorizer):
         tallies = map_jobs(self._tally, parts, "N-grams")
         tally = next(tallies)
         for part in tallies:
-            # Pruning on the way bounds the memory; the slack lets late risers in.
+            # Pruning on the way bounds the memory; the slack keeps n-grams that become common later.
             tally = Tally.total([tally, part]).commonest(4 * limit)
         tally = tally.commonest(limit)
         self.ngrams_ = tally.numbers

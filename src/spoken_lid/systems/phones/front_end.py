@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 @dataclass
 class PhoneFrontEnd(FrontEnd, tag="phone_front_end"):
+    """Records of n-gram counts up to ``order``: expected counts if ``soft``, else best-path."""
+
     sets: list[PhoneRecognizers]
     order: int
     soft: bool

@@ -24,6 +24,8 @@ _TRAINING_SECONDS = 1800.0
 
 @dataclass
 class SdcFrontEnd(FrontEnd, tag="sdc_front_end", training_only="seed"):
+    """Records of GLDS moments. With ``temper``, frames are whitened and squashed by tanh first."""
+
     settings: SdcSettings
     seed: int = 0
     cepstra_: Cepstra = learnt()
