@@ -74,7 +74,7 @@ class TokenNgrams(Vectorizer):
         tallies = map_jobs(self._tally, parts, "N-grams")
         tally = next(tallies)
         for part in tallies:
-            # Pruning on the way bounds the memory; the slack keeps n-grams that become common later.
+            # Pruning on the way bounds the memory; the slack keeps n-grams that are common later.
             tally = Tally.total([tally, part]).commonest(4 * limit)
         tally = tally.commonest(limit)
         self.ngrams_ = tally.numbers
