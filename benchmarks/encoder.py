@@ -1,9 +1,11 @@
-"""Identification by encoder_vsm against Whisper's own language detection in transformers."""
+"""Identification by encoder_vsm against Whisper's own language detection in faster-whisper."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+import ctranslate2
+import faster_whisper
 import numpy as np
 import soundfile
 import soxr
@@ -14,21 +16,22 @@ from threadpoolctl import threadpool_limits
 from benchmarks.timing import Bench
 from spoken_lid import Recognizer
 from spoken_lid.core.arrays import Array, chunks, log_softmax
-from spoken_lid.systems.encoder.front_end import EncoderFrontEnd
+from spoken_lid.systems.encoder.checkpoint import Checkpoint
 from spoken_lid.systems.encoder.languages import whisper_code
-from spoken_lid.systems.encoder.network import SAMPLE_RATE, choose_dtype
+from spoken_lid.systems.encoder.network import SAMPLE_RATE
+from spoken_lid.systems.encoder.torch_network import has_bfloat16
 
 CLIPS = {"openai/whisper-base": 48, "openai/whisper-small": 32}
-_CLIPS_A_ROUND = 16
-_TARGET = 5.0
+_CLIPS_A_ROUND = 8
+_TARGET = 10.0
 
 
 class StockWhisper:
-    """The standard call: a window padded to 30 s, then the decoder's first step."""
+    """The standard call in transformers: a window padded to 30 s, then the decoder's first step."""
 
-    def __init__(self, model: str | Path, languages: Sequence[str], precision: str = "auto"):
+    def __init__(self, model: str | Path, languages: Sequence[str]):
         self.languages = list(languages)
-        self.dtype = choose_dtype(precision, "cpu")
+        self.dtype = torch.bfloat16 if has_bfloat16("cpu") else torch.float32
         transformers.logging.disable_progress_bar()
         self.features = transformers.WhisperFeatureExtractor.from_pretrained(model)
         self.model = transformers.WhisperForConditionalGeneration.from_pretrained(
@@ -55,46 +58,57 @@ class StockWhisper:
         return self.languages[self.log_probabilities(audio, sample_rate).argmax()]
 
 
+def faster_whisper_folder(bench: Bench, encoder: str) -> Path:
+    """The same weights as ours, converted to CTranslate2's int8 the first time."""
+    folder = bench.folder / "ctranslate2" / encoder
+    if not (folder / "tokenizer.json").is_file():
+        source = Checkpoint.find(encoder).open().folder
+        files = ["preprocessor_config.json", "tokenizer.json"]
+        converter = ctranslate2.converters.TransformersConverter(
+            encoder, copy_files=files, revision=source.name
+        )
+        converter.convert(str(folder), quantization="int8", force=True)
+    return folder
+
+
 def run(bench: Bench) -> Iterator[dict]:
-    for name, clips in CLIPS.items():
-        yield from _compare(bench, bench.model("encoder_vsm", **{"encoder.model": name}), clips)
+    for encoder, clips in CLIPS.items():
+        model = bench.model("encoder_vsm", **{"encoder.model": encoder})
+        yield compare(bench, Recognizer.load(model), encoder, clips)
 
 
-def _compare(bench: Bench, model: Path, clips: int) -> list[dict]:
+def compare(bench: Bench, recognizer: Recognizer, encoder: str, clips: int) -> dict:
     """From files to languages on one thread, in CPU seconds, with both networks loaded."""
-    recognizer = Recognizer.load(model)
-    (encoder,) = [f for f in recognizer.model.front_ends.values() if isinstance(f, EncoderFrontEnd)]
-    stock = StockWhisper(encoder.checkpoint.open().folder, recognizer.languages, encoder.precision)
+    folder = str(faster_whisper_folder(bench, encoder))
+    peer = faster_whisper.WhisperModel(folder, "cpu", compute_type="int8", cpu_threads=1)
+    labels = {whisper_code(name, peer.supported_languages): name for name in recognizer.languages}
+
+    def theirs(path: str) -> str:
+        ranking = peer.detect_language(faster_whisper.decode_audio(path))[2]
+        return next(labels[code] for code, _ in ranking if code in labels)
+
+    ways: dict[str, Callable[[list[str]], list]] = {
+        "peer": lambda paths: [theirs(path) for path in paths],
+        "ours": lambda paths: [each.closest for each in recognizer.identify_many(paths, workers=1)],
+    }
     test = bench.test_clips(clips)
     paths = test["path"].tolist()
-    ways: dict[str, Callable[[list[str]], list]] = {
-        "stock": lambda files: [stock.identify(file) for file in files],
-        "in batches": lambda files: [
-            each.language for each in recognizer.identify_many(files, workers=1)
-        ],
-        "one at a time": lambda files: [recognizer.identify(file).language for file in files],
-    }
     seconds, answers = dict.fromkeys(ways, 0.0), {name: [] for name in ways}
     with threadpool_limits(1):
-        torch.set_num_threads(1)
         for way in ways.values():
             way(paths[:1])
-        # In turns, so that a change in the machine's load falls on all alike.
+        # In turns, so that a change in the machine's load falls on both alike.
         for part in chunks(len(paths), _CLIPS_A_ROUND):
             for name, way in ways.items():
                 start = time.process_time()
                 answers[name] += way(paths[part])
                 seconds[name] += time.process_time() - start
     right = {name: int(np.sum(test["language"] == answers[name])) for name in ways}
-    return [
-        {
-            "work": f"encoder_vsm on {clips} clips, {name}",
-            "ours_seconds": seconds[name],
-            "peer": f"transformers, {encoder.checkpoint.name}, {str(stock.dtype).split('.')[1]}",
-            "peer_seconds": seconds["stock"],
-            "target": _TARGET,
-            "check": f"{right[name]} right, against {right['stock']}",
-        }
-        for name in ways
-        if name != "stock"
-    ]
+    return {
+        "work": f"encoder_vsm on {clips} clips",
+        "ours_seconds": seconds["ours"],
+        "peer": f"faster-whisper int8, {encoder}",
+        "peer_seconds": seconds["peer"],
+        "target": _TARGET,
+        "check": f"{right['ours']} right, against {right['peer']}",
+    }

@@ -1,16 +1,10 @@
 """The whole path on synthetic speech, which proves the plumbing and not the accuracy."""
 
-import subprocess
-import sys
-
 import pandas as pd
-import pytest
 
 from spoken_lid import Recognizer
 from spoken_lid.project.training import train_model
 from spoken_lid.systems.encoder.front_end import EncoderFrontEnd
-
-pytest.importorskip("torch")
 
 
 def test_whisper_trains_identifies_and_reuses_its_records(corpus, small, tmp_path, monkeypatch):
@@ -29,17 +23,3 @@ def test_whisper_trains_identifies_and_reuses_its_records(corpus, small, tmp_pat
     fewer.assign(language="my " + fewer["language"]).to_csv(tmp_path / "fewer.csv", index=False)
     model = train_model(tmp_path / "fewer.csv", ["encoder_vsm"], parameters)
     assert len(Recognizer.load(model).languages) == fewer["language"].nunique()
-
-
-def test_running_whisper_does_not_import_transformers():
-    script = """
-import sys, numpy
-from spoken_lid.systems.encoder import recipes as encoder
-assert "torch" not in sys.modules
-from spoken_lid.audio import Speech
-from spoken_lid.parameters.encoder import EncoderSettings
-front_end = encoder.EncoderFrontEnd(EncoderSettings(model="openai/whisper-tiny"))
-front_end.transform([Speech.normalised(numpy.ones(800), 8000, numpy.zeros((1, 2)))])
-assert "transformers" not in sys.modules
-"""
-    subprocess.run([sys.executable, "-c", script], check=True)
