@@ -48,7 +48,9 @@ class Parameters(Settings):
         description="The name of this run's folder; null makes one from the corpus and the "
         "parameters.",
     )
-    data_dir: str = Field(default="data", description="The folder for experiments and the cache.")
+    data_dir: str = Field(
+        default="data", min_length=1, description="The folder for experiments and the cache."
+    )
     seed: int = Field(default=0, ge=0, lt=2**31, description="Seeds every random choice.")
     workers: int | None = Field(
         default=None,

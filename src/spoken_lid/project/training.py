@@ -9,14 +9,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from spoken_lid.core import storage
-from spoken_lid.core.files import AnyPath, atomic_path, check_destination
+from spoken_lid.core.files import AnyPath, atomic_path, check_destination, conf_folder
 from spoken_lid.errors import ParameterError, SpokenLidError, own_cause
-from spoken_lid.parameters.root import flatten, nest
+from spoken_lid.parameters.root import Parameters, flatten, nest
+from spoken_lid.project.workspace import mark_work_folder
 from spoken_lid.recognition.recognizer import Recognizer
 from spoken_lid.systems.registry import check_systems
+
+if TYPE_CHECKING:
+    from spoken_lid.corpora.layouts import Corpus
 
 WORK_DIR = "spoken-lid-work"
 DEFAULT_SYSTEM = "encoder_vsm"
@@ -37,7 +41,7 @@ class FinishedRun:
 
 
 def train(
-    corpus: AnyPath,
+    corpus: "Corpus",
     systems: str | Sequence[str] | None = None,
     parameters: Mapping[str, Any] | None = None,
     env: str | None = None,
@@ -46,6 +50,7 @@ def train(
 ) -> Recognizer:
     """What ``spoken-lid train`` does. ``parameters`` has dotted keys, as in ``--params``.
 
+    ``corpus`` is a path, a pandas DataFrame or a Hugging Face ``datasets.Dataset``.
     ``from_model`` is a model file, or a ready model's name, to which the corpus is added.
     """
     if from_model is not None:
@@ -58,7 +63,7 @@ def train(
 
 
 def train_model(
-    corpus: AnyPath | None,
+    corpus: "Corpus | None",
     systems: Sequence[str],
     parameters: Mapping[str, Any] | None = None,
     env: str | None = None,
@@ -84,7 +89,7 @@ def run_pipeline(
 
 @contextmanager
 def training(
-    corpus: AnyPath | None,
+    corpus: "Corpus | None",
     systems: Sequence[str],
     parameters: Mapping[str, Any] | None = None,
     env: str | None = None,
@@ -94,11 +99,11 @@ def training(
         raise ParameterError(f"systems must be names, such as ['ppr_vsm'], not {systems!r}")
     names, values = list(dict.fromkeys(name.strip() for name in systems)), _dotted(parameters)
     check_systems(names)
-    if "grow.model" in values and names:
+    if values.get("grow.model") and names:
         raise ParameterError("a model that is added to keeps its own system, so name none")
-    names = names or ["grow" if "grow.model" in values else DEFAULT_SYSTEM]
+    names = names or ["grow" if values.get("grow.model") else DEFAULT_SYSTEM]
     if corpus is not None:
-        values["corpus.path"] = str(Path(corpus).absolute())
+        values["corpus.path"] = _corpus_path(corpus, values, env)
     if len(names) > 1:
         values["fusion.systems"] = names
     with running("fusion" if len(names) > 1 else names[0], values, env) as run:
@@ -111,14 +116,13 @@ def running(
 ) -> Iterator[FinishedRun]:
     """Run a pipeline. No other run can change the experiment's files until the block ends.
 
-    ``parameters`` has dotted keys. Unless they set ``data_dir``, the work goes to `WORK_DIR`.
+    ``parameters`` has dotted keys. Unless they or ``env`` set ``data_dir``, it is `WORK_DIR`.
     ``options`` are those of Kedro's ``session.run``, such as ``from_nodes``.
     """
     if name not in ("fusion", "paper_a", "paper_b", "ready", "grow"):
         check_systems([name])
-    if not isinstance(env, str | os.PathLike | None):
-        raise ParameterError(f"env must be a name or a folder, not {env!r}")
-    values = nest({"data_dir": WORK_DIR} | _dotted(parameters))
+    dotted = _dotted(parameters)
+    values = nest(dotted | {"data_dir": _work_folder(dotted, env)})
     with _one_at_a_time, _logging_progress(), ExitStack() as stack:
         _configure_kedro_quietly()
         from kedro.framework.session import KedroSession
@@ -144,6 +148,33 @@ def kedro_run_command() -> Any:
 
     configure_project("spoken_lid")
     return find_run_command("spoken_lid")
+
+
+def _corpus_path(corpus: "Corpus", values: dict[str, Any], env: str | None) -> str:
+    """A table in memory is written to the cache, where workers and later runs can read it."""
+    if isinstance(corpus, str | os.PathLike):
+        return str(Path(corpus).absolute())
+    from spoken_lid.corpora import save_corpus
+
+    folder = Path(_work_folder(values, env)).expanduser()
+    mark_work_folder(folder)
+    return str(save_corpus(corpus, folder / "cache" / "corpora"))
+
+
+def _work_folder(values: dict[str, Any], env: str | None) -> str:
+    if not isinstance(env, str | os.PathLike | None):
+        raise ParameterError(f"env must be a name or a folder, not {env!r}")
+    if "data_dir" in values:
+        return Parameters().changed({"data_dir": values["data_dir"]}).data_dir
+    if env:
+        with _one_at_a_time:
+            _configure_kedro_quietly()
+            from spoken_lid.project.configuration import ExperimentConfigLoader
+
+            loader = ExperimentConfigLoader(str(conf_folder()), os.fspath(env), nest(values))
+        if loader.parameters.data_dir != Parameters().data_dir:
+            return loader.parameters.data_dir
+    return WORK_DIR
 
 
 def _dotted(parameters: Mapping[str, Any] | None) -> dict[str, Any]:

@@ -64,7 +64,11 @@ def find_speech(
     # A test recording in which we find no speech stays, and counts as an error.
     seconds = seconds.mask((seconds == 0) & (corpus["split"] == "test"))
     report = corpora.check_corpus(
-        corpus.assign(speech_seconds=seconds), settings, unreadable=found.unreadable
+        corpus.assign(speech_seconds=seconds),
+        settings,
+        unreadable=found.unreadable,
+        damaged=found.damaged,
+        files=headers.files,
     )
     report.raise_if_fatal()
     for problem in report.problems:
