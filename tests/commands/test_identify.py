@@ -342,6 +342,13 @@ def test_files_that_are_not_audio_are_counted(model, clip, tmp_path, caplog):
     assert "passed over 2 files" in caplog.text
 
 
+@pytest.mark.parametrize("options", [[], ["--channel", "each"]])
+def test_a_path_that_cannot_even_be_looked_at_does_not_stop_the_rest(model, clip, options):
+    refused, answer = lines(model, "a" * 300 + ".wav", clip, *options, status=1)
+    assert "too long" in refused["error"]
+    assert answer["path"] == clip
+
+
 def test_the_longest_names_get_timelines_of_their_own(model, clip, tmp_path):
     paths = [tmp_path / f"{'é' * 123}a{end}.wav" for end in "12"]
     for path in paths:

@@ -25,7 +25,9 @@ def poll(is_first, seconds=3600):
     """Sample a recording whose languages are heard without error: (first's share, share heard)."""
     stretches, shares = cut_stretches(Lasting(seconds)), []
     for group in rounds(stretches):
-        shares += [is_first(np.linspace(each.start, each.end, 15)).mean() for each in group]
+        shares += [
+            is_first(np.linspace(each.start, each.end or seconds, 15)).mean() for each in group
+        ]
         if is_settled(answer_for(shares), [answer_for([each]) for each in shares], len(stretches)):
             break
     return np.mean(shares), len(shares) / len(stretches)
@@ -66,6 +68,14 @@ def test_a_long_recording_is_sampled_unless_all_of_it_is_asked_for(recognizer, t
     assert whole.scored_seconds == whole.speech_seconds > 2 * sampled.scored_seconds
     assert sampled.speech_seconds == pytest.approx(whole.speech_seconds, rel=0.05)
     assert recognizer.identify(path, workers=1) == sampled
+
+
+def test_a_sample_notices_that_a_long_file_was_cut_short(recognizer, two, tmp_path):
+    soundfile.write(path := tmp_path / "long.wav", np.tile(next(iter(two.values())), 17), RATE)
+    path.write_bytes(path.read_bytes()[: -10 * 2 * RATE])
+    answer = recognizer.identify(path)
+    assert answer.scored_seconds < answer.speech_seconds
+    assert answer.warnings == ["About 10.0 s of it is damaged or missing; the rest was heard."]
 
 
 def test_the_language_spoken_most_wins_though_it_comes_last(recognizer, two):

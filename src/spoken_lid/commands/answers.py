@@ -24,7 +24,9 @@ _LONGEST_NAME = 255  # bytes, on common file systems
 
 def describe(recording: "Recording", result: "Identification | AudioError") -> dict[str, Any]:
     """The JSON line about a recording: which it is, and its answer or error."""
-    fields: dict[str, Any] = {"path": "-" if recording.name == "standard input" else recording.name}
+    fields: dict[str, Any] = {"path": recording.name}
+    if recording.name == "standard input" != recording.source:
+        fields["path"] = "-"
     fields |= {part: value for part in _PARTS if (value := getattr(recording, part)) is not None}
     if isinstance(result, AudioError):
         return fields | {"error": without_path(result, recording.name)}

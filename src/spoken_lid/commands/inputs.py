@@ -1,6 +1,7 @@
 """From the arguments of ``identify`` to a model and a list of recordings."""
 
 import logging
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -25,7 +26,7 @@ def split_model(arguments: Sequence[str], *, headerless: bool) -> tuple[str, lis
     model thus stops the command, and the default model never answers in its place.
     """
     first, *rest = arguments
-    if _is_model(first) and (rest or not Path(first).is_dir()):
+    if _is_model(first) and (rest or not _is_folder(first)):
         if not rest:
             raise ParameterError(f"{first} is a model; give the audio to identify after it")
         return first, rest
@@ -42,7 +43,7 @@ def split_model(arguments: Sequence[str], *, headerless: bool) -> tuple[str, lis
 
 
 def _is_folder(argument: str) -> bool:
-    return bool(argument) and Path(argument).is_dir()
+    return os.path.isdir(argument)  # noqa: PTH112 (Path's raises for what it may not look at)
 
 
 def _is_model(argument: str) -> bool:
@@ -121,8 +122,9 @@ class Selection:
             sample_rate=whole.sample_rate or self.rate,
             encoding=whole.encoding or self.encoding,
         )
-        if EACH in (self.channel, self.track) and not is_rereadable(whole.source):
-            whole = replace(whole, source=in_memory(whole.source))
+        with suppress(OSError):  # reported in its turn
+            if EACH in (self.channel, self.track) and not is_rereadable(whole.source):
+                whole = replace(whole, source=in_memory(whole.source))
         for track in _choose(whole, "track", self.track):
             yield from _choose(track, "channel", self.channel)
 

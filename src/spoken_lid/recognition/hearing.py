@@ -76,9 +76,9 @@ class Hearing:
             self._stop.set()
 
     def _answer(self, recording: Recording, threads: int) -> Identification:
-        if not (self.timeline or self.thorough) and (stretches := cut_stretches(recording)):
-            # A stretch that cannot be read means a wrong header or bad damage: hear what there is.
-            with suppress(AudioError):
+        # After a wrong header or bad damage, hearing it all gives what there is, or the cause.
+        with suppress(AudioError, OSError):
+            if not (self.timeline or self.thorough) and (stretches := cut_stretches(recording)):
                 return self._hear_stretches(stretches, threads)
         return self._conclude(self._hear(recording, threads))
 

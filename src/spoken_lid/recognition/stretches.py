@@ -1,4 +1,4 @@
-"""Hearing a long recording by a sample of its stretches, as an opinion poll hears a country."""
+"""Sampling a long recording: which stretches to hear, and when enough have been heard."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -25,10 +25,11 @@ _TIE_ERROR = 0.03
 
 
 def cut_stretches(recording: Recording) -> list[Recording]:
-    """Equal stretches that cover a long recording. None, if it is short or cannot be sought in.
+    """Equal stretches that cover a long recording; empty if it is short or cannot be sought in.
 
     However many are taken from the start of the list, they are spread over the whole recording.
-    Steps of the golden ratio do that, and cannot fall in with a programme that repeats.
+    Steps of the golden ratio do that, and cannot fall in with a programme that repeats. The first
+    is the last of the recording and runs on to its real end, which shows if it was cut short.
     """
     start, end = recording.start or 0.0, np.inf if recording.end is None else recording.end
     if end - start < LONG_SECONDS:
@@ -37,8 +38,8 @@ def cut_stretches(recording: Recording) -> list[Recording]:
     if not end - start >= LONG_SECONDS:
         return []
     count = round((end - start) / _STRETCH_SECONDS)
-    edges = np.linspace(start, end, count + 1).tolist()
-    order = ((0.5 + _GOLDEN_RATIO * np.arange(count)) % 1).argsort().argsort()
+    edges = [*np.linspace(start, end, count + 1)[:-1].tolist(), recording.end]
+    order = (-(_GOLDEN_RATIO * np.arange(count) % 1)).argsort().argsort()
     return [replace(recording, start=edges[index], end=edges[index + 1]) for index in order]
 
 
