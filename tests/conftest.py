@@ -8,6 +8,19 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.fixture
+def put(tmp_path):
+    """Write text under the test's folder, and return the path."""
+
+    def put(name, text="", encoding="utf-8"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode(encoding))
+        return path
+
+    return put
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of reference data, which is not part of the project."""

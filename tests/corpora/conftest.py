@@ -6,19 +6,6 @@ import soundfile
 
 
 @pytest.fixture
-def put(tmp_path):
-    """Write text under the test's folder, and return the path."""
-
-    def put(name, text="", encoding="utf-8"):
-        path = tmp_path / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(text if isinstance(text, bytes) else text.encode(encoding))
-        return path
-
-    return put
-
-
-@pytest.fixture
 def sound(put):
     """Write noise that differs for each name, or is that of the name given as ``like``."""
 

@@ -1,22 +1,15 @@
 import gzip
-import json
 import math
 import unicodedata
 from pathlib import Path
 
 import pytest
+from manifests import lines, rows
 from praatio import textgrid
 
 from spoken_lid.corpora import COLUMNS, class_labels, read_corpus, target_labels
 from spoken_lid.errors import CorpusError
 from spoken_lid.parameters.corpus import CorpusSettings
-
-
-def rows(manifest, *columns):
-    """Each row's file name and the given columns, with None for NaN."""
-    named = manifest.assign(path=[Path(path).name for path in manifest["path"]])
-    cells = named[["path", *columns]].to_numpy().tolist()
-    return [tuple(None if cell != cell else cell for cell in row) for row in cells]
 
 
 def test_a_manifest_as_typed_in_a_spreadsheet(put, tmp_path):
@@ -216,10 +209,6 @@ def test_a_command_is_refused_by_name_and_never_run(put, tmp_path, command, mess
     with pytest.raises(CorpusError, match=f"entry u: .*{message}"):
         read_corpus(tmp_path)
     assert not (tmp_path / "ran").exists()
-
-
-def lines(*items):
-    return "".join(json.dumps(item) + "\n" for item in items).encode()
 
 
 def recording(name, *sources):

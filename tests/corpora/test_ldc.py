@@ -75,7 +75,7 @@ def test_the_papers_protocol(discs):
     assert set(class_labels(lre96)) == set(class_labels(train))
     assert (manifest.loc[manifest["test_set"] != "", "channel"] == -1).all()
     (problem,) = check_corpus(manifest).problems
-    assert "s of training audio" in problem.message  # the discs are miniature
+    assert "training audio is scarce" in problem.message  # the discs are miniature
     pd.testing.assert_frame_equal(read_corpus(Path(discs["callfriend"]).parent), manifest)
 
 

@@ -107,3 +107,25 @@ def test_what_is_written_is_read_back(tmp_path_factory, rows):
     path = tmp_path_factory.mktemp("round") / "t.csv"
     write_csv(pd.DataFrame(rows, columns=["x", "y", "z"]), path)
     assert read_table(path).to_numpy().tolist() == [list(row) for row in rows]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ['"opens', "plain", 'closes"', "plain"],
+        ['"opens', '"opens', "plain", '"never closes'],
+        ['"Yes," she said', 'a 5" disc', '"', '"'],
+    ],
+)
+@pytest.mark.parametrize("after", ["", "\tlast"])
+def test_stray_quotation_marks_in_tsv_are_text(put, texts, after):
+    body = "".join(f"{number}.wav\t{text}{after}\n" for number, text in enumerate(texts))
+    assert read_table(put("t.tsv", f"path\ttext{after}\n{body}"))["text"].tolist() == texts
+
+
+def test_stray_quotation_marks_in_csv_are_refused_and_real_ones_are_not(put):
+    with pytest.raises(CorpusError, match="line 2: a quotation mark"):
+        read_table(put("t.csv", 'path,text\na.wav,"opens\nb.wav,plain\nc.wav,closes"\n'))
+    for mark in ",\t":
+        path = put("t.csv", f'path{mark}text\na.wav{mark}"one, ""two""\nthree, four"\n')
+        assert read_table(path)["text"].tolist() == ['one, "two"\nthree, four']

@@ -151,3 +151,15 @@ def test_whispers_known_figures(shared):
     table = results_table(systems)
     assert table["accuracy"].round(3).tolist() == [0.809, 0.869, 0.934]
     assert table["cavg"].round(4).tolist() == [0.0671, 0.0433, 0.0252]
+
+
+def test_a_nul_in_an_id_is_refused_by_line(read):
+    with pytest.raises(CorpusError, match=r"scores\.txt, line 3: path .* holds a NUL"):
+        read("id,de,en\na,1,2\nb\0,1,2\n")
+    with pytest.raises(CorpusError, match=r"key\.txt, line 3: path .* holds a NUL"):
+        read("id,de,en\na,1,2\nb,1,2\n", "path,language\na,de\nb\0,en\n")
+
+
+def test_keys_and_scores_know_a_manifest_s_names_for_columns(read):
+    key = "audio_filepath,label\na.wav,de\nb.wav,en\n"
+    assert read("wav,de,en\nb.wav,1,2\na.wav,2,1\n", key)["truth"].tolist() == ["de", "en"]

@@ -129,4 +129,5 @@ def locate(typed: str, folders: Sequence[Path]) -> str:
     # os.path, because pathlib is several times slower over a million rows.
     paths = (os.path.join(folder, form) for folder in folders for form in forms)  # noqa: PTH118
     found = next(filter(os.path.exists, paths), None) or os.path.join(folders[0], slashed)  # noqa: PTH118
-    return escape_name(os.path.realpath(found) if ".." in found else os.path.normpath(found))
+    climbs = ".." in found and "\0" not in found
+    return escape_name(os.path.realpath(found) if climbs else os.path.normpath(found))

@@ -10,7 +10,7 @@ import pandas as pd
 
 from spoken_lid.core.files import AnyPath
 from spoken_lid.corpora.in_memory import list_table, save_table
-from spoken_lid.corpora.layouts import LAYOUTS, folders, manifest_file
+from spoken_lid.corpora.layouts import LAYOUTS, folders
 from spoken_lid.corpora.listing import IN_MEMORY, Listing, Request, is_in_memory
 from spoken_lid.corpora.manifest import some_of
 from spoken_lid.corpora.paths import Tree, absolute
@@ -92,7 +92,7 @@ def _list_path(request: Request) -> tuple[str, Listing]:
         raise CorpusError(f"cannot read {error.filename or tree.root}: {error.strerror}") from error
     root = escape_name(tree.root)
     logger.info("Read %s as %s: %d rows", root, name, len(listing.manifest))
-    if not request.labelled or LAYOUTS[name] is manifest_file:
+    if LAYOUTS[name] is not folders:  # which warns of its own omissions
         listed = set(listing.manifest["path"].tolist())
         if others := [path for path in map(escape_name, tree.audio) if path not in listed]:
             logger.warning("%s is read as %s, which leaves out %s", root, name, some_of(others, 3))

@@ -10,7 +10,6 @@ from spoken_lid.corpora.listing import Listing, Request
 from spoken_lid.corpora.manifest import GENDER_NAMES, SPLIT_NAMES, Row, build_manifest, some_of
 from spoken_lid.corpora.paths import SPLIT_WORDS, Tree
 from spoken_lid.errors import CorpusError
-from spoken_lid.formats.language_names import language_code
 
 logger = logging.getLogger(__name__)
 
@@ -18,6 +17,11 @@ Parts = tuple[str, ...]
 """The names of the folders on the way from the root to a recording."""
 
 _CONTAINERS = {"audio", "clips", "data", "files", "flac", "mp3", "recordings", "wav", "wavs"}
+_ARCHIVE = r".+\.(zip|tar|tar\.gz|tgz)"
+_HEADERLESS = r".+\.(pcm|raw)"
+_SPLIT_LIST = (
+    r"(.*[-_.])?(test(ing)?|dev|val(id(ation)?)?|eval|splits?)([-_].*)?\.(csv|tsv|txt|jsonl?)"
+)
 
 
 def matches(request: Request) -> bool:
@@ -27,7 +31,7 @@ def matches(request: Request) -> bool:
 def read(request: Request) -> Listing:
     tree = request.tree
     files = tree.audio if request.labelled else _every_recording(tree)
-    if not files and (archives := tree.named(r".+\.(zip|tar|tar\.gz|tgz)")):
+    if not files and (archives := tree.named(_ARCHIVE)):
         raise CorpusError(f"{tree.root} holds no audio files; unpack {some_of(archives, 3)} first")
     folders = {folder: _parts(folder, tree.root) for folder in {file.parent for file in files}}
     splits, names = _split_folders(set(folders.values()))
@@ -35,9 +39,6 @@ def read(request: Request) -> Listing:
         f: _labels(parts, splits, request.settings.subfolders) for f, parts in folders.items()
     }
     if not request.labelled:
-        # An archive's folders may as well be years or tapes.
-        if not all(language_code(x["language"]) for x in labels.values() if "language" in x):
-            labels = {folder: {} for folder in folders}
         unreadable: list[Row] = [{"path": str(p), "fault": f} for p, f in tree.unreadable.items()]
         found: list[Row] = [{"path": str(file), **labels[file.parent]} for file in files]
         return Listing(build_manifest([*found, *unreadable]))
@@ -48,14 +49,19 @@ def read(request: Request) -> Listing:
             f"{tree.root} holds {what}; make a folder for each language, "
             "or name a manifest with the columns path and language"
         )
-    if loose:
-        logger.warning("Left out, as they are in no language's folder: %s", some_of(loose))
-    if names:
-        logger.warning(
-            "Not taken for a split, as most languages have no such folder: %s. If it is one, "
-            "put a train folder beside it",
-            some_of(sorted("/".join(parts) for parts in names)),
-        )
+    doubts = {
+        "Left out, as they are in no language's folder: %s": loose,
+        "Left out, as they are packed or have no header: %s": tree.named(
+            f"{_ARCHIVE}|{_HEADERLESS}"
+        ),
+        "Not taken for a split, as most languages have no such folder: %s. If it is one, put a "
+        "train folder beside it": sorted("/".join(parts) for parts in names),
+        "Every recording trains, as splits are not read from %s; name a manifest with the columns "
+        "path, language and split": [] if splits else tree.named(_SPLIT_LIST),
+    }
+    for message, subjects in doubts.items():
+        if subjects:
+            logger.warning(message, some_of(subjects))
     rows: list[Row] = [{"path": str(file), **labels[file.parent]} for file in files]
     return Listing(build_manifest([row for row in rows if "language" in row]))
 
@@ -99,13 +105,14 @@ def _split_folders(folders: Collection[Parts]) -> tuple[set[Parts], set[Parts]]:
             inside[parts[:depth]].add(_split(name))
             languages[_split(name)].add(parts[0])
     has_train = "train" in languages or any(_split(parts[0]) == "train" for parts in splits)
+    is_one_language = len(languages[None]) == 1 and not splits
     names = set()
     for parts in rest:
         for depth, name in enumerate(parts[1:], 1):
             if split := _split(name):
                 beside = inside[parts[:depth]]
                 is_usual = len(languages[split]) > max(len(languages[None]) / 2, 1)
-                is_all = None not in beside and (has_train or len(languages[None]) == 1)
+                is_all = None not in beside and (has_train or is_one_language)
                 if is_usual or is_all or ("train" in beside and len(beside - {None}) > 1):
                     splits.add(parts[: depth + 1])
                     break

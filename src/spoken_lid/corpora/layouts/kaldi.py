@@ -1,15 +1,18 @@
 """Kaldi data directories: one, or a folder of them whose names give their splits."""
 
+import logging
 import math
 from collections.abc import Iterator
 from pathlib import Path
 
 from spoken_lid.corpora.layouts.pipes import Excerpt, parse_command
 from spoken_lid.corpora.listing import Listing, Request
-from spoken_lid.corpora.manifest import Row, build_manifest
+from spoken_lid.corpora.manifest import Row, build_manifest, some_of
 from spoken_lid.corpora.paths import locate
 from spoken_lid.errors import CorpusError
 from spoken_lid.formats.text import read_lines
+
+logger = logging.getLogger(__name__)
 
 _SHORTEST_SECONDS = 0.1  # Kaldi drops shorter segments too
 
@@ -30,6 +33,8 @@ def read(request: Request) -> Listing:
         raise CorpusError(
             f"{outer[0]} has no utt2lang; write one, or copy utt2spk if that holds the languages"
         )
+    if left_out := [folder for folder in outer if folder not in folders]:
+        logger.warning("Left out, as they have no utt2lang: %s", some_of(left_out))
     splits = {folder: "train" if tree.is_file else tree.split_of(folder) for folder in folders}
     has_several_tests = list(splits.values()).count("test") > 1
     rows: list[Row] = []

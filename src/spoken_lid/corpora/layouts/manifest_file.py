@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 import pandas as pd
@@ -29,13 +30,12 @@ from spoken_lid.formats.tables import (
     tabulate,
 )
 
-_SUFFIX = r"\.(csv|tsv|parquet|jsonl?(\.gz)?)"
 _SPLIT = f"({'|'.join(sorted(SPLIT_WORDS))}|val)"
-_TOP_NAMES = (
+_USUAL_NAMES = (
     rf"(manifest|metadata|corpus|labels|{_SPLIT}|{_SPLIT}[-_.]manifest|manifest[-_.]{_SPLIT})"
-    + _SUFFIX
+    r"\.(csv|tsv|parquet|jsonl?(\.gz)?)"
 )
-_METADATA = "metadata" + _SUFFIX
+_ROWS_TO_SNIFF = 100
 _CHANNEL_NAMES = {
     **dict.fromkeys(("a", "l", "left"), "0"),
     **dict.fromkeys(("b", "r", "right"), "1"),
@@ -53,11 +53,9 @@ def read(request: Request) -> Listing:
     tree = request.tree
     if tree.is_file and tree.audio:
         raise CorpusError(f"{tree.root} is one recording; name a manifest or a folder of languages")
-    if tree.is_file:
-        return _list_file(tree.root, "train", request.labelled)
-    parts = [_list_file(p, tree.split_of(p), request.labelled) for p in _tables_in(request)]
-    listing = Listing.joined(parts)
-    if request.labelled and listing.schema is not None and "client_id" in listing.columns:
+    tables = [tree.root] if tree.is_file else _tables_in(request)
+    listing = Listing.joined([_list_file(path, request) for path in tables])
+    if request.labelled and listing.path_column is None and "client_id" in listing.columns:
         return Listing(request.without_leaks(listing.manifest))  # Common Voice, from the Hub
     return listing
 
@@ -65,48 +63,44 @@ def read(request: Request) -> Listing:
 def _tables_in(request: Request) -> list[Path]:
     """The tables that describe a folder. Other tables may lie in it, such as lists of speakers."""
     tree, required = request.tree, _required(request.labelled)
-
-    def is_manifest(path: Path) -> bool:
-        if ".json" in path.name.lower() and not _begins_with_object(path):
-            return False
-        with suppress(MissingColumnError):
-            return bool(column_names(read_cells(path, required, ALIASES), required, ALIASES))
-        return False
-
-    at_top = [path for path in tree.named(_TOP_NAMES) if path.parent == tree.root]
-    if found := list(filter(is_manifest, at_top)):
+    usual = tree.named(_USUAL_NAMES)
+    if found := [p for p in usual if p.parent == tree.root and _has_columns(p, required)]:
         return found
     # A Hugging Face audio folder has a table in each split's folder.
-    found = list(filter(is_manifest, tree.named(_METADATA)))
-    described = {path.parent for path in found}
-    folders = {file.parent for file in tree.audio}
-    if found and not any(described.isdisjoint([f, *f.parents]) for f in folders):
+    found = [p for p in usual if p.parent != tree.root and _has_columns(p, required)]
+    described, folders = {path.parent for path in found}, {file.parent for file in tree.audio}
+    if found and not any(described.isdisjoint([folder, *folder.parents]) for folder in folders):
         return found
-    if tree.audio:
-        return []
-    return [
-        p for p in tree.named(r".+\.parquet") if records.audio_column(records.parquet_schema(p))
-    ]
+    shards = tree.named(r".+-\d+-of-\d+.*\.parquet" if tree.audio else r".+\.parquet")
+    return [path for path in shards if records.audio_column(records.parquet_schema(path))]
 
 
-def _begins_with_object(path: Path) -> bool:
-    """Whether a JSON file begins as a manifest does. A metadata.json may hold anything."""
-    try:
-        return next(records.read_json(path), None) is not None
-    except CorpusError:
-        return False
+def _has_columns(path: Path, required: Sequence[str]) -> bool:
+    is_json = table_kind(path) == "json"
+    # A file such as metadata.json may hold anything.
+    with suppress(CorpusError if is_json else MissingColumnError):
+        if is_json:
+            cells = records.record_cells("", islice(records.read_json(path), _ROWS_TO_SNIFF))
+        else:
+            cells = read_cells(path, required, ALIASES)
+        return bool(column_names(cells, required, ALIASES))
+    return False
 
 
 def _required(labelled: bool) -> tuple[str, ...]:
     return ("path", "language") if labelled else ("path",)
 
 
-def _list_file(path: Path, split: str, labelled: bool) -> Listing:
-    kind, required = table_kind(path), _required(labelled)
-    # NeMo tries the current folder too.
-    folders = [path.parent, Path.cwd()] if kind == "json" else [path.parent]
-    is_metadata = bool(re.fullmatch(_METADATA, path.name, re.IGNORECASE))
-    listing = list_cells(read_cells(path, required, ALIASES), folders, split, labelled, is_metadata)
+def _list_file(path: Path, request: Request) -> Listing:
+    tree, kind, required = request.tree, table_kind(path), _required(request.labelled)
+    folders = [path.parent] if tree.is_file else [path.parent, tree.root]
+    listing = list_cells(
+        read_cells(path, required, ALIASES),
+        [*folders, Path.cwd()] if kind == "json" else folders,  # as NeMo does
+        "train" if tree.is_file else tree.split_of(path),
+        request.labelled,
+        is_metadata=path.name.lower().startswith("metadata."),
+    )
     schema = records.parquet_schema(path) if kind == "parquet" else None
     return replace(listing, kind=kind, schema=schema, own_rows=partial(own_rows, path, required))
 
@@ -152,7 +146,8 @@ def list_cells(
         # To NeMo, no offset is the beginning, and a duration of 0 is all the rest.
         table["offset"] = table["offset"].replace("", "0")
         table["duration"] = table["duration"].replace("0", "")
-    timed = with_times(table)
+    # Beside an audio value, a name like begin_time says where it was cut from a longer recording.
+    timed = with_times(table, other_names=not cells.audio)
     backwards = timed["end"] <= timed["start"].fillna(0)
     ends = table["end"] if "end" in table else timed["end"].astype(str)
     ends.attrs = table.attrs

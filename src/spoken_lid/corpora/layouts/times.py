@@ -14,7 +14,7 @@ from spoken_lid.formats.tables import parse_numbers, refuse
 NO_NUMBER = dict.fromkeys(("na", "n/a", "nan", "null", "none", "-"), "")
 """How R and others write a missing number."""
 
-_WORDS = {"start": "start|begin|onset", "end": "end|stop", "duration": "duration|dur"}
+_WORDS = {"start": "start|begin|onset|tmin", "end": "end|stop|tmax", "duration": "duration|dur"}
 _UNITS = {
     "seconds": r"s|secs?|seconds|-_(hh_mm_)?ss\.msec",  # the last is ELAN's
     "milliseconds": r"(-_)?(ms|msecs?|milliseconds)",
@@ -28,12 +28,17 @@ _TICK_RATES = np.array([100, 1000, 8000, 11025, 16000, 22050, 24000, 32000, 4410
 _NOT_SECONDS = 50
 
 
-def with_times(table: pd.DataFrame) -> pd.DataFrame:
-    """Give ``start`` and ``end`` in seconds, and keep ``duration`` only if it is a nominal one."""
+def with_times(table: pd.DataFrame, *, other_names: bool) -> pd.DataFrame:
+    """Give ``start`` and ``end`` in seconds, and keep ``duration`` only if it is a nominal one.
+
+    Without ``other_names``, only columns with exactly those three names are read.
+    """
     names = {time: _column(table, words) for time, words in _WORDS.items()}
     # An offset is where a stretch starts, but to phoneticians it is where an onset ends.
     offset = "end" if "onset" in (names["start"] or "") else "start"
     names[offset] = names[offset] or _column(table, "offset")
+    if not other_names:
+        names = {time: time if time in table else None for time in names}
     times = {time: _seconds(table, names[time]) for time in ("start", "end")}
     nominal = nominal_durations(table["duration"]) if "duration" in table else None
     if names["start"] and names["duration"]:
