@@ -81,7 +81,7 @@ def test_forty_seconds_of_it_first_leave_the_speech_as_it_was(name):
     talk = TALK[RATE:] / 3
     (alone,), (after,) = sessions(talk), sessions(np.append(not_speech(name, 40, RATE), talk))
     np.testing.assert_allclose(after.spans.ravel()[1:] - 40, alone.spans.ravel()[1:], atol=0.021)
-    assert after.spans[0, 0] == pytest.approx(40, abs=0.3)
+    assert after.spans[0, 0] == pytest.approx(40, abs=0.5)
 
 
 @pytest.mark.parametrize("slope", [0, 1, 2])

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spoken_lid.audio.detection import CONTEXT_SECONDS, FRAME_RATE, detect_speech, runs
+from spoken_lid.audio.detection import CONTEXT_SECONDS, detect_speech
+from spoken_lid.audio.frames import FRAME_RATE, runs
 from spoken_lid.audio.samples import ChannelMixer, as_frames, checked_rate
 from spoken_lid.audio.speech import Speech, resample
 from spoken_lid.core.arrays import Array, chunks

@@ -1,0 +1,80 @@
+"""The network that tells speech from other sound. `python -m tools.speech_detector` trains it.
+
+Its first layer looks at small patches of the spectrogram, the same way at every frequency, so it
+sees whether harmonics glide or hold still whatever their pitch. Dilated convolutions in time then
+gather 1.3 s to either side.
+"""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from numpy.lib.stride_tricks import sliding_window_view
+
+from spoken_lid.audio.frames import FRAME_RATE, slide
+from spoken_lid.core.arrays import Array
+
+WEIGHTS_PATH = Path(__file__).with_name("speech_detector.safetensors")
+STRIDE = 2
+"""Frames for each step of the network."""
+
+_PATCH = (5, 8)  # frames and bins
+_PATCH_STRIDE_BINS = 4
+_GROUPS = 9  # of four neighbouring patches
+_DILATIONS = (1, 2, 4, 8, 16)
+_WIDTH = 64
+_FLOOR = 3e-7  # 65 dB under the loudest frame within a second
+
+LAYERS = {
+    "patch": (_PATCH[0] * _PATCH[1], 24),
+    "group": (4 * 24, 32),
+    "frame": (_GROUPS * 32, _WIDTH),
+    **{f"context{dilation}": (3 * _WIDTH, _WIDTH) for dilation in _DILATIONS},
+    "output": (_WIDTH, 1),
+}
+"""Each layer's inputs and outputs."""
+
+
+def speech_log_odds(spectra: Array, weights: Mapping[str, Array] | None = None) -> Array:
+    """(frames, bins) power spectra to (frames,) log odds of speech."""
+    steps = forward(patches(spectra)[None], weights or _shipped_weights(), np)[0]
+    return steps.repeat(STRIDE)[: len(spectra)]
+
+
+def patches(spectra: Array) -> Array:
+    """(frames, bins) power spectra to the network's input, (steps, patches, values)."""
+    loudest = slide(np.maximum, spectra.sum(axis=1), FRAME_RATE)[:, None]
+    levels = np.log(spectra / (loudest + np.float32(1e-30)) + np.float32(_FLOOR))
+    levels = levels / 3 + 3  # to about zero mean and unit spread
+    padded = np.concatenate([levels[:1], levels[:1], levels, levels[-1:], levels[-1:]])
+    windows = sliding_window_view(padded, _PATCH)[::STRIDE, ::_PATCH_STRIDE_BINS]
+    return windows.reshape(*windows.shape[:2], -1)
+
+
+def forward(inputs: Any, weights: Mapping[str, Any], xp: Any) -> Any:
+    """(clips, steps, patches, values) to (clips, steps) log odds. ``xp`` is NumPy or PyTorch."""
+    clips, steps = inputs.shape[:2]
+
+    def layer(name: str, values: Any) -> Any:
+        outputs = values.reshape(-1, LAYERS[name][0]) @ weights[f"{name}.weight"]
+        outputs += weights[f"{name}.bias"]
+        if name != "output":
+            outputs = np.maximum(outputs, 0, out=outputs) if xp is np else outputs.relu_()
+        return outputs.reshape(clips, steps, -1)
+
+    hidden = layer("frame", layer("group", layer("patch", inputs)))
+    for dilation in _DILATIONS:
+        edge = xp.zeros((clips, dilation, _WIDTH), dtype=hidden.dtype)
+        padded = xp.concatenate([edge, hidden, edge], axis=1)
+        around = xp.concatenate([padded[:, :steps], hidden, padded[:, -steps:]], axis=2)
+        hidden = hidden + layer(f"context{dilation}", around)
+    return layer("output", hidden)[:, :, 0]
+
+
+@cache
+def _shipped_weights() -> dict[str, Array]:
+    stored = safetensors.numpy.load_file(WEIGHTS_PATH)
+    return {name: values.astype(np.float32) for name, values in stored.items()}

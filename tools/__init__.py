@@ -1,0 +1,1 @@
+"""Commands that rebuild what the package ships."""

@@ -1,0 +1,1 @@
+"""Training the speech detector's network."""
