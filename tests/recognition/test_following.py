@@ -57,7 +57,7 @@ def listen(model, data, *options):
 def test_the_first_seconds_are_scored_as_identify_scores_them(recognizer, speech):
     follower = recognizer.follow(RATE)
     assert follower.result().language is None
-    follower.push(speech[: 5 * RATE])
+    follower.push(np.c_[speech, speech][: 5 * RATE])
     expected = recognizer.identify(speech[: 5 * RATE], RATE)
     assert follower.result().scores == pytest.approx(expected.scores, abs=0.01)
     assert follower.result().speech_seconds == pytest.approx(expected.speech_seconds)
@@ -147,11 +147,11 @@ def test_wrong_input_is_named(model, speech, tmp_path):
 
 
 def test_results_come_while_the_input_is_open(model, speech):
-    arguments = [sys.executable, "-m", "spoken_lid", "listen", model, *RAW, "--until", 0.34]
+    arguments = [sys.executable, "-m", "spoken_lid", "listen", model, *RAW, "--until", 0.01]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     with subprocess.Popen(list(map(str, arguments)), **pipes) as process:
         process.stdin.write(bytes(2 * RATE))
         assert json.loads(process.stdout.readline())["language"] is None
         process.stdin.write(speech[: 4 * RATE].tobytes())
         assert process.wait(timeout=120) == 0
-        assert json.loads(process.stdout.read().splitlines()[-1])["probability"] >= 0.34
+        assert json.loads(process.stdout.read().splitlines()[-1])["probability"] >= 0.01

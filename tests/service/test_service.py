@@ -3,7 +3,8 @@ import json
 import os
 import signal
 import socket
-from http.client import HTTPResponse
+from contextlib import closing
+from http.client import HTTPConnection, HTTPResponse
 from pathlib import Path
 from threading import Event
 
@@ -171,6 +172,9 @@ def test_what_is_too_large_or_too_long_is_refused(server):
     connection, status = begin_upload(server, 2_000_001)
     connection.close()
     assert status == 413
+    with closing(HTTPConnection("127.0.0.1", server.base_url.port)) as sends_all_first:
+        sends_all_first.request("POST", "/identify", bytes(30_000_000), {"Connection": "close"})
+        assert sends_all_first.getresponse().status == 413
     unannounced = server.post("/identify", content=iter([bytes(700_000)] * 3))
     assert (unannounced.status_code, "2 MB" in unannounced.json()["error"]) == (413, True)
     for seconds, status in ((60, 200), (61, 413)):
@@ -233,20 +237,21 @@ def test_idle_clients_are_dropped_and_a_stop_waits_for_those_in_hand(serve, clip
 
 
 def test_a_call_gets_the_command_lines_results(server, model, raw):
-    data = raw[:72_000]
+    data = raw[:30_400]  # so short that a busy machine cannot skip a result
     listen = command("listen", model, "--rate=8000", "--encoding=s16le", stdin=data)
     with call(server) as connection:
         for start in range(0, len(data), 333):
             connection.send(data[start : start + 333])
         connection.send("end")
         results = [json.loads(message) for message in connection]
-    assert results[-1] == json.loads(listen.stdout.splitlines()[-1])
-    assert (results[0]["seconds"], results[-1]["seconds"]) == (1, 4.5)
+    assert results == [json.loads(line) for line in listen.stdout.splitlines()]
+    assert [each["seconds"] for each in results] == [1, 1.9]
 
     with call(server, f"{CALL}&until=0.25") as connection:
-        connection.send(data)
-        *_, last = map(json.loads, connection)
-    assert (last["probability"] >= 0.25, last["seconds"] < 4, connection.close_code) == (1, 1, 1000)
+        connection.send(2 * raw)
+        *earlier, last = map(json.loads, connection)
+    assert all((each["probability"] or 0) < 0.25 for each in earlier)
+    assert (last["probability"] >= 0.25, connection.close_code) == (True, 1000)
 
 
 @pytest.mark.parametrize(
@@ -288,6 +293,13 @@ def test_another_address_needs_a_token_and_a_taken_port_is_named(server, model, 
     for host in ("0.0.0.0", "::", ""):
         assert "needs a token" in command("serve", model, "--host", host, status=1).stderr
     assert "no spaces" in command("serve", model, "--token=", status=1).stderr
+
+
+def test_a_server_that_cannot_store_an_upload_says_so(model, tmp_path, monkeypatch):
+    app = create_app(Service(Recognizer.load(model), Limits()))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "missing"))
+    response = TestClient(app, "http://localhost").post("/identify", content=b"audio")
+    assert (response.status_code, "cannot store" in response.json()["error"]) == (507, True)
 
 
 def test_a_token_guards_all_but_the_page_and_health(model, clip):

@@ -3,13 +3,15 @@
 import math
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from spoken_lid.audio import SAMPLE_BYTES, Speech, decode_raw
+from spoken_lid.audio import SAMPLE_BYTES, SessionCutter, Speech, decode_raw
 from spoken_lid.errors import AudioError
+from spoken_lid.formats.language_names import english_name
 from spoken_lid.recognition.following import KEPT_SECONDS, Follower
 from spoken_lid.recognition.model import Model
 from spoken_lid.recognition.threads import one_blas_thread
@@ -68,7 +70,13 @@ class Call:
 
 
 def warm_up(model: Model) -> None:
-    """Load the model's networks and compile its kernels, which its first answer would wait for."""
+    """Load the networks, kernels and names that the first answer would otherwise wait for."""
     noise = np.random.default_rng(0).standard_normal(2 * 8000, np.float32)
+    cutter = SessionCutter(model.audio, 8000)
     with one_blas_thread:
-        model.score_sessions([Speech.normalised(noise, 8000, np.array([[0.0, 2.0]]))])
+        cutter.push(noise)
+        cutter.finish()
+        every_system = replace(model, ask_below=None)
+        every_system.score_sessions([Speech.normalised(noise, 8000, np.array([[0.0, 2.0]]))])
+    for label in model.calibration.targets:
+        english_name(label)

@@ -1,13 +1,12 @@
 """Live audio: the language being spoken now, with the same work for every second of a call."""
 
-from collections import deque
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from spoken_lid.audio import SessionCutter, Speech
-from spoken_lid.audio.samples import as_float, checked_rate
+from spoken_lid.audio.samples import ChannelMixer, as_frames, checked_rate
 from spoken_lid.core.arrays import Array
 from spoken_lid.recognition.candidates import Candidates
 from spoken_lid.recognition.identification import Evidence, Identification, conclude
@@ -42,11 +41,12 @@ class Follower:
         self.sample_rate = checked_rate(sample_rate)
         self._model, self._candidates = model, candidates
         self._settings = model.audio.model_copy(update={"session_seconds": KEPT_SECONDS})
+        self._mixer = ChannelMixer()
         self._samples = np.empty(0, np.float32)
         self._count = 0
         self._spans = np.empty((0, 2))  # of the speech in the samples that are kept
         self._earlier_speech = 0.0
-        self._looks: deque[_Look] = deque(maxlen=2 * KEPT_SECONDS)
+        self._looks: list[_Look] = []  # the last before the window began, and those since
         self._answer = conclude(model.calibration, Evidence(), candidates)
 
     @property
@@ -55,10 +55,10 @@ class Follower:
         return self._count / self.sample_rate
 
     def push(self, samples: Array) -> None:
-        """Add (samples,). Only the last few seconds are kept for the next `result`."""
-        joined = np.concatenate([self._samples, as_float(samples)])
-        self._samples = joined[-KEPT_SECONDS * self.sample_rate :]
-        self._count += len(samples)
+        """Add (samples,) or (samples, channels). Only the last `KEPT_SECONDS` are kept."""
+        mono = self._mixer.mix(as_frames(samples))
+        self._samples = np.concatenate([self._samples, mono])[-KEPT_SECONDS * self.sample_rate :]
+        self._count += len(mono)
 
     def result(self) -> Identification:
         """The answer about the latest speech. It stands, at no cost, through a silence."""
@@ -90,6 +90,7 @@ class Follower:
         if before := [look for look in self._looks if look.end <= start + _SLACK_SECONDS]:
             weights = seconds, min(before[-1].seconds, _MEMORY_SECONDS)
             scores, seconds = np.average([scores, before[-1].scores], 0, weights), sum(weights)
+            del self._looks[: len(before) - 1]
         self._looks.append(_Look(end, scores, seconds))
         evidence = Evidence([scores], [seconds], [window.spans])
         self._answer = conclude(self._model.calibration, evidence, self._candidates)

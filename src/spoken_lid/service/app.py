@@ -18,6 +18,7 @@ from spoken_lid.formats.language_names import english_name
 from spoken_lid.service import calls, uploads
 from spoken_lid.service.access import check_site, check_token
 from spoken_lid.service.limits import Refusal
+from spoken_lid.service.lingering import lingering
 from spoken_lid.service.schemas import Description, Health, Language, invalid_query, problems
 from spoken_lid.service.state import Service, TheService
 
@@ -42,6 +43,7 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     app.add_middleware(_own_site_only, service.token)
+    app.add_middleware(lingering)
     for kind in (
         Refusal,
         AudioError,

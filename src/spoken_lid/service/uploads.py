@@ -3,9 +3,10 @@
 import asyncio
 import io
 import tempfile
-from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AsyncExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import PurePath
 from threading import Event
 from typing import IO, Annotated, Any
@@ -21,7 +22,7 @@ from spoken_lid.audio.decoders import open_stream
 from spoken_lid.audio.recording import Recording
 from spoken_lid.audio.stream import Stream, no_such_track
 from spoken_lid.core.arrays import Array
-from spoken_lid.errors import ParameterError
+from spoken_lid.errors import AudioError, ParameterError
 from spoken_lid.service.limits import Limits, Refusal
 from spoken_lid.service.schemas import Result, UploadQuery, problems
 from spoken_lid.service.state import TheService
@@ -43,6 +44,7 @@ _BODY = {"multipart/form-data": {"schema": _FORM}, "application/octet-stream": {
             413: "The file is too large, or the recording too long.",
             422: "The file cannot be read, or the query is wrong.",
             503: "The server is busy.",
+            507: "The server has no room for the upload.",
         }
     ),
     openapi_extra={"requestBody": {"required": True, "content": _BODY}},
@@ -55,9 +57,9 @@ async def identify(
         raise ParameterError("headerless audio needs both rate and encoding")
     recognizer, limits = service.recognizer, service.limits
     with service.uploads.take():
-        async with _received(_limited(request, limits)) as file:
+        async with AsyncExitStack() as files:
             upload = _Upload(
-                file,
+                await _receive(_limited(request, limits), files),
                 query.rate,
                 query.channel,
                 track=query.track,
@@ -103,25 +105,26 @@ def _limited(request: Request, limits: Limits) -> Request:
     return Request(request.scope, receive)
 
 
-@asynccontextmanager
-async def _received(request: Request) -> AsyncIterator[io.FileIO]:
+async def _receive(request: Request, files: AsyncExitStack) -> io.FileIO:
     """The uploaded file, unbuffered. Of the client's name for it, only a known suffix is kept."""
-    async with AsyncExitStack() as stack:
-        spool: IO[bytes]
-        suffix = ""
+    spool: IO[bytes]
+    suffix = ""
+    try:
         if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-            form = await stack.enter_async_context(request.form(max_files=1, max_fields=16))
+            form = await files.enter_async_context(request.form(max_files=1, max_fields=16))
             if not isinstance(part := form.get("audio"), UploadFile):
                 raise Refusal(400, "the form needs a file named audio, as in curl -F audio=@a.wav")
             spool, suffix = part.file, PurePath(part.filename or "").suffix.lower()
         else:
-            spool = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            spool = files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             async for chunk in request.stream():
                 spool.write(chunk)
-        file = stack.enter_context(io.FileIO(spool.fileno(), closefd=False))
+        file = files.enter_context(io.FileIO(spool.fileno(), closefd=False))
         spool.flush()
-        file.name = "audio" + suffix * (suffix in AUDIO_SUFFIXES)
-        yield file
+    except OSError as error:
+        raise Refusal(507, f"the server cannot store the upload: {error.strerror}") from error
+    file.name = "audio" + suffix * (suffix in AUDIO_SUFFIXES)
+    return file
 
 
 @dataclass(frozen=True)
@@ -139,23 +142,24 @@ class _Upload(Recording):
 
     @contextmanager
     def open(self) -> Iterator[Stream]:
-        # One thread has the file to itself, so it need not be copied for each stretch that is read.
-        suffix = PurePath(self.name).suffix
-        with open_stream(
-            self.source, suffix, self.track, self.sample_rate, self.encoding
-        ) as stream:
-            if self.track not in (None, stream.track):
-                raise no_such_track(self.track, len(stream.track_names))
-            blocks = stream.blocks
+        # It is read by one thread at a time, so it need not be copied as other open files are.
+        details = PurePath(self.name).suffix, self.track, self.sample_rate, self.encoding
+        try:
+            with open_stream(self.source, *details) as stream:
+                if self.track not in (None, stream.track):
+                    raise no_such_track(self.track, len(stream.track_names))
+                stream.blocks = partial(self._checked, stream.blocks, stream.sample_rate)
+                yield stream
+        except OSError as error:
+            raise AudioError(error.strerror or str(error)) from error
 
-            def checked_blocks(frame: int) -> Iterator[Array]:
-                for block in blocks(frame):
-                    frame += len(block)
-                    self._check(frame / stream.sample_rate)
-                    yield block
-
-            stream.blocks = checked_blocks
-            yield stream
+    def _checked(
+        self, blocks: Callable[[int], Iterator[Array]], rate: int, frame: int
+    ) -> Iterator[Array]:
+        for block in blocks(frame):
+            frame += len(block)
+            self._check(frame / rate)
+            yield block
 
     def _check(self, seconds: float) -> None:
         if self.abandoned.is_set():

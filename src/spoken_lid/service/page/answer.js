@@ -33,7 +33,7 @@ export function sentence(text) {
 }
 
 export function clock(seconds) {
-  const whole = Math.round(seconds);
+  const whole = Math.floor(seconds);
   return `${Math.floor(whole / 60)}:${String(whole % 60).padStart(2, "0")}`;
 }
 
@@ -65,7 +65,8 @@ function ranking(result) {
   const known = result.language === "unknown" ? 1 - result.probability : result.probability / best?.probability;
   const shares = result.likeliest.map((each) => [each.language, known * each.probability]);
   if (known < 0.999) shares.push(["unknown", 1 - known]);
-  shares.sort((a, b) => b[1] - a[1]);
+  const rank = ([label, probability]) => probability + (label === result.language);
+  shares.sort((a, b) => rank(b) - rank(a));
   const rows = shares.slice(0, SHOWN_LANGUAGES).map(([label, probability]) => {
     const fill = element("span", "");
     fill.style.width = `${100 * probability}%`;

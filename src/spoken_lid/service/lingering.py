@@ -1,0 +1,40 @@
+"""Letting a client finish its upload after it has been refused."""
+
+import asyncio
+from contextlib import suppress
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+_LINGER_SECONDS = 10
+
+
+def lingering(app: ASGIApp) -> ASGIApp:
+    """Send each answer at once, but discard the rest of the request before ending it.
+
+    Many clients read nothing until they have sent everything. If the connection closed under them,
+    they would see a reset and not the cause.
+    """
+
+    async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
+        more_to_come = scope.get("method") == "POST"
+
+        async def noting_receive() -> Message:
+            nonlocal more_to_come
+            message = await receive()
+            more_to_come = message.get("more_body", False)
+            return message
+
+        async def lingering_send(message: Message) -> None:
+            is_last = message["type"] == "http.response.body" and not message.get("more_body")
+            if is_last and more_to_come:
+                await send({**message, "more_body": True})
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_LINGER_SECONDS):
+                        while more_to_come:
+                            await noting_receive()
+                message = {"type": "http.response.body"}
+            await send(message)
+
+        await app(scope, noting_receive, lingering_send)
+
+    return wrapped
