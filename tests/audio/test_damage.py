@@ -5,6 +5,7 @@ import pytest
 from audio.files import RATE, VOICE, encode, heard, likeness, read, refusal, write
 
 from spoken_lid.audio import Recording, read_samples
+from spoken_lid.errors import AudioError
 from spoken_lid.parameters.audio import AudioSettings
 
 LONG = np.concatenate([VOICE, VOICE[::-1], VOICE])
@@ -116,3 +117,28 @@ def test_ordinary_recordings_from_elsewhere(shared, name, least_seconds, warning
     assert [warning in each for each in warnings] == ([True] if warning else [])
     np.testing.assert_array_equal(read(path.read_bytes()), read(path))
     assert sum(each.seconds for each in Recording(path).sessions(AudioSettings())) > seconds / 2
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [
+        ("x.ts", "aac"),
+        ("x.mkv", "libopus"),
+        ("x.m4a", "aac"),
+        ("x.mp3", "libmp3lame"),
+        ("x.ogg", "libopus"),
+    ],
+)
+def test_scattered_damage_gives_samples_or_an_audio_error(name, codec, tmp_path):
+    content = np.fromfile(encode(tmp_path / name, codec, VOICE[: 4 * RATE]), np.uint8)
+    for seed in range(10):
+        rng, damaged = np.random.default_rng(seed), content.copy()
+        places = rng.integers(len(content), size=rng.choice([3, 30, 300]))
+        damaged[places] = rng.integers(256, size=len(places))
+        try:
+            samples = read(damaged.tobytes(), start=3 * (seed % 2))
+        except AudioError as error:
+            assert "NaN" not in str(error)
+        else:
+            assert np.isfinite(samples).all()
+            assert len(samples) < 70 * 48_000

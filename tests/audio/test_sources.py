@@ -148,7 +148,7 @@ def test_reading_can_be_stopped():
 )
 def test_rows_of_a_table_are_read_in_any_order(cell, tmp_path):
     clips = np.split(VOICE, 250)
-    table = pyarrow.table({"text": ["a"] * 251, "sound": [*map(cell, clips), None]})
+    table = pyarrow.table({"text": ["a"] * 251, "audio": [*map(cell, clips), None]})
     pyarrow.parquet.write_table(table, path := tmp_path / "x.parquet", row_group_size=200)
     for row in [0, 1, 199, 3, 249, 200, 150, 149, 33]:
         np.testing.assert_array_equal(read(f"{path}#{row}"), clips[row])

@@ -24,6 +24,7 @@ _PADDING_SECONDS = 0.25  # what a codec may add to or take from either end
 _RESET_SECONDS = 3600  # a larger step is a new clock, as where two broadcasts were joined
 _FREE_SILENCE_SECONDS = 60
 _TAG_BYTES = 256
+_LOUDEST = 4.0  # full scale is 1, which a codec overshoots a little
 
 
 class TrackDecoder:
@@ -55,6 +56,7 @@ class TrackDecoder:
         """(frames, channels) blocks from frame ``first`` on."""
         stream, rate = self.stream, self.stream.sample_rate
         position = decoded = filled = 0
+        lossy = not self._track.codec_context.codec.lossless
         parts: Iterator[Array | float]
         if stream.seekable and first / rate > 2 * _LEAD_IN_SECONDS:
             seconds, frames = self._seek(first / rate - _LEAD_IN_SECONDS)
@@ -73,6 +75,8 @@ class TrackDecoder:
                 block = np.broadcast_to(np.float32(0), (gap, stream.channels))
             else:
                 decoded += len(block := part)
+                if lossy and not np.abs(block).max() <= _LOUDEST:  # damage that was not noticed
+                    block = np.where(np.abs(block) <= _LOUDEST, block, np.float32(0))
             for at in range(max(first - position, 0), len(block), 2 * BLOCK_FRAMES):
                 yield block[at : at + 2 * BLOCK_FRAMES]
             position += len(block)
@@ -118,6 +122,8 @@ class TrackDecoder:
                     yield packet
         except FFmpegError:
             broken = True
+        except IndexError:  # PyAV, after the last packet, where a new track appeared part way
+            broken = False
         else:
             # The AAC reader drops junk unseen, and numbers the packets' bytes as if it had not.
             broken = self._kind == "aac" and self._damaged

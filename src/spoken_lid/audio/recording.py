@@ -75,7 +75,7 @@ class Recording(Stored):
                 path,
                 None,
                 channel if channel >= 0 else None,
-                None if math.isnan(start) else start,
+                None if math.isnan(start) else max(start, 0.0),  # a TextGrid can begin before 0
                 None if math.isnan(end) else end,
                 track if isinstance(track, int) and track >= 0 else None,
             )

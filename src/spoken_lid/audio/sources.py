@@ -8,7 +8,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -56,9 +56,11 @@ def source_name(source: Any) -> str:
 
 
 def is_rereadable(source: Any) -> bool:
-    """Whether reading a source leaves it there to be read again, which a pipe does not."""
+    """Whether a source can be read again at little cost, which a pipe cannot."""
     if isinstance(source, str | os.PathLike):
         return str(source) != "-" and file_of(source).is_file()
+    if hasattr(source, "get_all_samples"):  # it would decode everything for every stretch
+        return False
     return not hasattr(source, "read") or _can_seek(source)
 
 
@@ -71,14 +73,17 @@ def open_bytes(source: Any) -> Iterator[BinaryIO]:
             source = io.BytesIO(source)
         elif hasattr(source, "read"):
             _check_open_file(source)
+            if path := _path_of_open_file(source):  # a handle of our own, and so no copy
+                yield stack.enter_context(io.FileIO(path))
+                return
         elif str(source) == "-":
             source = sys.stdin.buffer
         elif row := table_row(source):
-            source = io.BytesIO(row_bytes(*row))
-        elif Path(source).is_dir():
+            source = io.BytesIO(row_bytes(file_of(source), row[1]))
+        elif file_of(source).is_dir():
             raise AudioError("it is a folder, not a recording")
         else:
-            source = stack.enter_context(Path(source).open("rb", buffering=0))
+            source = stack.enter_context(file_of(source).open("rb", buffering=0))
             if source.seekable():
                 yield source
                 return
@@ -104,6 +109,19 @@ def _check_open_file(file: Any) -> None:
         raise AudioError("it is open as text; open it with mode 'rb'")
     if getattr(file, "closed", False):
         raise AudioError("the file has been closed")
+
+
+def _path_of_open_file(file: Any) -> str | None:
+    """The path that a plain, seekable file was opened by, if it still leads to that very file."""
+    with suppress(OSError, AttributeError):
+        plain = isinstance(file, io.BufferedReader | io.FileIO) and isinstance(file.name, str)
+        if (
+            plain
+            and file.seekable()
+            and os.path.samestat(os.fstat(file.fileno()), Path(file.name).stat())
+        ):
+            return file.name
+    return None
 
 
 def _can_seek(file: Any) -> bool:

@@ -6,7 +6,6 @@ import re
 import threading
 from bisect import bisect_right
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -17,10 +16,12 @@ import soundfile
 from spoken_lid.audio.samples import as_float, as_frames, checked_rate
 from spoken_lid.core.files import AnyPath
 from spoken_lid.errors import AudioError
+from spoken_lid.formats.records import audio_column
+from spoken_lid.formats.text import unescape_name
 
 _TABLE_ROW = re.compile(r"(.+\.(?:parquet|pq))#([0-9]+)", re.IGNORECASE | re.DOTALL)
 _BATCH_ROWS = 32
-_READING = threading.Lock()
+_PER_THREAD = threading.local()  # threads work through different runs of rows
 
 
 def table_row(path: AnyPath) -> tuple[Path, int] | None:
@@ -32,7 +33,7 @@ def table_row(path: AnyPath) -> tuple[Path, int] | None:
 def file_of(path: AnyPath) -> Path:
     """The file on disk that holds a recording: itself, or the table that it is a row of."""
     row = table_row(path)
-    return row[0] if row else Path(path)
+    return Path(unescape_name(row[0] if row else path))
 
 
 def row_bytes(table: Path, row: int) -> bytes:
@@ -40,12 +41,14 @@ def row_bytes(table: Path, row: int) -> bytes:
     import pyarrow
 
     status = table.stat()
-    with _READING:
-        try:
-            cell = _cursor(table.resolve(), status.st_size, status.st_mtime_ns).cell(row)
-        except (pyarrow.ArrowException, StopIteration) as error:
-            _cursor.cache_clear()
-            raise AudioError("the table is damaged, or is not Parquet") from error
+    version = table.resolve(), status.st_size, status.st_mtime_ns
+    try:
+        if getattr(_PER_THREAD, "version", None) != version:
+            _PER_THREAD.cursor, _PER_THREAD.version = _Cursor(table), version
+        cell = _PER_THREAD.cursor.cell(row)
+    except (pyarrow.ArrowException, StopIteration) as error:
+        _PER_THREAD.version = None
+        raise AudioError("the table is damaged, or is not Parquet") from error
     if isinstance(cell, dict) and cell.get("array") and cell.get("sampling_rate"):
         samples, rate = as_float(as_frames(np.array(cell["array"]))), cell["sampling_rate"]
         soundfile.write(wav := io.BytesIO(), samples, checked_rate(rate), "FLOAT", format="W64")
@@ -61,13 +64,16 @@ class _Cursor:
     def __init__(self, table: Path) -> None:
         import pyarrow.parquet
 
-        self._file = pyarrow.parquet.ParquetFile(table, buffer_size=1 << 20, pre_buffer=False)
-        self._column = _audio_column(self._file.schema_arrow)
+        file = pyarrow.OSFile(os.fsencode(table))
+        self._file = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+        self._column = audio_column(self._file.schema_arrow)
+        if self._column is None:
+            raise AudioError("the table has no column of audio")
         groups = map(self._file.metadata.row_group, range(self._file.num_row_groups))
         self._starts = list(accumulate((group.num_rows for group in groups), initial=0))
         self._batches: Iterator[Any] = iter(())
         self._group, self._next_row = -1, 0
-        self._recent: dict[int, Any] = {}  # threads ask for rows a little out of order
+        self._recent: dict[int, Any] = {}  # a thread may be handed rows a little out of order
 
     def cell(self, row: int) -> Any:
         if row >= self._starts[-1]:
@@ -84,27 +90,3 @@ class _Cursor:
             self._recent = dict([*kept, *enumerate(cells, self._next_row)])
             self._next_row += len(cells)
         return self._recent[row].as_py()
-
-
-@lru_cache(maxsize=2)
-def _cursor(table: Path, size: int, modified: int) -> _Cursor:
-    return _Cursor(table)
-
-
-def _audio_column(schema: Any) -> str:
-    """The column named "audio", else the first of audio values, else the first of bytes."""
-    from pyarrow import types
-
-    values = [
-        column.name
-        for column in schema
-        if types.is_struct(column.type) and {"bytes", "array"} & {part.name for part in column.type}
-    ]
-    binary = [
-        column.name
-        for column in schema
-        if types.is_binary(column.type) or types.is_large_binary(column.type)
-    ]
-    if not values + binary:
-        raise AudioError("the table has no column of audio")
-    return "audio" if "audio" in values + binary else (values + binary)[0]
