@@ -1,4 +1,4 @@
-"""Build the ready models into the package: ``python scripts/build_ready.py MANIFEST...``.
+"""Build the ready models into the package: ``python -m tools.ready_models MANIFEST...``.
 
 Only the manifests' training rows are used. docs/ready.md describes the speech that they need.
 """
