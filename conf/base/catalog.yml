@@ -254,12 +254,12 @@ added_corpus:
 "{name}.sessions@table":
   type: spoken_lid.project.datasets.TableDataset
   filepath: ${globals:experiment}/03_primary/{name}/sessions.parquet
-  metadata: *primary
+  metadata: *feature
 
 "{name}.sessions@arrays":
   type: spoken_lid.project.datasets.SessionsDataset
   filepath: ${globals:experiment}/03_primary/{name}/sessions.parquet
-  metadata: *primary
+  metadata: *feature
 
 "{name}.record_paths":
   type: spoken_lid.project.datasets.JsonDataset
