@@ -9,7 +9,11 @@ from spoken_lid.project.training import run_pipeline
 @pytest.fixture(scope="module")
 def discs(tmp_path_factory, small):
     folders = write_ldc_trees(tmp_path_factory.mktemp("discs"))
-    return small | {f"ldc.{name}": str(folder) for name, folder in folders.items()}
+    return (
+        small
+        | {"augment.copies": "crop"}
+        | {f"ldc.{name}": str(folder) for name, folder in folders.items()}
+    )
 
 
 def findings(folder, name):

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from kedro.io import DataCatalog, MemoryDataset
 from kedro.runner import ParallelRunner, ThreadRunner
@@ -18,7 +19,7 @@ from spoken_lid.errors import ParameterError
 from spoken_lid.parameters.root import nest
 from spoken_lid.pipeline_registry import register_pipelines
 from spoken_lid.project.configuration import ExperimentConfigLoader
-from spoken_lid.project.training import run_pipeline, train_model
+from spoken_lid.project.training import run_pipeline, train, train_model
 from spoken_lid.scoring.calibration import Calibration
 
 CONF = Path(__file__).parents[2] / "conf"
@@ -131,3 +132,22 @@ def test_a_size_for_one_language_names_its_own_experiment():
         return ExperimentConfigLoader(str(CONF), None, changes).parameters.experiment
 
     assert len({name(), name(en=64), name(en=32)}) == 3
+
+
+def test_a_corpus_named_in_the_catalog_is_not_replaced_by_the_demo(quick, few, tmp_path):
+    (tmp_path / "mine").mkdir()
+    entry = {
+        "type": "spoken_lid.project.datasets.CorpusDataset",
+        "location": quick.pop("corpus.path"),
+    }
+    (tmp_path / "mine/catalog.json").write_text(json.dumps({"corpus": entry}))
+    folder = run_pipeline("sdc_vsm", quick, str(tmp_path / "mine"), to_outputs=["manifest"])
+    assert pd.read_parquet(folder / "02_intermediate/manifest.parquet")["path"].tolist() == list(
+        few["path"]
+    )
+
+
+def test_train_fuses_the_systems_that_the_parameters_list(quick):
+    quick |= {"fusion.systems": "sdc_vsm+gmm_ubm", "gmm_ubm.components": 8}
+    model = train(quick["corpus.path"], parameters=quick).model
+    assert [system.name for system in model.systems] == ["sdc_vsm", "gmm_ubm"]

@@ -7,6 +7,7 @@ import sys
 import time
 import uuid
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
@@ -60,12 +61,13 @@ def _definitions(value: Any) -> Iterator[Any]:
 def _file_of(module: str) -> Path | None:
     """Where a module's source is. This imports nothing."""
     top, *rest = module.split(".")
-    if top in sys.modules:
-        loaded = vars(sys.modules[top])
-        origin, folders = loaded.get("__file__"), loaded.get("__path__")
+    origin = folders = None
+    if loaded := sys.modules.get(top):
+        origin, folders = vars(loaded).get("__file__"), vars(loaded).get("__path__")
     else:
-        spec = find_spec(top)
-        origin, folders = (spec.origin, spec.submodule_search_locations) if spec else (None, None)
+        with suppress(ImportError):  # as from an import hook that forbids the package
+            if spec := find_spec(top):
+                origin, folders = spec.origin, spec.submodule_search_locations
     places = [Path(folder, *rest) for folder in folders or ()]
     files = [file for place in places for file in (place / "__init__.py", Path(f"{place}.py"))]
     if origin and not rest:

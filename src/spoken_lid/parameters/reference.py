@@ -23,6 +23,11 @@ Set any of these with `--params block.key=value,other.key=value`, or in the `par
 [environment](experiments.md#environments). Join the items of a list with `+`. All are checked
 before any work starts. `make docs` writes this page from the typed settings.
 """
+_MOST_USED = (
+    *("corpus.path", "corpus.subfolders", "corpus.target", "encoder.model", "augment.copies"),
+    *("out_of_set.corpus", "ensemble.strategy", "fusion.systems"),
+    *("experiment", "data_dir", "workers", "device"),
+)
 _BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 
 
@@ -47,18 +52,24 @@ def parameters_file() -> str:
 
 
 def parameters_page() -> str:
-    sections = [_INTRODUCTION]
+    sections, cells = [], {}
     for name, block, fields in _blocks():
         values, schema = block.model_dump(mode="json"), block.model_json_schema()["properties"]
-        rows = [
-            f"| `{key}` | `{json.dumps(values[key])}` | {_allowed(schema[key])} "
-            f"| {field.description} |"
+        own = {
+            key: f"`{json.dumps(values[key])}` | {_allowed(schema[key])} | {field.description}"
             for key, field in fields.items()
-        ]
-        heading = f"## `{name}`" if name else "## Top level"
-        table = ["| Key | Default | Allowed | Meaning |", "|---|---|---|---|", *rows]
-        sections.append("\n".join([heading, "", inspect.getdoc(block) or "", "", *table, ""]))
-    return "\n".join(sections)
+        }
+        cells |= {f"{name}.{key}".lstrip("."): text for key, text in own.items()}
+        sections.append(_section(f"`{name}`" if name else "Top level", inspect.getdoc(block), own))
+    most_used = {key: cells[key] for key in _MOST_USED}
+    first = _section("The most used", "Most runs need no others.", most_used)
+    return "\n".join([_INTRODUCTION, first, *sections])
+
+
+def _section(heading: str, text: str | None, cells: dict[str, str]) -> str:
+    rows = [f"| `{key}` | {rest} |" for key, rest in cells.items()]
+    table = ["| Key | Default | Allowed | Meaning |", "|---|---|---|---|", *rows]
+    return "\n".join([f"## {heading}", "", text or "", "", *table, ""])
 
 
 def _allowed(schema: dict[str, Any]) -> str:

@@ -22,12 +22,12 @@ class Run:
 
     parameters: Parameters
     has_ldc_catalog: bool = False
+    has_corpus: bool = False
+    """Whether the catalog's ``corpus`` has a location, from corpus.path or its own."""
 
     @property
     def source(self) -> str:
-        return (
-            "ldc" if self.has_ldc_catalog else "corpus" if self.parameters.corpus.path else "demo"
-        )
+        return "ldc" if self.has_ldc_catalog else "corpus" if self.has_corpus else "demo"
 
     @property
     def warnings(self) -> list[str]:

@@ -44,7 +44,9 @@ class ExperimentConfigLoader(OmegaConfigLoader):
             names = env.split(",") if env else ["local"] * (conf / "local").is_dir()
             self.folders = [_find_env(conf, name.strip()) for name in ["base", *names]]
             self._load()
-        run = Run(self.parameters, has_ldc_catalog="callfriend" in self["catalog"])
+        # An entry of the user's own type may have no location, and is a corpus all the same.
+        has_corpus = ("location", None) not in self["catalog"]["corpus"].items()
+        run = Run(self.parameters, "callfriend" in self["catalog"], has_corpus)
         _check_together(run)
         # Not in a hook, as kedro-viz runs none. Kedro then registers the pipelines anew.
         ExperimentConfigLoader.latest_run = run

@@ -1,6 +1,7 @@
 """Whether the files that a run takes from earlier runs exist, and still belong together."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,9 @@ class Lineage:
 
     def __init__(self, folder: Path) -> None:
         self.path = folder / ".lineage.json"
-        saved = json.loads(self.path.read_bytes()) if self.path.is_file() else {}
+        saved = {}
+        with suppress(FileNotFoundError, ValueError):
+            saved = json.loads(self.path.read_bytes())
         self.tables: dict[str, str] = saved.get("tables", {})
         self.datasets: dict[str, dict[str, str]] = saved.get("datasets", {})
 

@@ -74,6 +74,7 @@ def train_model(
         check_destination(out, replaceable=storage.is_stored)
     with training(corpus, systems, parameters, env) as run:
         if out is not None:
+            check_destination(out, replaceable=storage.is_stored)  # hours may have passed
             with atomic_path(out) as scratch:
                 shutil.copyfile(run.model, scratch)
         return run.model
@@ -101,7 +102,9 @@ def training(
     check_systems(names)
     if values.get("grow.model") and names:
         raise ParameterError("a model that is added to keeps its own system, so name none")
-    names = names or ["grow" if values.get("grow.model") else DEFAULT_SYSTEM]
+    if not names:
+        fused = "fusion" if "fusion.systems" in values else DEFAULT_SYSTEM
+        names = ["grow" if values.get("grow.model") else fused]
     if corpus is not None:
         values["corpus.path"] = _corpus_path(corpus, values, env)
     if len(names) > 1:

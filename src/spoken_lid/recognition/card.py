@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Annotated, Any
@@ -37,11 +37,15 @@ class ModelCard(Stored, tag="model_card"):
         return np.isin(digests, self.recordings) & (digests != 0)
 
 
-def recording_digests(recordings: Iterable[Recording]) -> Array:
+def recording_digests(
+    recordings: Iterable[Recording], known: Mapping[Any, str] | None = None
+) -> Array:
     """(recordings,) uint64 digests of the file's bytes and the part used; 0 if there is no file.
 
     A digest tells whether a recording that one already has is the same. It holds nothing of the
     recording's name, speaker, language or sound.
+
+    ``known`` has any `source_digest` already made, by path.
     """
     digest_of = cache(source_digest)  # many stretches may share a file
 
@@ -49,7 +53,7 @@ def recording_digests(recordings: Iterable[Recording]) -> Array:
         if not isinstance(recording.source, str | os.PathLike | bytes):
             return 0
         try:
-            content = digest_of(recording.source)
+            content = (known or {}).get(recording.source) or digest_of(recording.source)
         except (AudioError, OSError):
             return 0
         # Models hold these digests, so this text must never change.
