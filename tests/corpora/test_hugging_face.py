@@ -68,6 +68,14 @@ def test_a_table_in_one_language_s_folder_does_not_hide_the_others(put, tmp_path
     assert rows(read_corpus(tmp_path), "language") == [("a.wav", "de"), ("b.wav", "fr")]
 
 
+def test_a_table_that_cannot_be_read_matters_only_if_it_is_a_manifest(put, tmp_path):
+    put("de/a.wav"), put("fr/b.wav"), put("fr/metadata.csv", "b|été\n", "latin-1")
+    assert len(read_corpus(tmp_path)) == 2
+    put("fr/metadata.csv", "file_name,language\nb.wav,français\n", "latin-1")
+    with pytest.raises(CorpusError, match=r"metadata\.csv, line 2: this is not UTF-8"):
+        read_corpus(tmp_path)
+
+
 def test_parquet_shards_with_class_labels(dataset, clips, tmp_path):
     dataset.select([0, 1]).to_parquet(tmp_path / "hub/data/train-00000-of-00001.parquet")
     dataset.select([2, 3]).to_parquet(tmp_path / "hub/data/test-00000-of-00001.parquet")

@@ -90,6 +90,8 @@ def test_a_file_name_that_is_not_utf_8(put, sound, tmp_path):
     sound("b.wav").rename(tmp_path / "fran\udce7ais/caf\udce9.wav")
     manifest = read_corpus(tmp_path)
     assert rows(manifest, "language")[1] == (r"caf\xe9.wav", r"fran\xe7ais")
+    assert len(check_corpus(manifest).usable) == 2
+    assert CliRunner().invoke(check, [str(tmp_path), "--quick"]).exit_code == 0
     manifest.to_csv(tmp_path / "again.csv", index=False)
     assert read_corpus(tmp_path / "again.csv")["path"].equals(manifest["path"])
 
@@ -143,3 +145,13 @@ def test_what_is_passed_over_is_named(put, tmp_path, caplog, files, warning):
         put(name, text)
     read_corpus(tmp_path)
     assert re.search(warning, caplog.text)
+
+
+def test_samples_with_a_thousands_point_are_not_seconds(put):
+    with pytest.raises(CorpusError, match=r"line 2: stop '16\.000' may be thousands of samples"):
+        read_corpus(put("m.csv", "wav,lang,duration,start,stop\na.wav,de,1.0,8.000,16.000\n"))
+
+
+def test_padding_after_a_label_makes_no_new_language(put):
+    manifest = read_corpus(put("m.csv", "path,language\na.wav,de\0\0\nb.wav,de\n"))
+    assert manifest["language"].tolist() == ["de", "de"]

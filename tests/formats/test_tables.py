@@ -129,3 +129,8 @@ def test_stray_quotation_marks_in_csv_are_refused_and_real_ones_are_not(put):
     for mark in ",\t":
         path = put("t.csv", f'path{mark}text\na.wav{mark}"one, ""two""\nthree, four"\n')
         assert read_table(path)["text"].tolist() == ['one, "two"\nthree, four']
+
+
+def test_a_table_that_quotes_its_header_quotes_everything(put):
+    path = put("t.tsv", '"path"\t"text"\n"a.wav"\t"""Yes"""\n')
+    assert read_table(path, quoted=False).to_numpy().tolist() == [["a.wav", '"Yes"']]

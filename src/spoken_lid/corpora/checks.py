@@ -1,4 +1,4 @@
-"""Everything that can be found wrong with a corpus before any work is done on it."""
+"""Checking a corpus for unreadable audio, leaks between splits and classes too small to train."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -274,7 +274,7 @@ def _scarce(rows: pd.DataFrame, seconds: pd.Series) -> Iterator[Problem]:
 
 
 def _telling_rates(rows: pd.DataFrame, rates: pd.Series) -> Iterator[Problem]:
-    """A sample rate that most of one language has and another all but lacks."""
+    """Warn of a sample rate that is common in one language and rare in another."""
     train = rows["split"] == "train"
     shares = pd.crosstab(rows["language"][train], rates[train], normalize="index")
     for rate, share in shares.items():

@@ -1,4 +1,4 @@
-"""The one table that every layout is read into."""
+"""The manifest: a table with a row for each recording, into which every layout is read."""
 
 import unicodedata
 from collections import Counter
@@ -64,7 +64,7 @@ def build_manifest(rows: pd.DataFrame | Iterable[Row]) -> pd.DataFrame:
 
 
 def label_key(label: str) -> str:
-    """What is left of a label without its case, spacing, Unicode form and final full stop."""
+    """A label for comparing: its case, spacing, Unicode form and final full stop do not count."""
     key = _tidy(unicodedata.normalize("NFKC", label)).casefold()
     return key.removesuffix(".") or key
 
@@ -102,7 +102,7 @@ def some_of(names: Iterable[object], limit: int = 5) -> str:
 
 
 def _tidy(label: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", label).split())
+    return " ".join(unicodedata.normalize("NFC", label).replace("\0", "").split())
 
 
 def _one_spelling(labels: pd.Series) -> pd.Series:

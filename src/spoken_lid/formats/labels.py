@@ -262,7 +262,10 @@ def _timed(path: Path, labels: list[str], times: Array) -> PhoneString:
 
 
 def _bare_phones(strings: dict[LabelKey, PhoneString]) -> dict[LabelKey, PhoneString]:
-    """Remove marks that most of the inventory carries; SAMPA's lone t_S is a phone."""
+    """Remove triphone contexts and word positions, but only if the phone set uses them throughout.
+
+    In SAMPA, t_S is a phone, and not a "t" that forms a word.
+    """
     inventory = {label for phones in strings.values() for label in phones.labels}
     bare = {label: label for label in inventory}
     if sum(bool(_TRIPHONE.fullmatch(label)) for label in inventory) * 4 > len(inventory):

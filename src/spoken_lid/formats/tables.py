@@ -81,7 +81,7 @@ def read_table(
     The header is the first row that names the ``required`` columns. Its names are put in lower
     case with underscores, up to any colon; ``aliases`` maps other names to those that it lacks.
     The index holds line numbers, and ``attrs["headers"]`` maps each name to its spelling as typed.
-    Without ``quoted``, a quotation mark is a character like any other.
+    Without ``quoted``, a quotation mark is a character like any other, unless the header has some.
     """
     cells = read_cells(Path(path), required, aliases or {}, quoted=quoted)
     return tabulate(cells, required, aliases or {})
@@ -277,6 +277,9 @@ def _text_rows(
             strict=True,
         )
 
+    # A program that puts quotes around the header's names is careful with all of them.
+    quotes_all = lines[title_lines].startswith('"')
+    quoted = quoted or quotes_all
     done = first = title_lines
     rows, width = reader(first, quoted), 0
     while done < len(lines):
@@ -287,7 +290,7 @@ def _text_rows(
             if '"' in lines[line - 1] and _swallows_cells(row, lines[line - 1], delimiter, width):
                 raise csv.Error("the cell would swallow those after it")
         except csv.Error as error:
-            if delimiter != "\t" or not quoted or len(lines[line - 1]) > csv.field_size_limit():
+            if delimiter != "\t" or quotes_all or len(lines[line - 1]) > csv.field_size_limit():
                 raise CorpusError(
                     f"{path}, line {line}: a quotation mark is not closed at the end of its cell "
                     f"({error}); close it, or double it if it is part of the text"

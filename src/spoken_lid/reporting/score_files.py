@@ -249,7 +249,11 @@ def _spread(
 
 
 def _guess_kind(source: str, scores: pd.DataFrame, unknown: pd.Series | None) -> str:
-    """Probabilities keep to a range, and detection ratios to a sum; log-likelihoods do neither."""
+    """Tell the kind of scores from their values.
+
+    Probabilities lie between 0 and 1 (or add up to 100), and the posteriors that detection ratios
+    imply add up to 1. Anything else is taken for log-likelihoods.
+    """
     values = scores.to_numpy()
     totals = values.sum(axis=1) + (0 if unknown is None else unknown.to_numpy())
     in_per_cent = (np.abs(totals[totals > 0] - 100) < 2).all()

@@ -99,7 +99,7 @@ def read_callfriend(folder: AnyPath) -> pd.DataFrame:
 
 
 def dialect_of(language: str, names: tuple[str, ...]) -> str:
-    """The dialect that the last telling name stands for, or ""."""
+    """The dialect that the last of these names to mention one stands for, or ""."""
     for name in reversed(names):
         for dialect, pattern in _DIALECTS.get(language, {}).items():
             if re.search(pattern, name.lower()):

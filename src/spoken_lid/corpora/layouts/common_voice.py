@@ -37,7 +37,9 @@ def list_clips(request: Request, parts: list[pd.DataFrame]) -> Listing:
 
 def _tables(tree: Tree) -> list[Path]:
     tables = tree.named(r".+\.tsv" if tree.is_file else r"(train|dev|test|validated)\.tsv")
-    headers = {path: set(first_line(path).lstrip(b"\xef\xbb\xbf").split()) for path in tables}
+    headers = {
+        path: set(first_line(path).translate(None, b'\xef\xbb\xbf"').split()) for path in tables
+    }
     return [
         path
         for path, names in headers.items()

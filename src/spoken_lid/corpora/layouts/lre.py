@@ -133,7 +133,7 @@ def _segment(audio: dict[str, Path], expected_in: Path, segment: str, language: 
 
 
 def _side(call: str, side: str, source: str, sex: str) -> Row:
-    """The side names the speaker only: the segments are mono."""
+    """The side of the call names the speaker. It is not a channel, as the segments are mono."""
     return {
         "recording": call.lower(),
         "speaker": f"{call.lower()}_{side[0].upper()}",

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
@@ -14,7 +13,7 @@ from spoken_lid.corpora.columns import ALIASES
 from spoken_lid.corpora.layouts.times import NO_NUMBER, with_times
 from spoken_lid.corpora.listing import Listing, Request
 from spoken_lid.corpora.manifest import SPLIT_NAMES, build_manifest, translate
-from spoken_lid.corpora.paths import SPLIT_WORDS, locate, split_in_name
+from spoken_lid.corpora.paths import SPLIT_WORDS, first_line, locate, split_in_name
 from spoken_lid.errors import CorpusError
 from spoken_lid.formats import records
 from spoken_lid.formats.labels import is_label_file
@@ -62,12 +61,12 @@ def read(request: Request) -> Listing:
 
 def _tables_in(request: Request) -> list[Path]:
     """The tables that describe a folder. Other tables may lie in it, such as lists of speakers."""
-    tree, required = request.tree, _required(request.labelled)
+    tree = request.tree
     usual = tree.named(_USUAL_NAMES)
-    if found := [p for p in usual if p.parent == tree.root and _has_columns(p, required)]:
+    if found := [p for p in usual if p.parent == tree.root and _has_columns(p, request)]:
         return found
     # A Hugging Face audio folder has a table in each split's folder.
-    found = [p for p in usual if p.parent != tree.root and _has_columns(p, required)]
+    found = [p for p in usual if p.parent != tree.root and _has_columns(p, request)]
     described, folders = {path.parent for path in found}, {file.parent for file in tree.audio}
     if found and not any(described.isdisjoint([folder, *folder.parents]) for folder in folders):
         return found
@@ -75,16 +74,24 @@ def _tables_in(request: Request) -> list[Path]:
     return [path for path in shards if records.audio_column(records.parquet_schema(path))]
 
 
-def _has_columns(path: Path, required: Sequence[str]) -> bool:
-    is_json = table_kind(path) == "json"
-    # A file such as metadata.json may hold anything.
-    with suppress(CorpusError if is_json else MissingColumnError):
+def _has_columns(path: Path, request: Request) -> bool:
+    required, is_json = _required(request.labelled), table_kind(path) == "json"
+    try:
         if is_json:
             cells = records.record_cells("", islice(records.read_json(path), _ROWS_TO_SNIFF))
         else:
             cells = read_cells(path, required, ALIASES)
         return bool(column_names(cells, required, ALIASES))
-    return False
+    except MissingColumnError:
+        return False
+    except CorpusError:
+        # A metadata.json, or a table of transcripts in a subfolder, may hold anything.
+        is_main_table = request.labelled and path.parent == request.tree.root and not is_json
+        if is_main_table or re.search(
+            rb"(?i)(?=.*(path|file))(?=.*(lang|label))", first_line(path)[:500]
+        ):
+            raise
+        return False
 
 
 def _required(labelled: bool) -> tuple[str, ...]:
@@ -129,7 +136,7 @@ def list_cells(
     if labelled:
         refuse(table["language"], table["language"] == "", "is empty; fill it in or delete the row")
     table["fault"] = _path_faults(typed)
-    find = cache(partial(locate, folders=folders))
+    find = lru_cache(1000)(partial(locate, folders=folders))  # a file's stretches lie together
     table["path"] = [
         path if fault or path.startswith(f"{cells.source}#") else find(path)
         for path, fault in zip(typed.tolist(), table["fault"].tolist(), strict=True)
@@ -144,7 +151,7 @@ def list_cells(
         table["channel"] = _parse_channels(table["channel"])
     if headers["path"] == "audio_filepath" and "offset" in table and "duration" in table:
         # To NeMo, no offset is the beginning, and a duration of 0 is all the rest.
-        table["offset"] = table["offset"].replace("", "0")
+        table["offset"] = table["offset"].str.lower().replace(NO_NUMBER).replace("", "0")
         table["duration"] = table["duration"].replace("0", "")
     # Beside an audio value, a name like begin_time says where it was cut from a longer recording.
     timed = with_times(table, other_names=not cells.audio)

@@ -40,7 +40,7 @@ class TierLayout:
     parsers: dict[str, Callable[[Path], Annotation]]
 
     def matches(self, request: Request) -> bool:
-        """Mere transcripts beside audio that is sorted into folders do not make this layout."""
+        """Annotations without a language tier are transcripts, if the audio is in subfolders."""
         tree, files = request.tree, self._files(request.tree)
         if not files or tree.is_file or request.settings.tier:
             return bool(files)

@@ -95,6 +95,9 @@ def _ticks_per_second(
 ) -> pd.Series | float:
     """SpeechBrain counts start and stop in samples, and only the duration in seconds."""
     ratios = ((times["end"] - times["start"]) / lengths[lengths > 0]).dropna()
+    if np.isclose(1000 * ratios.median(), _TICK_RATES[2:], rtol=1e-3).any():
+        complaint = "may be thousands of samples, by the duration; write it without a point"
+        refuse(typed_ends, typed_ends.str.fullmatch(r"\d{1,3}\.\d{3}"), complaint)
     if not ratios.median() > _NOT_SECONDS:
         return 1.0
     for rate in _TICK_RATES:
