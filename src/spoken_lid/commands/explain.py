@@ -1,12 +1,16 @@
 """Commands that show what a phonotactic model hears, and why it decides as it does."""
 
+from collections.abc import Collection
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
 from spoken_lid.commands import options
 from spoken_lid.commands.identify import load_recognizer
-from spoken_lid.errors import ParameterError
+from spoken_lid.commands.inputs import Selection
+from spoken_lid.errors import CorpusError, ParameterError
 
 
 @click.command()
@@ -43,6 +47,7 @@ def explain(
 )
 @click.option("--recognizer", "only", metavar="NAME", help="Decode with this recognizer alone.")
 @click.option("--channel", type=click.IntRange(0), help="One channel, counted from 0.")
+@click.option("--overwrite", is_flag=True, help="Replace files in --out that are not our own.")
 def tokenize(
     model: str,
     audio: tuple[str, ...],
@@ -50,6 +55,7 @@ def tokenize(
     kind: str,
     only: str | None,
     channel: int | None,
+    overwrite: bool,
 ) -> None:
     """Write the phone strings that a model's recognizers hear.
 
@@ -57,13 +63,15 @@ def tokenize(
     strings go to standard output.
     """
     from spoken_lid.audio.recording import Recording
-    from spoken_lid.core.files import write_text
+    from spoken_lid.core.files import check_destination, write_text
     from spoken_lid.formats import labels
     from spoken_lid.recognition.transcription import Transcriber
 
     transcriber = Transcriber.load(model)
     names = [name for name in transcriber.names if only in (None, name)]
-    paths = options.expand_folders(audio)
+    paths, unreadable = Selection(None, None, None, None).search(audio)
+    for folder, cause in unreadable.items():
+        raise CorpusError(f"{folder}: {cause}")
     if not names or (not out and len(names) > 1):
         raise ParameterError(
             f"give --out FOLDER, or --recognizer with one of {', '.join(transcriber.names)}"
@@ -77,27 +85,53 @@ def tokenize(
         raise ParameterError(
             f"labels go by file name, which {twins[0]} and {twins[1]} share; tokenize them apart"
         )
-    heard = [transcriber.transcribe(Recording(path, channel=channel)) for path in paths]
-    side = -1 if channel is None else channel
+    keys = [labels.LabelKey(stem, -1 if channel is None else channel) for stem in stems]
+    files = {name: _label_files(name, keys, kind) for name in names}
+    inventories = {
+        name: each.inventories[name] for each in transcriber.sets for name in each.inventories
+    }
+    for name in names if out else []:
+        is_ours = partial(_is_tokenized, kind=kind, phones=inventories[name])
+        for file in files[name]:
+            check_destination(Path(out or "", file), replaceable=bool if overwrite else is_ours)
+    heard = {
+        key: transcriber.transcribe(Recording(path, channel=channel))
+        for key, path in zip(keys, paths, strict=True)
+    }
     for name in names:
-        strings = {
-            labels.LabelKey(stem, side): each[name] for stem, each in zip(stems, heard, strict=True)
-        }
-        plain = "".join(c if c.isalnum() or c in "+-_" else "_" for c in name)
-        if kind == "rec":
-            suffix = "" if channel is None else f"_{chr(ord('A') + channel)}"
-            texts = {
-                f"{plain}/{key.name}{suffix}.rec": labels.format_rec(s)
-                for key, s in strings.items()
-            }
-        else:
-            texts = {
-                f"{plain}.{kind}": (labels.format_mlf if kind == "mlf" else labels.format_ctm)(
-                    strings
-                )
-            }
-        for file, text in texts.items():
+        for file, own in files[name].items():
+            text = _format({key: heard[key][name] for key in own}, kind)
             if out:
                 write_text(out / file, text)
             else:
                 click.echo(text, nl=False)
+
+
+def _label_files(recognizer: str, keys: list[Any], kind: str) -> dict[str, list[Any]]:
+    """The name of each file of one recognizer, with the keys of the recordings in it."""
+    plain = "".join(c if c.isalnum() or c in "+-_" else "_" for c in recognizer)
+    if kind != "rec":
+        return {f"{plain}.{kind}": keys}
+    side = "" if keys[0].channel < 0 else f"_{chr(ord('A') + keys[0].channel)}"
+    return {f"{plain}/{key.name}{side}.rec": [key] for key in keys}
+
+
+def _format(strings: dict[Any, Any], kind: str) -> str:
+    from spoken_lid.formats import labels
+
+    if kind == "rec":
+        return "".join(map(labels.format_rec, strings.values()))
+    return (labels.format_mlf if kind == "mlf" else labels.format_ctm)(strings)
+
+
+def _is_tokenized(path: Path, kind: str, phones: Collection[str]) -> bool:
+    """Whether a file holds this recognizer's phones alone, laid out just as we write them."""
+    from spoken_lid.formats.labels import read_labels
+
+    try:
+        strings = read_labels(path)
+        is_our_layout = _format(strings, kind).encode() == path.read_bytes()
+    except CorpusError:
+        return False
+    heard = {label for each in strings.values() for label in each.labels}
+    return is_our_layout and heard <= set(phones)

@@ -2,13 +2,10 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
-
-from spoken_lid.errors import CorpusError
 
 
 def split_commas(
@@ -118,16 +115,3 @@ phones = click.option(
     metavar="FILE",
     help="For a model trained on imported phone strings: an MLF, CTM or folder a recognizer.",
 )
-
-
-def expand_folders(paths: Iterable[str]) -> list[str]:
-    """The paths, with each folder replaced by the audio files in it."""
-    from spoken_lid.audio import find_audio
-
-    expanded = []
-    for path in paths:
-        found = list(map(str, find_audio(path).files)) if path and Path(path).is_dir() else [path]
-        if not found:
-            raise CorpusError(f"{path} holds no audio files")
-        expanded += found
-    return expanded
