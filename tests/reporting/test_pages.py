@@ -88,7 +88,8 @@ def test_figures_also_draw_outside_the_report(make_trials):
     ],
 )
 def test_odd_test_sets_still_get_a_report(make_trials, columns, expected):
-    assert expected in render_report(RunSummary("", {"s": make_trials(**columns)}), resamples=10)
+    page = render_report(RunSummary("", {"s": make_trials(**columns)}), resamples=10)
+    assert expected in page.html
 
 
 def test_breakdowns_count_the_errors():
@@ -106,7 +107,7 @@ def test_breakdowns_count_the_errors():
     groups = breakdowns.errors_by_group(decided)
     assert groups["Language"]["rate"].to_dict() == {"en": 1, "de": 0.5}
     assert groups["Gender"]["errors"].to_dict() == {"female": 2, "male": 0}
-    assert breakdowns.confident_mistakes(decided)["name"].tolist() == ["en/3.wav", "de/2.wav"]
+    assert breakdowns.confident_mistakes(decided)["path"].tolist() == ["/c/en/3.wav", "/c/de/2.wav"]
 
 
 def test_partitions_in_words():

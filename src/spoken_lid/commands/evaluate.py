@@ -1,48 +1,81 @@
 """Commands that measure a model, or any system's scores."""
 
 import logging
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
 from spoken_lid.commands import options
 from spoken_lid.commands.identify import load_recognizer
-from spoken_lid.errors import ParameterError
 
 logger = logging.getLogger(__name__)
+
+
+def report_options(command: Callable[..., None]) -> Callable[..., None]:
+    """--report, and the two flags that `report_parameters` reads."""
+    for option in (
+        click.option("--show-names", is_flag=True, help="Show full paths and speakers in it."),
+        click.option("--embed-audio", is_flag=True, help="Put the listed recordings' audio in it."),
+        click.option("--report", type=Path, metavar="FILE.html", help="Also write a report."),
+    ):
+        command = option(command)
+    return command
+
+
+def report_parameters(**flags: bool) -> dict[str, Any]:
+    return {f"report.{name}": True for name, is_set in flags.items() if is_set}
 
 
 @click.command()
 @click.argument("model")
 @click.argument("corpus")
-@click.option("--report", type=Path, metavar="FILE.html", help="Also write a full report.")
+@click.option(
+    "--languages",
+    multiple=True,
+    callback=options.split_commas,
+    metavar="en,de",
+    help="Narrow the candidates.  [default: all of the model's]",
+)
+@report_options
+@options.params
 @options.phones
 @options.workers
 @options.device
 def evaluate(
     model: str,
     corpus: str,
+    languages: list[str] | None,
     report: Path | None,
+    params: dict[str, Any],
     phones: tuple[str, ...],
     workers: int | None,
     device: str,
+    **report_flags: bool,
 ) -> None:
-    """Score a model on a corpus's test rows, or on all of them if it has none."""
+    """Score a model on a corpus's test rows, or on all of them if it has none.
+
+    The corpus is read with the corpus.* parameters that trained the model; --params changes them.
+    """
     from spoken_lid.core.arrays import use_device
     from spoken_lid.reporting.evaluation import evaluate_corpus
+    from spoken_lid.reporting.pages import check_page_destination
+    from spoken_lid.reporting.report import write_report
     from spoken_lid.reporting.results import format_results, results_table
 
-    if report and (report.is_dir() or (report.exists() and report.suffix.lower() != ".html")):
-        raise ParameterError(f"{report} is not an HTML file and would be lost; choose another name")
-    recognizer = load_recognizer(model, phones)
+    if report:
+        check_page_destination(report)
+    recognizer, name = load_recognizer(model, phones), Path(model).stem
+    params |= report_parameters(**report_flags)
     with use_device(device):
-        run = evaluate_corpus(recognizer, corpus, name=Path(model).stem, workers=workers)
+        run = evaluate_corpus(
+            recognizer, corpus, params, name=name, languages=languages, workers=workers
+        )
     click.echo(format_results(results_table(run.trials)))
     for note in run.notes[len(recognizer.model.warnings) :]:
         logger.warning(note)
     if report:
-        from spoken_lid.reporting.report import write_report
-
         write_report(run, report)
         click.echo(f"Report: {report}")
 

@@ -1,7 +1,5 @@
 """Error analysis of one system: its decisions, its confusion matrix, and errors by group."""
 
-from pathlib import PurePath
-
 import numpy as np
 import pandas as pd
 
@@ -67,11 +65,9 @@ def errors_by_group(decided: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 def confident_mistakes(decided: pd.DataFrame, count: int = 15) -> pd.DataFrame:
-    """The wrong `decisions` of highest probability, with ``name``: the file and its folder."""
+    """The wrong `decisions` of highest probability."""
     mistakes = decided[decided["wrong"] & (decided["answer"] != NO_ANSWER)]
-    mistakes = mistakes.nlargest(count, "probability")
-    paths = text_column(mistakes, "path")
-    return mistakes.assign(name=["/".join(PurePath(path).parts[-2:]) for path in paths])
+    return mistakes.nlargest(count, "probability")
 
 
 def partitions_in_words(partitions: pd.DataFrame) -> list[str]:

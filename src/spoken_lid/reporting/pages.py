@@ -3,14 +3,39 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from spoken_lid.core.files import AnyPath, check_destination, write_text
 from spoken_lid.reporting.figures import to_svg
+from spoken_lid.reporting.playlist import Playlist
 from spoken_lid.reporting.results import format_interval
 from spoken_lid.reporting.trials import METRICS
+
+
+@dataclass(frozen=True)
+class Page:
+    """A page, and the recordings that it plays."""
+
+    html: str
+    playlist: Playlist
+
+    def save(self, path: AnyPath) -> None:
+        write_text(path, self.html)
+        self.playlist.save(path)
+
+
+def check_page_destination(path: AnyPath) -> None:
+    """Refuse to write a page over anything but an earlier page of ours."""
+
+    def is_our_page(file: Path) -> bool:
+        with file.open("rb") as stream:
+            return b'<p class="brand">spoken-lid</p>' in stream.read(2**16)
+
+    check_destination(path, replaceable=is_our_page)
 
 
 @dataclass(frozen=True)

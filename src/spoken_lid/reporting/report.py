@@ -1,4 +1,4 @@
-"""The report of one run: a single HTML file that needs nothing else to open."""
+"""The report of one run, as a single HTML file."""
 
 import platform
 from collections.abc import Mapping, Sequence
@@ -9,11 +9,13 @@ from typing import Any
 
 import pandas as pd
 
-from spoken_lid.core.files import AnyPath, write_text
+from spoken_lid.core.files import AnyPath
 from spoken_lid.errors import ParameterError
+from spoken_lid.parameters.report import ReportSettings
 from spoken_lid.reporting import breakdowns, figures
 from spoken_lid.reporting.compare import flat_parameters
-from spoken_lid.reporting.pages import Cell, measured, render
+from spoken_lid.reporting.pages import Cell, Page, check_page_destination, measured, render
+from spoken_lid.reporting.playlist import Playlist
 from spoken_lid.reporting.results import results_table, shown_columns
 from spoken_lid.reporting.trials import METRICS, condition_name, scored_languages
 
@@ -33,14 +35,17 @@ class RunSummary:
     partitions: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # by system
     parameters: Mapping[str, Any] = field(default_factory=dict)
     timings: Mapping[str, float] = field(default_factory=dict)  # seconds
+    corpus: AnyPath | None = None  # paths are shown relative to it
+    settings: ReportSettings = field(default_factory=ReportSettings)
 
 
 def write_report(run: RunSummary, path: AnyPath) -> None:
-    """Write `render_report`'s page atomically."""
-    write_text(path, render_report(run))
+    """Write the report. It may replace an earlier report, but no other file."""
+    check_page_destination(path)
+    render_report(run).save(path)
 
 
-def render_report(run: RunSummary, *, resamples: int | None = None, seed: int = 0) -> str:
+def render_report(run: RunSummary, *, resamples: int | None = None, seed: int = 0) -> Page:
     """The page. ``resamples`` defaults to 1,000, falling to 200 as the scores grow many."""
     if not run.trials or not all(len(trials) for trials in run.trials.values()):
         raise ParameterError("a report needs at least one scored recording for every system")
@@ -53,7 +58,9 @@ def render_report(run: RunSummary, *, resamples: int | None = None, seed: int = 
     own = table[table["system"] == system]
     headline = own.loc[own["trials"].idxmax()].to_dict()
     decided = breakdowns.decisions(trials)
-    return render(
+    mistakes = breakdowns.confident_mistakes(decided)
+    playlist = Playlist(run.corpus, run.settings)
+    html = render(
         "report.html",
         title=run.title,
         notes=run.notes,
@@ -79,7 +86,7 @@ def render_report(run: RunSummary, *, resamples: int | None = None, seed: int = 
         if len(decided)
         else None,
         groups=breakdowns.errors_by_group(decided),
-        mistakes=breakdowns.confident_mistakes(decided).to_dict("records"),
+        mistakes=list(zip(playlist.add(mistakes), mistakes.to_dict("records"), strict=True)),
         partitions={
             name: chosen.assign(words=breakdowns.partitions_in_words(chosen)).to_dict("records")
             for name, chosen in run.partitions.items()
@@ -88,6 +95,7 @@ def render_report(run: RunSummary, *, resamples: int | None = None, seed: int = 
         parameters=flat_parameters(run.parameters),
         versions=_versions(),
     )
+    return Page(html, playlist)
 
 
 def _label(column: str, value: object) -> Cell:

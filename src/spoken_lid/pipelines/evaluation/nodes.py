@@ -7,11 +7,14 @@ from spoken_lid.core.arrays import Array
 from spoken_lid.corpora import format_nist_results
 from spoken_lid.metrics import detection_llrs
 from spoken_lid.parameters.root import Parameters
+from spoken_lid.recognition.model import Model
 from spoken_lid.reporting import scored_recordings
 from spoken_lid.reporting.figures import det_figure
+from spoken_lid.reporting.pages import Page
 from spoken_lid.reporting.report import RunSummary, render_report
 from spoken_lid.reporting.results import format_results, results_table
 from spoken_lid.reporting.trials import SCORE, conditions
+from spoken_lid.reporting.used_parameters import used_parameters
 from spoken_lid.scoring.calibration import Calibration
 from spoken_lid.stages.session_table import SessionTable
 
@@ -72,13 +75,24 @@ def write_nist_results(trials: pd.DataFrame) -> dict[str, str]:
 def write_report(
     trials: dict[str, pd.DataFrame],
     notes: list[str],
-    parameters: dict[str, Any],
+    parameters: Parameters,
     timings: dict[str, float],
-    partitions: dict[str, pd.DataFrame] | None = None,
-) -> str:
-    title = f"{parameters['experiment']}: {list(trials)[-1]}"
-    chosen = {name: table for name, table in (partitions or {}).items() if len(table)}
-    return render_report(RunSummary(title, trials, notes, chosen, parameters, timings))
+    partitions: dict[str, pd.DataFrame],
+    model: Model,
+    sessions: SessionTable,
+) -> Page:
+    copies = "+".join(sorted(set(sessions.copies) - {""})) or "[]"
+    run = RunSummary(
+        f"{parameters.experiment}: {list(trials)[-1]}",
+        trials,
+        notes,
+        {name: table for name, table in partitions.items() if len(table)},
+        used_parameters(model, {"augment.copies": copies}),
+        timings,
+        parameters.corpus.path,
+        parameters.report,
+    )
+    return render_report(run)
 
 
 def summarise(results: pd.DataFrame, notes: list[str]) -> str:

@@ -27,7 +27,8 @@ def create_pipeline(name: str, plans: list[Plan], warnings: list[str], *, nist: 
     own = partial(step, "evaluation", name)
     trials = {each: f"{each}.trials" for each in [*(plan.name for plan in plans), name]}
     partitions = {plan.name: f"{plan.name}.partitions" for plan in plans if plan.output_codes}
-    reported: list[Input] = [trials, ".notes", ".parameters", "timings", partitions]
+    reported: list[Input] = [trials, ".notes", typed_parameters, "timings", partitions]
+    reported += [".model", "sessions@arrays"]
     steps = [
         own(partial(nodes.gather_notes, warnings), ["fold_notes", ".trials"], ".notes"),
         own(nodes.tabulate_results, [trials], ".results"),

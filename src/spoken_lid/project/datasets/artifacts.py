@@ -22,6 +22,7 @@ from spoken_lid.core.cache import Records, is_sound
 from spoken_lid.core.files import atomic_path, refuse_url, write_text
 from spoken_lid.ensemble.space import VectorSpace
 from spoken_lid.formats.tables import read_table, write_csv
+from spoken_lid.reporting.pages import Page
 from spoken_lid.stages.session_table import SessionTable
 
 # kedro-viz tells the kinds of preview by these names.
@@ -181,7 +182,10 @@ class TextDataset(RunFile):
         return self.path.read_text(encoding="utf-8")
 
     def save(self, data: Any) -> None:
-        write_text(self.save_path, data)
+        if isinstance(data, Page):  # which also links the recordings that it plays
+            data.save(self.save_path)
+        else:
+            write_text(self.save_path, data)
 
 
 class TextFolderDataset(RunFile):
