@@ -15,10 +15,13 @@ from spoken_lid.commands.answers import (
     show,
     show_warnings,
 )
+from spoken_lid.commands.archive import ArchiveOptions, archive_options
 from spoken_lid.commands.inputs import EACH, Selection, split_model
 from spoken_lid.errors import AudioError, ParameterError
 
 if TYPE_CHECKING:
+    from spoken_lid.archive.inputs import Item
+    from spoken_lid.archive.job import Job
     from spoken_lid.recognition.recognizer import Recognizer
 
 logger = logging.getLogger(__name__)
@@ -53,6 +56,7 @@ def _parse_part(
 @click.command()
 @click.argument("arguments", metavar="[MODEL] AUDIO...", nargs=-1, required=True)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+@archive_options
 @options.candidates
 @click.option("--thorough", is_flag=True, help="Hear all of a long recording, not a sample of it.")
 @click.option("--timeline", is_flag=True, help="Give the language at each moment.")
@@ -86,6 +90,7 @@ def _parse_part(
 @options.device
 def identify(
     arguments: tuple[str, ...],
+    archive: ArchiveOptions,
     as_json: bool,
     timeline: bool,
     timeline_format: str | None,
@@ -102,46 +107,68 @@ def identify(
     """Tell the language of each recording.
 
     MODEL is a model file, or ready (the default), ready-fast or ready-best. AUDIO is files,
-    folders, or - for standard input. The exit status is 1 if any cannot be read.
+    folders, manifests, or - for standard input. The exit status is 1 if any cannot be read.
     """
-    from spoken_lid.audio.recording import Recording
     from spoken_lid.core.arrays import use_device
 
     selection = Selection(channel, track, rate, encoding)
     model, audio = split_model(arguments, headerless=bool(encoding))
+    timeline = bool(timeline or timeline_format or timeline_dir)
+    if archive.out and (timeline or as_json):
+        raise ParameterError("--out writes a table, so it takes neither --json nor a timeline")
+    archive.check_destination(audio, overwrite=overwrite)
     recognizer = load_recognizer(model, phones)
-    paths, unreadable = selection.search(audio)
-    recordings = [each for path in paths for each in selection.recordings(Recording(path))]
+    job = archive.make_job(recognizer, model, phones, device, timeline=timeline, **keywords)
+    inputs = archive.list_inputs(audio, selection)
+    with use_device(device):
+        if archive.out:
+            from spoken_lid.archive.resuming import label_into_table
+
+            parts = [name for name in ("track", "channel") if getattr(selection, name) == EACH]
+            label_into_table(job, inputs, archive.out, parts)
+        else:
+            items = list(inputs.items())
+            _print_answers(job, items, as_json, timeline_format, timeline_dir, overwrite)
+    archive.conclude(job)
+    if job.summary.counts["failed"]:
+        raise SystemExit(1)
+
+
+def _print_answers(
+    job: "Job",
+    items: list["Item"],
+    as_json: bool,
+    timeline_format: str | None,
+    timeline_dir: Path | None,
+    overwrite: bool,
+) -> None:
+    from spoken_lid.archive.job import to_answer
+
     files = None
     if timeline_dir:
+        recordings = [recording for recording, fault in items if not fault]
         files = TimelineFiles(recordings, timeline_dir, timeline_format or "csv", overwrite)
-    elif timeline_format and (len(recordings) > 1 or as_json):
+    elif timeline_format and (len(items) > 1 or as_json):
         raise ParameterError(
             "--timeline-format needs --timeline-dir, but for one file without --json"
         )
-    failed = bool(unreadable)
-    with use_device(device):
-        timeline = bool(timeline or timeline_format or timeline_dir)
-        results = recognizer.identify_many(recordings, timeline=timeline, **keywords)
-        for folder, cause in unreadable.items():
-            show({"path": folder, "error": cause}, as_json=as_json)
-        # On a terminal, the answers themselves show the progress.
-        if len(recordings) > 1 and sys.stderr.isatty() and not sys.stdout.isatty():
-            from tqdm import tqdm
+    results = job.results(items)
+    # On a terminal, the answers themselves show the progress.
+    if len(items) > 1 and sys.stderr.isatty() and not sys.stdout.isatty():
+        from tqdm import tqdm
 
-            results = iter(tqdm(results, total=len(recordings), leave=False, delay=1))
-        for recording, result in zip(recordings, results, strict=True):
-            fields = describe(recording, result)
-            if isinstance(result, AudioError):
-                failed = True
-            elif files:
-                files.write(recording, result)
-            elif timeline_format:
-                from spoken_lid.formats.timelines import format_timeline
-
-                show_warnings(fields)
-                click.echo(format_timeline(result.timeline or [], timeline_format), nl=False)
-                continue
+        results = iter(tqdm(results, total=len(items), leave=False, delay=1))
+    for (recording, _), result in zip(items, results, strict=True):
+        job.record(recording, answer := to_answer(recording, result))
+        fields, is_kept = describe(recording, result), job.keeps(answer)
+        if isinstance(result, AudioError):
             show(fields, as_json=as_json)
-    if failed:
-        raise SystemExit(1)
+        elif is_kept and timeline_format and not files:
+            from spoken_lid.formats.timelines import format_timeline
+
+            show_warnings(fields)
+            click.echo(format_timeline(result.timeline or [], timeline_format), nl=False)
+        elif is_kept:
+            if files:
+                files.write(recording, result)
+            show(fields, as_json=as_json)

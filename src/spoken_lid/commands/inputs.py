@@ -59,11 +59,12 @@ def _is_model(argument: str) -> bool:
 def _is_audio(argument: str, following: str, headerless: bool) -> bool:
     from spoken_lid.audio.decoders import AUDIO_SUFFIXES, RAW_SUFFIXES
     from spoken_lid.audio.recording import Recording
+    from spoken_lid.formats.tables import is_manifest
 
     path = Path(argument)
     if argument == "-" or path.suffix.lower() in AUDIO_SUFFIXES | RAW_SUFFIXES:
         return True
-    if _is_folder(argument) or path.is_fifo():
+    if _is_folder(argument) or path.is_fifo() or is_manifest(argument):
         return True
     if headerless and path.suffix and path.suffix == Path(following).suffix:
         return True

@@ -1,0 +1,65 @@
+"""A folder of links for each language. No file is ever moved, replaced or deleted."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from spoken_lid.archive.inputs import Item
+from spoken_lid.audio import Recording, file_of, table_row
+from spoken_lid.audio.sources import is_rereadable
+from spoken_lid.errors import ParameterError
+
+
+def check_whole_files(items: Iterable[Item]) -> None:
+    """A link stands for a whole file, so it would mislabel one that is answered in parts."""
+    first: dict[str, Recording] = {}
+    for recording, _ in items:
+        name = recording.name
+        is_part = recording != Recording(recording.source)
+        is_divided = is_part and first.setdefault(name, recording) != recording
+        if is_divided or table_row(name) or not is_rereadable(recording.source):
+            raise ParameterError(
+                f"--sort-into links whole files, but {name} is part of a file or is answered in "
+                "parts; use --out with --keep"
+            )
+
+
+@dataclass
+class Sorter:
+    folder: Path
+    links: int = 0
+    conflicts: int = 0
+    """How many of these recordings were already linked under another language."""
+    _earlier: list[Path] = field(init=False)
+
+    def __post_init__(self) -> None:
+        nearest = next(
+            each for each in (self.folder, *self.folder.parents) if os.path.lexists(each)
+        )
+        if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+            raise ParameterError(f"--sort-into: {nearest} is not a folder that can be written")
+        self._earlier = [each for each in self.folder.glob("*") if each.is_dir()]
+
+    def link(self, path: str, language: str) -> None:
+        """Link a file under its own name or, where that is taken, with a digest of its path."""
+        target = file_of(path).absolute()
+        digest = hashlib.sha256(os.fsencode(target)).hexdigest()[:8]
+        names = target.name, f"{target.stem[:60]}-{digest}{target.suffix}"
+        own = self.folder / re.sub(r'[\x00-\x1f/\\:*?"<>|]|^\.', "_", language)
+        own.mkdir(parents=True, exist_ok=True)
+        link = next(
+            (own / n for n in names if not os.path.lexists(own / n) or _is_same(own / n, target)),
+            own / names[-1],
+        )
+        if not _is_same(link, target):
+            link.symlink_to(target)
+        self.links += 1
+        others = (other / name for other in self._earlier if other != own for name in names)
+        self.conflicts += any(other.is_symlink() and _is_same(other, target) for other in others)
+
+
+def _is_same(link: Path, target: Path) -> bool:
+    return link.exists() and link.samefile(target)

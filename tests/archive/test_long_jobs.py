@@ -1,0 +1,94 @@
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pandas as pd
+import psutil
+import pytest
+from support import command
+
+from spoken_lid import Recognizer
+from spoken_lid.archive.progress import open_progress
+
+KILLED_AFTER_THREE = """
+import os, signal, sys
+from spoken_lid.archive.progress import Progress
+from spoken_lid.commands.main import main
+
+add, count = Progress.add, iter(range(1, 99))
+def add_then_die(*arguments, **keywords):
+    add(*arguments, **keywords)
+    if next(count) == 3:
+        os.kill(os.getpid(), signal.SIGKILL)
+Progress.add = add_then_die
+main(sys.argv[1:])
+"""
+
+
+def test_a_killed_job_loses_nothing_and_redoes_nothing(model, clips, heard):
+    arguments = ["identify", str(model), "audio", "--out", "out.csv"]
+    killed = subprocess.run([sys.executable, "-c", KILLED_AFTER_THREE, *arguments], check=False)
+    assert killed.returncode == -signal.SIGKILL and not Path("out.csv").exists()
+    command(*arguments)
+    assert heard == clips[3:]
+    command("identify", model, "audio", "--out", "whole.csv")
+    assert Path("out.csv").read_text() == Path("whole.csv").read_text()
+
+
+def test_an_answer_is_reused_only_for_the_same_model_options_and_file(model, clips, heard):
+    def run(*options, status=0):
+        heard.clear()
+        command("identify", "my.model", "audio", "--out", "out.csv", *options, status=status)
+        return heard
+
+    shutil.copy(model, "my.model")
+    assert run() == clips
+    assert run("--workers", 2, "--min-probability", 0.3) == []
+    assert run("--closed-set") == run("--channel", 0) == clips
+
+    shutil.copy(clips[5], clips[0])
+    Path(broken := "audio/7.wav").write_bytes(b"not audio")
+    assert run(status=1) == [clips[0], broken]
+    assert run(status=1) == [broken]
+    table = pd.read_csv("out.csv")
+    assert table["probability"][0] == table["probability"][5]
+
+    other = Recognizer.load(model)
+    other.model.calibration.fuser.offsets_ = other.model.calibration.fuser.offsets_[::-1] + 1
+    other.save("my.model")
+    assert run(status=1) == [*clips, broken]
+
+
+def test_two_jobs_cannot_share_a_table(model, clips):
+    with open_progress(Path(".spoken-lid/out.csv.progress"), ""):
+        result = command("identify", model, "audio", "--out", "out.csv", status=1)
+    assert "another job is writing out.csv" in result.stderr
+
+
+def test_a_cluster_gives_the_same_table_though_a_worker_is_killed(model, clips, heard):
+    distributed = pytest.importorskip("distributed")
+    for number in range(34):
+        os.link(clips[number % 6], f"audio/copy{number}{Path(clips[0]).suffix}")
+    Path("audio/broken.wav").write_bytes(b"not audio")
+    command("identify", model, "audio", "--out", "alone.csv", status=1)
+    heard.clear()
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(n_workers=1, **options) as cluster:
+        killed = []
+
+        def kill_the_busy_worker():
+            while not killed and cluster.status.name == "running":
+                if any(worker.processing for worker in list(cluster.scheduler.workers.values())):
+                    killed.append(psutil.Process(cluster.workers[0].pid).kill())
+                time.sleep(0.01)
+
+        threading.Thread(target=kill_the_busy_worker, daemon=True).start()
+        spread = ["--out", "spread.csv", "--scheduler", cluster.scheduler_address]
+        command("identify", model, "audio", *spread, status=1)
+    assert killed and not heard
+    assert Path("spread.csv").read_text() == Path("alone.csv").read_text()
