@@ -13,6 +13,7 @@ from typing import Any, TextIO
 import click
 
 from spoken_lid.commands import (
+    audit,
     corpus,
     evaluate,
     experiments,
@@ -85,6 +86,7 @@ for command in (
     experiments.train,
     evaluate.evaluate,
     corpus.check,
+    audit.audit,
     evaluate.score,
     experiments.demo,
     experiments.run,

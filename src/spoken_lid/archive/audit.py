@@ -1,0 +1,123 @@
+"""Ranking a corpus's recordings by how doubtful their labels are."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spoken_lid import corpora
+from spoken_lid.archive.label_noise import label_posteriors
+from spoken_lid.errors import CorpusError
+from spoken_lid.parameters.root import Parameters
+from spoken_lid.project.training import training
+from spoken_lid.recognition.identification import UNKNOWN
+from spoken_lid.reporting.trials import SCORE, scored_languages
+
+WRONG_LABEL, OTHER_LANGUAGE, RARE_LABEL = "wrong label", "other language", "rare label"
+
+# With fewer, a class cannot be both learnt and held out, and is as likely a typing error.
+_FEWEST_RECORDINGS = 3
+_FIXED = {"corpus.dev_share": 0, "corpus.max_skipped_share": 1}
+
+
+@dataclass(frozen=True)
+class Audit:
+    """What `audit_corpus` found. Print it."""
+
+    rows: pd.DataFrame
+    """The manifest, most doubtful first, with ``row`` (its place in the corpus, from 0), ``truth``
+    (the label in question), ``suggested``, ``probability``, ``flag`` and the scores."""
+    notes: list[str]
+
+    @property
+    def wrong_labels(self) -> float:
+        """The expected number, among the recordings that could be scored."""
+        return float((1 - self.rows["probability"]).sum())
+
+    def __str__(self) -> str:
+        scored, flags = self.rows["probability"].count(), self.rows["flag"]
+        counts = flags[flags != ""].str.replace(r":.*", "", regex=True).value_counts()
+        return "\n".join(
+            [
+                f"About {self.wrong_labels:,.0f} of {scored:,} labels are wrong "
+                f"({self.wrong_labels / scored:.1%}).",
+                *(f"  {count:6,} flagged: {flag}" for flag, count in counts.items()),
+                *self.notes,
+            ]
+        )
+
+
+def audit_corpus(
+    manifest: pd.DataFrame,
+    systems: Sequence[str] | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    env: str | None = None,
+) -> Audit:
+    """Train on every row of a manifest, and judge each label by its cross-validated scores."""
+    target = Parameters().changed(parameters or {}).corpus.target
+    rows = manifest.assign(row=range(len(manifest)), truth=corpora.target_labels(manifest, target))
+    rows = rows.set_index("row", drop=False).rename_axis(None)
+    values = {**(parameters or {}), **_FIXED}
+    with (
+        redirect_stdout(None),  # results against labels that are in doubt would mislead
+        training(_training_rows(rows), systems or [], values, env) as run,
+    ):
+        trials = run.catalog.load(f"{run.name}.trials")
+        skipped, notes = run.catalog.load("skipped"), run.catalog.load("fold_notes")
+    judged = judge_labels(trials, rows["truth"])
+    rows = rows.drop(columns=judged.columns, errors="ignore").join(judged)
+    flags = rows["flag"].fillna(rows["path"].map(_flags(skipped))).fillna("no speech")
+    rows = rows.assign(flag=flags, suggested=rows["suggested"].fillna(""))
+    return Audit(rows.sort_values("probability", kind="stable", ignore_index=True), notes)
+
+
+def judge_labels(trials: pd.DataFrame, labels: pd.Series) -> pd.DataFrame:
+    """The scores, ``suggested``, ``probability`` and ``flag`` of each ``audit_row``."""
+    languages = np.array(scored_languages(trials))
+    trials = trials[trials["speech_seconds"] > 0]
+    # A long recording may have a trial in each of several folds.
+    by_row = trials.groupby(trials["audit_row"].astype(int))
+    scores = by_row[[SCORE + name for name in languages]].mean()
+    out_of_set = by_row["out_of_set"].mean().to_numpy()
+    given = pd.Index(languages).get_indexer(labels[scores.index])
+    known, best = given >= 0, scores.to_numpy().argmax(axis=1)
+    # A rare label says only that the language is none of the others.
+    right, foreign = out_of_set.copy(), np.zeros(len(given))
+    right[known], _, foreign[known] = label_posteriors(
+        scores.to_numpy()[known], given[known], out_of_set[known]
+    )
+    is_foreign = (right < 0.5) & ((foreign > 1 - right - foreign) | (best == given))
+    flags = np.select(
+        [~known, is_foreign, right < 0.5], [RARE_LABEL, OTHER_LANGUAGE, WRONG_LABEL], ""
+    )
+    suggested = np.where(flags == OTHER_LANGUAGE, UNKNOWN, languages[best])
+    return scores.assign(suggested=suggested, probability=right, flag=flags)
+
+
+def _training_rows(rows: pd.DataFrame) -> pd.DataFrame:
+    """Every split as one. A rare label gives way to a common one, so that its rows are scored."""
+    classes = corpora.class_labels(rows)
+    is_common = classes.map(classes.value_counts()) >= _FEWEST_RECORDINGS
+    common = rows[is_common]
+    if common["truth"].nunique() < 2:
+        raise CorpusError(
+            f"an audit needs two languages with {_FEWEST_RECORDINGS} labelled recordings each; "
+            "to check a corpus of one language, use identify with --out"
+        )
+    labels = rows[["language", "dialect"]].copy()
+    for row, truth in rows.loc[~is_common, "truth"].items():
+        alike = common[common["truth"] == truth]
+        labels.loc[row] = (alike if len(alike) else common)[[*labels]].value_counts().index[0]
+    kept = rows[["path", "speaker", "gender", "phones", "recording", "channel", "start", "end"]]
+    return kept.assign(**labels, split="train", audit_row=rows["row"])
+
+
+def _flags(skipped: pd.DataFrame) -> pd.Series:
+    """The flag of each file that training skipped."""
+    reasons = skipped.drop_duplicates("path").set_index("path")["reason"]
+    is_copy = reasons.str.contains("duplicate")
+    flags = ("unreadable: " + reasons).mask(is_copy, "duplicate: " + reasons)
+    return flags.mask(reasons == "no speech", "no speech")

@@ -1,0 +1,66 @@
+"""The probability that each label is right, from scores that did not learn from it.
+
+A label g is right, or belongs to another of the corpus's languages, or is on speech in none of
+them. With shares 1 − w − f, w and f of the corpus in the three cases, a recording x has
+
+    p(x | g) = (1 − w − f) L_g  +  w mean_{k≠g} L_k  +  f odds mean_k L_k
+
+where L_k is its likelihood in language k, and odds are those of its out-of-set probability. The
+shares are fitted by maximum likelihood, and Bayes' rule gives each recording's case.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, softmax
+
+from spoken_lid.core.arrays import Array
+
+_ROUNDS = 200
+_TINY = 1e-12
+
+
+class Posteriors(NamedTuple):
+    """(recordings,) probabilities of the three cases, which add up to 1."""
+
+    right: Array
+    wrong: Array
+    foreign: Array
+
+
+def label_posteriors(log_likelihoods: Array, labels: Array, out_of_set: Array) -> Posteriors:
+    """From (recordings, languages) held-out scores, the column of each recording's label, and its
+    out-of-set probability under even odds."""
+    languages, rows = log_likelihoods.shape[1], np.arange(len(labels))
+    sizes = np.bincount(labels, minlength=languages) + 1.0
+    likelihoods = softmax(_sharpness(log_likelihoods, labels, sizes) * log_likelihoods, axis=1)
+    odds = out_of_set / (1 - out_of_set + _TINY)
+    cases = np.column_stack(
+        [likelihoods[rows, labels], _rivals(likelihoods, sizes)[rows, labels], odds / languages]
+    )
+    shares = np.array([0.9, 0.05, 0.05])
+    for _ in range(_ROUNDS):  # expectation-maximisation, with half a recording added to each case
+        posteriors = cases * shares / (cases @ shares)[:, None]
+        shares = posteriors.sum(axis=0) + 0.5
+    return Posteriors(*posteriors.T)
+
+
+def _rivals(likelihoods: Array, sizes: Array) -> Array:
+    """For each language, the mean likelihood of the others, weighted by their ``sizes``."""
+    others = (1 - np.eye(len(sizes))) * sizes[:, None]
+    return likelihoods @ (others / others.sum(axis=0))
+
+
+def _sharpness(log_likelihoods: Array, labels: Array, sizes: Array) -> float:
+    """The factor that calibrates the scores for true languages.
+
+    Their calibration learnt from the wrong labels too, which made it less sure than it should be.
+    """
+
+    def loss(point: Array) -> float:
+        likelihoods, wrong = softmax(np.exp(point[0]) * log_likelihoods, axis=1), expit(point[1])
+        joint = sizes * ((1 - wrong) * likelihoods + wrong * _rivals(likelihoods, sizes))
+        return -np.log(joint[np.arange(len(labels)), labels] / joint.sum(axis=1) + _TINY).mean()
+
+    return float(np.exp(minimize(loss, [0.0, -3.0], bounds=[(-1.0, 1.5), (-9.0, 0.0)]).x[0]))

@@ -1,0 +1,80 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+from support import command, pairs, read_manifest
+
+from spoken_lid.archive.label_noise import label_posteriors
+
+
+def simulate(wrong, foreign, *, sizes, seed=0):
+    """Gaussian scores, which are true log-likelihoods, halved as by a calibration on bad labels."""
+    random, count = np.random.default_rng(seed), 4000
+    truth = random.choice(len(sizes), count, p=np.divide(sizes, sum(sizes)))
+    case = random.choice(3, count, p=[1 - wrong - foreign, wrong, foreign])
+    points = random.normal(size=(count, len(sizes) + 1))
+    points[np.arange(count), np.where(case == 2, -1, truth)] += 4
+    likelihoods = np.exp(4 * points)
+    labels = truth.copy()
+    for row in np.flatnonzero(case == 1):
+        labels[row] = random.choice(truth[truth != truth[row]])
+    out_of_set = likelihoods[:, -1] / (likelihoods[:, -1] + likelihoods[:, :-1].mean(axis=1))
+    return case, label_posteriors(2 * points[:, :-1], labels, out_of_set)
+
+
+@pytest.mark.parametrize("sizes", [[1] * 6, [10, 3, 1, 1]])
+@pytest.mark.parametrize(("wrong", "foreign"), [(0, 0), (0.05, 0), (0.15, 0.05)])
+def test_the_posteriors_count_the_bad_labels(wrong, foreign, sizes):
+    case, posteriors = simulate(wrong, foreign, sizes=sizes)
+    for number, posterior in enumerate(posteriors):
+        assert posterior.sum() == pytest.approx((case == number).sum(), rel=0.1, abs=8)
+    assert (np.argmax(posteriors, axis=0) == case).mean() > 0.98
+
+
+def test_an_audit_ranks_every_row_of_every_split(corpus, small, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = read_manifest(corpus).query("duration != '3'")[["path", "language", "speaker", "split"]]
+    table = table.reset_index(drop=True)
+    real, swapped = table["language"].copy(), [0, len(table) - 1]
+    table.loc[swapped, "language"] = [next(n for n in real if n != real[row]) for row in swapped]
+    table.loc[5, "language"] = "mistyped"
+    soundfile.write("silence.wav", np.zeros(32000), 16000)
+    for path in ("silence.wav", "gone.wav"):
+        table.loc[len(table)] = path, real[0], "", "test"
+    table.to_csv("m.csv", index=False)
+    options = ["--system", "ppr_vsm", "--params", pairs(small), "--report", "audit.html"]
+    result = command("audit", "m.csv", "--out", "suspects.csv", *options)
+
+    found = pd.read_csv("suspects.csv")
+    assert list(found)[:4] == ["path", "language", "suggested", "probability"]
+    assert sorted(found["row"]) == [*table.index]
+    assert found[["path", "language"]].equals(
+        table.loc[found["row"], ["path", "language"]].reset_index(drop=True)
+    )
+    assert found["probability"][:-2].is_monotonic_increasing
+    assert set(swapped) <= set(found["row"][:5])
+    by_row = found.set_index("row")
+    assert by_row["suggested"][swapped].tolist() == real[swapped].tolist()
+    assert by_row["flag"][5] == "rare label"
+    assert [flag.partition(":")[0] for flag in found["flag"][-2:]] == ["no speech", "unreadable"]
+    assert (
+        f"About {(1 - found['probability']).sum():.0f} of {len(table) - 2} labels" in result.stdout
+    )
+    assert "Accuracy" not in result.stdout
+
+    html = Path("audit.html").read_text("utf-8")
+    assert Path(re.search(r'<audio [^>]*src="([^"]+)"', html)[1]).samefile(found["path"][0])
+    assert str(corpus.parent) not in html and str(tmp_path) not in html
+    assert not any(speaker in html for speaker in table["speaker"] if speaker)
+
+    Path("suspects.csv").write_text("my notes")
+    command("audit", "m.csv", "--out", "suspects.csv", status=1)
+    assert Path("suspects.csv").read_text() == "my notes"
+
+
+def test_a_corpus_of_one_language_is_sent_to_identify(corpus, tmp_path):
+    read_manifest(corpus).assign(language="de", dialect="").to_csv(tmp_path / "m.csv", index=False)
+    assert "use identify" in command("audit", tmp_path / "m.csv", status=1).stderr
