@@ -13,7 +13,7 @@ import pytest
 from support import command
 
 from spoken_lid import Recognizer
-from spoken_lid.archive.progress import open_progress
+from spoken_lid.archive.progress import Progress, open_progress
 
 KILLED_AFTER_THREE = """
 import os, signal, sys
@@ -92,3 +92,16 @@ def test_a_cluster_gives_the_same_table_though_a_worker_is_killed(model, clips, 
         command("identify", model, "audio", *spread, status=1)
     assert killed and not heard
     assert Path("spread.csv").read_text() == Path("alone.csv").read_text()
+
+
+@pytest.mark.parametrize("edited", ["m.csv", "out.csv"])
+def test_a_file_edited_during_the_job_is_neither_misread_nor_lost(
+    model, clips, monkeypatch, edited
+):
+    Path("m.csv").write_text("\n".join(["path", *clips[:2]]))
+    text, add = "\n".join(["path", clips[1], clips[0], ""]), Progress.add
+    monkeypatch.setattr(
+        Progress, "add", lambda *a, **k: (Path(edited).write_text(text), add(*a, **k))
+    )
+    assert edited in command("identify", model, "m.csv", "--out", "out.csv", status=1).stderr
+    assert [path.read_text() for path in Path().glob("out.csv")] in ([], [text])

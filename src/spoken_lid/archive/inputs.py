@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from spoken_lid.audio import AUDIO_SUFFIXES, Recording
+from spoken_lid.errors import CorpusError
+from spoken_lid.formats.tables import is_manifest
 from spoken_lid.formats.text import escape_name
 
 if TYPE_CHECKING:
@@ -50,20 +52,24 @@ class Corpus:
 
     path: Path
     listing: "Listing"
+    versions: dict[Path, tuple[int, int]]
+    """The size and time of each of its tables, when they were read."""
 
     @classmethod
     def read(cls, path: str, parameters: Mapping[str, Any]) -> Self:
         from spoken_lid.corpora import list_corpus
 
+        tables = filter(is_manifest, _files(path)) if Path(path).is_dir() else [path]
+        versions = {Path(table): _version(Path(table)) for table in tables}
         listing = list_corpus(path, _corpus_settings(parameters))
         if Path(path).is_dir():
             listed = listing.manifest["path"].nunique()
-            if (others := sum(map(_is_audio, _file_names(path))) - listed) > 0:
+            if (others := sum(map(_is_audio, _files(path))) - listed) > 0:
                 logger.warning(
                     "%s: its tables do not list %d of its audio files, which are left out.",
                     *(path, others),
                 )
-        return cls(Path(path).absolute(), listing)
+        return cls(Path(path).absolute(), listing, versions)
 
     @property
     def columns(self) -> list[str]:
@@ -83,6 +89,10 @@ class Corpus:
     def rows(self) -> Iterator[Row]:
         """As they were typed, except that each of a folder's tables has paths from its own
         subfolder. Joined in one table, these must start from the folder itself."""
+        # The rows are read again here, and must still be those that were answered.
+        for table, version in self.versions.items():
+            if _version(table) != version:
+                raise CorpusError(f"{table} changed meanwhile; run the same command again")
         column, prefix = self.listing.path_column, f"{self.path}{os.sep}"
         is_joined = column and self.listing.kind != "files" and self.path.is_dir()
         for row, path in zip(self.listing.rows(), self.listing.manifest["path"], strict=True):
@@ -99,7 +109,7 @@ def is_corpus(path: str, parameters: Mapping[str, Any], *, prefer_audio: bool) -
     """
     if not Path(path).is_dir():
         return True
-    kinds = set(map(_is_audio, _file_names(path)))
+    kinds = set(map(_is_audio, _files(path)))
     if False not in kinds or (prefer_audio and True in kinds):
         return False
     from spoken_lid.corpora import has_layout
@@ -113,10 +123,14 @@ def _corpus_settings(parameters: Mapping[str, Any]) -> Any:
     return Parameters().changed(parameters).corpus
 
 
-def _file_names(folder: str) -> Iterator[str]:
-    for _, folders, files in os.walk(folder):
+def _version(path: Path) -> tuple[int, int]:
+    return (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else (0, 0)
+
+
+def _files(folder: str) -> Iterator[str]:
+    for parent, folders, files in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".")]
-        yield from (name for name in files if not name.startswith("."))
+        yield from (f"{parent}/{name}" for name in files if not name.startswith("."))
 
 
 def _is_audio(name: str) -> bool:

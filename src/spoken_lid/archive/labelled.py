@@ -2,19 +2,22 @@
 
 import logging
 from collections.abc import Callable, Collection, Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
+from spoken_lid.archive.destination import Destination
 from spoken_lid.archive.inputs import Inputs, Row
 from spoken_lid.archive.job import ADDED_COLUMNS, Answer
-from spoken_lid.archive.tables import is_json_lines, write_rows
+from spoken_lid.archive.tables import write_rows
 from spoken_lid.audio import Recording
 
 logger = logging.getLogger(__name__)
 
 
 def write_labelled(
-    table: Path, inputs: Inputs, answers: Callable[[], Iterable[Answer | None]], parts: list[str]
+    table: Destination,
+    inputs: Inputs,
+    answers: Callable[[], Iterable[Answer | None]],
+    parts: list[str],
 ) -> None:
     """``answers`` gives one for each row, or None to leave the row out.
 
@@ -22,8 +25,8 @@ def write_labelled(
     """
     added = dict.fromkeys(parts, int) | ADDED_COLUMNS
     names, schema = _own_names(inputs.columns, added), inputs.schema
-    as_lhotse = inputs.is_lhotse and is_json_lines(table)
-    holds_audio = schema is not None and table.suffix.lower() == ".parquet"
+    as_lhotse = inputs.is_lhotse and table.format == "json"
+    holds_audio = schema is not None and table.format == "parquet"
     for index, (old, new) in enumerate(names.items()):
         if old != new and not as_lhotse:
             logger.warning("The input's column %s is written as %s.", old, new)

@@ -6,11 +6,10 @@ from array import array
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from itertools import compress, tee
-from pathlib import Path
 
 from tqdm import tqdm
 
-from spoken_lid.archive.destination import side_file
+from spoken_lid.archive.destination import Destination
 from spoken_lid.archive.inputs import Inputs
 from spoken_lid.archive.job import Answer, Job, to_answer
 from spoken_lid.archive.labelled import write_labelled
@@ -24,14 +23,18 @@ logger = logging.getLogger(__name__)
 _LOG_SECONDS = 30  # between lines of progress, where they go to a file
 
 
-def label_into_table(job: Job, inputs: Inputs, table: Path, parts: list[str]) -> None:
+def label_into_table(job: Job, inputs: Inputs, table: Destination, parts: list[str]) -> None:
     """Identify what no earlier run has, and write the rows as `write_labelled` does."""
     request = job.request
     settings = [request.digest, request.options, request.device, request.phone_digests()]
     digest = fingerprint(version("spoken-lid"), READER_VERSION, *settings)
-    with open_progress(side_file(table, ".progress"), digest) as progress:
+    with open_progress(table.side_file(".progress"), digest) as progress:
         keys = array("q", (progress.key(item.recording) for item in inputs.items()))
-        _answer_the_rest(job, inputs, keys, progress)
+        try:
+            _answer_the_rest(job, inputs, keys, progress)
+        except KeyboardInterrupt:
+            logger.info("The answers so far are saved. Run the same command again to go on.")
+            raise
 
         def kept_answers() -> Iterator[Answer | None]:
             return (each if job.keeps(each) else None for each in map(progress.answer, keys))

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from spoken_lid.archive.destination import table_path
+from spoken_lid.archive.destination import Destination
 from spoken_lid.archive.inputs import Row
 from spoken_lid.formats.tables import format_csv
 
@@ -19,12 +19,8 @@ _ROWS_WITH_AUDIO_AT_ONCE = 100
 _ERRORS = "backslashreplace"  # for half of a surrogate pair, which JSON input may hold
 
 
-def is_json_lines(path: Path) -> bool:
-    return path.suffix.lower() not in (".csv", ".parquet")
-
-
 def write_rows(
-    path: Path,
+    table: Destination,
     columns: Sequence[str],
     rows: Callable[[], Iterable[Row]],
     types: Mapping[str, type],
@@ -35,10 +31,10 @@ def write_rows(
     In Parquet a column has its type in the Arrow ``schema``, or else its Python type in ``types``,
     or else the type of its values: for that, ``rows`` is called twice.
     """
-    with table_path(path) as scratch:
-        if is_json_lines(path):
-            _write_json_lines(scratch, rows(), compress=path.suffix.lower() == ".gz")
-        elif path.suffix.lower() == ".csv":
+    with table.writing() as scratch:
+        if table.format == "json":
+            _write_json_lines(scratch, rows(), compress=table.path.suffix.lower() == ".gz")
+        elif table.format == "csv":
             _write_csv(scratch, columns, rows())
         else:
             _write_parquet(scratch, columns, rows, types, schema)

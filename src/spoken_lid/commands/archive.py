@@ -61,12 +61,6 @@ class ArchiveOptions:
     def filters(self) -> bool:
         return self.keep is not None or self.min_probability is not None
 
-    def check_destination(self, arguments: Sequence[str], *, overwrite: bool) -> None:
-        from spoken_lid.archive.destination import check_table_destination
-
-        if self.out:
-            check_table_destination(self.out, arguments, overwrite=overwrite)
-
     def list_inputs(self, arguments: Sequence[str], selection: Selection) -> "Inputs":
         from spoken_lid.archive.inputs import Inputs
         from spoken_lid.archive.sorting import check_whole_files

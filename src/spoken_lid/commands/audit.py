@@ -40,23 +40,22 @@ def audit(
     """
     from spoken_lid.archive.audit import audit_corpus
     from spoken_lid.archive.audit_page import audit_page
-    from spoken_lid.archive.destination import check_table_destination
+    from spoken_lid.archive.destination import Destination
     from spoken_lid.archive.tables import write_rows
     from spoken_lid.corpora import list_corpus
     from spoken_lid.parameters.root import Parameters
     from spoken_lid.reporting.pages import check_page_destination
 
-    if out:
-        check_table_destination(out, [corpus], overwrite=overwrite)
+    destination = Destination(out, [corpus], overwrite) if out else None
     if report:
         check_page_destination(report)
     settings = Parameters().changed(params | report_parameters(**report_flags))
     listing = list_corpus(corpus, settings.corpus, labelled=True)
     found = audit_corpus(listing.manifest, systems, params, env)
     table = _table(found.rows, listing)
-    if out:
+    if destination:
         records = table.to_dict("records")
-        write_rows(out, list(table), lambda: records, {})
+        write_rows(destination, list(table), lambda: records, {})
     top = table.head(_ROWS_PRINTED)[["path", "language", "suggested", "probability", "flag"]]
     click.echo(f"{top.to_string(index=False, float_format='%.3f', na_rep='')}\n\n{found}")
     if out:

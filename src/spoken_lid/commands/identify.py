@@ -109,6 +109,7 @@ def identify(
     MODEL is a model file, or ready (the default), ready-fast or ready-best. AUDIO is files,
     folders, manifests, or - for standard input. The exit status is 1 if any cannot be read.
     """
+    from spoken_lid.archive.destination import Destination
     from spoken_lid.core.arrays import use_device
 
     selection = Selection(channel, track, rate, encoding)
@@ -116,16 +117,16 @@ def identify(
     timeline = bool(timeline or timeline_format or timeline_dir)
     if archive.out and (timeline or as_json):
         raise ParameterError("--out writes a table, so it takes neither --json nor a timeline")
-    archive.check_destination(audio, overwrite=overwrite)
+    table = Destination(archive.out, audio, overwrite) if archive.out else None
     recognizer = load_recognizer(model, phones)
     job = archive.make_job(recognizer, model, phones, device, timeline=timeline, **keywords)
     inputs = archive.list_inputs(audio, selection)
     with use_device(device):
-        if archive.out:
+        if table:
             from spoken_lid.archive.resuming import label_into_table
 
             parts = [name for name in ("track", "channel") if getattr(selection, name) == EACH]
-            label_into_table(job, inputs, archive.out, parts)
+            label_into_table(job, inputs, table, parts)
         else:
             items = list(inputs.items())
             _print_answers(job, items, as_json, timeline_format, timeline_dir, overwrite)

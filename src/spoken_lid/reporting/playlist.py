@@ -121,9 +121,11 @@ def _plays_in_a_browser(recording: Recording) -> bool:
     suffix = PurePath(str(recording.source)).suffix.lower()
     if recording.channel is not None or recording.track is not None:
         return False
-    if suffix == ".wav":  # which may hold a telephone codec
+    if suffix == ".wav":  # which may hold a codec such as GSM
         with suppress(soundfile.SoundFileError):
-            return soundfile.info(recording.source).subtype.startswith(("PCM", "FLOAT"))
+            return soundfile.info(recording.source).subtype.startswith(
+                ("PCM", "FLOAT", "ULAW", "ALAW")
+            )
     return suffix in _BROWSER_SUFFIXES
 
 
