@@ -75,7 +75,9 @@ def test_a_sample_notices_that_a_long_file_was_cut_short(recognizer, two, tmp_pa
     path.write_bytes(path.read_bytes()[: -10 * 2 * RATE])
     answer = recognizer.identify(path)
     assert answer.scored_seconds < answer.speech_seconds
-    assert answer.warnings == ["About 10.0 s of it is damaged or missing; the rest was heard."]
+    damage, caveat = answer.warnings
+    assert damage.startswith("About 10.0 s of it is damaged or missing")
+    assert "--thorough" in caveat
 
 
 def test_the_language_spoken_most_wins_though_it_comes_last(recognizer, two):

@@ -27,6 +27,9 @@ _GPU_SESSIONS = 4  # that one recording adds to a batch
 _FILES_AHEAD = 16
 _ARRAYS_AHEAD = 2
 _MOST_ENCODER_THREADS = 8
+_SAMPLED_DAMAGE = (
+    "Only stretches of it were heard, so more may be lost; --thorough measures it all."
+)
 
 
 class _Heard(NamedTuple):
@@ -93,7 +96,13 @@ class Hearing:
             answer = self._conclude(_joined(heard[start] for start in sorted(heard)))
             if is_settled(answer, parts, len(stretches)):
                 break
-        return replace(answer, speech_seconds=answer.scored_seconds * (len(stretches) / len(parts)))
+        # Every stretch warns of other tracks, so any other warning is about damage.
+        is_damaged = any(part.warnings != parts[0].warnings for part in parts)
+        return replace(
+            answer,
+            speech_seconds=answer.scored_seconds * (len(stretches) / len(parts)),
+            warnings=[*answer.warnings, _SAMPLED_DAMAGE] if is_damaged else answer.warnings,
+        )
 
     def _hear(self, recording: Recording, threads: int = 1) -> _Heard:
         """Hear all of a recording. Its sessions are read in turn, and scored side by side."""
