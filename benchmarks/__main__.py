@@ -8,8 +8,32 @@ from pathlib import Path
 from benchmarks.timing import Bench
 from spoken_lid.reporting.results import format_grid
 
-QUICK = ("features", "svms", "phones", "gmm", "identify", "encoder", "workers")
-LONG = ("systems", "retraining", "accuracy", "conditions", "telephone", "hours", "sessions")
+QUICK = (
+    "features",
+    "svms",
+    "phones",
+    "gmm",
+    "identify",
+    "encoder",
+    "workers",
+    "start_up",
+    "long_recordings",
+)
+LONG = (
+    "systems",
+    "retraining",
+    "accuracy",
+    "conditions",
+    "telephone",
+    "hours",
+    "sessions",
+    "ready",
+    "growth",
+    "unknown",
+    "listening",
+    "service",
+    "gpu",
+)
 
 
 def main(groups: list[str]) -> None:

@@ -442,9 +442,9 @@ ready:
 grow:
   # The model to add to: a file, or a ready model's name.
   model: null
-  # Nats added to the score of a language that the model had not heard. More finds more of its
-  # speech, and takes more of other languages for it.
-  head_start: 1.5
+  # The share by which a new class's scores are raised if it has 15 clips or fewer. More finds more
+  # of its speech, and takes more of other languages for it.
+  boost: 0.3
 
 papers:
   # The values of Q in paper A's curves of EER, joined by `+`.

@@ -100,7 +100,8 @@ def sweep(
         Parameters().changed(params | {key: value})
     results = []
     for text, value in values.items():
-        own = params | {key: value}
+        # An environment's name for the experiment would put every value in one folder.
+        own = {"experiment": None} | params | {key: value}
         if params.get("experiment"):
             own["experiment"] = f"{params['experiment']}-" + re.sub(r"[^\w.+]+", "-", text)
         with training.training(corpus, systems or ["ppr_vsm"], own, env) as finished:

@@ -43,10 +43,10 @@ class GrowSettings(Settings):
     model: str | None = Field(
         default=None, description="The model to add to: a file, or a ready model's name."
     )
-    head_start: float = Field(
-        default=1.5,
+    boost: float = Field(
+        default=0.3,
         ge=0,
-        le=20,
-        description="Nats added to the score of a language that the model had not heard. More "
-        "finds more of its speech, and takes more of other languages for it.",
+        le=2,
+        description="The share by which a new class's scores are raised if it has 15 clips or "
+        "fewer. More finds more of its speech, and takes more of other languages for it.",
     )

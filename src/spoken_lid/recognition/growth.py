@@ -30,19 +30,14 @@ def growing_part(model: Model) -> Model:
 
 
 def grow(
-    model: Model, records: Mapping[str, Sequence[Record]], sessions: SessionTable, head_start: float
+    model: Model, records: Mapping[str, Sequence[Record]], sessions: SessionTable, boost: float
 ) -> Model:
     """A `growing_part` that has also learnt these sessions, from each front end's records of them.
 
-    The sessions' classes begin with the model's. A language that the model had not heard gets
-    ``head_start`` nats: the mean of a few clips is a poor one, and its scores are low for that.
+    The sessions' classes begin with the model's.
     """
-    systems = [_grown(each, records[each.front_end_name], sessions) for each in model.systems]
+    systems = [_grown(s, records[s.front_end_name], sessions, boost) for s in model.systems]
     calibration = _extended(model.calibration, sessions)
-    heard = model.card.speech_seconds if model.card else {}
-    for target in np.unique(sessions.targets):
-        if not heard.get(calibration.targets[target]):
-            calibration.fuser.offsets_[target] += head_start
     return replace(model, systems=systems, calibration=calibration, growth=calibration)
 
 
@@ -50,10 +45,12 @@ def _growing(system: System) -> dict[str, Scorer]:
     return {name: each for name, each in system.scorers.items() if isinstance(each, GrowingScorer)}
 
 
-def _grown(system: System, records: Sequence[Record], sessions: SessionTable) -> System:
+def _grown(
+    system: System, records: Sequence[Record], sessions: SessionTable, boost: float
+) -> System:
     vectors = system.vectorizer.transform(records) if system.vectorizer else None
     scorers: dict[str, Scorer] = {
-        name: scorer.grown(records, vectors, sessions)
+        name: scorer.grown(records, vectors, sessions, boost)
         for name, scorer in system.scorers.items()
         if isinstance(scorer, GrowingScorer)
     }

@@ -78,9 +78,6 @@ class Scorer(Stored, ABC):
     Most scorers only compare the classes with each other.
     """
 
-    def follow(self, vectorizer: Vectorizer) -> None:
-        """Before the fit, see the system's fitted vectorizer. Most need only its vectors."""
-
     @abstractmethod
     def fit_score(self, records: Records, vectors: Matrix | None, sessions: SessionTable) -> Array:
         """Learn from every split but test, and return (sessions, classes) scores.
@@ -98,5 +95,10 @@ class GrowingScorer(Scorer):
     """A scorer that can learn more speech, and more classes, without the speech that trained it."""
 
     @abstractmethod
-    def grown(self, records: Sequence[Record], vectors: Any, sessions: SessionTable) -> Self:
-        """A copy that has also learnt these sessions, whose classes begin with the known ones."""
+    def grown(
+        self, records: Sequence[Record], vectors: Any, sessions: SessionTable, boost: float = 0.0
+    ) -> Self:
+        """A copy that has also learnt these sessions, whose classes begin with the known ones.
+
+        ``boost`` is the parameter ``grow.boost``.
+        """

@@ -29,6 +29,10 @@ def cosines(vectors, means, residuals):
     return vectors @ metric @ means.T / np.outer(*lengths)
 
 
+def unit(rows):
+    return rows / np.linalg.norm(rows.astype(float), axis=1, keepdims=True)
+
+
 def class_means(vectors, labels):
     return np.array([vectors[labels == label].mean(axis=0) for label in np.unique(labels)])
 
@@ -53,9 +57,26 @@ def test_growing_gives_the_means_of_all_the_speech(make_sessions, seed):
     expected = known._whiten(class_means(vectors, sessions.labels))
     lengths = np.linalg.norm(expected, axis=1)
     np.testing.assert_allclose(grown.support_.lengths, lengths, rtol=0.02)
-    np.testing.assert_allclose(grown._unit_means, expected / lengths[:, None], atol=0.02)
+    np.testing.assert_allclose(unit(grown.means_), expected / lengths[:, None], atol=0.02)
+    moved = expected.mean(axis=0) - known._whiten(
+        class_means(vectors[first], sessions.labels[first])
+    ).mean(axis=0)
+    np.testing.assert_allclose(grown.support_.centre, moved, atol=0.02 * lengths.max())
     np.testing.assert_allclose(grown.support_.voices, 20, rtol=1e-4)
     np.testing.assert_array_equal(known.score(vectors), before)
+
+
+def test_the_boost_of_a_new_class_fades_as_it_gains_speech(make_sessions):
+    sessions = make_sessions(list("abc"), 30)
+    vectors, rows = clusters(sessions.labels), np.arange(90)
+    known = WhitenedMeans().fit(vectors[:60], replace(sessions[:60], classes=["a", "b"]))
+    few = known.grown(vectors[60:70], sessions[rows[60:70]], boost=0.3)
+    plain = known.grown(vectors[60:70], sessions[rows[60:70]])
+    np.testing.assert_allclose(few.score(vectors), plain.score(vectors) * [1, 1, 1.3], rtol=1e-5)
+    more = few.grown(vectors[70:], sessions[70:], boost=0.3)
+    np.testing.assert_allclose(more.support_.boosts, [0, 0, 0.1], atol=1e-5)
+    at_once = known.grown(vectors[60:], sessions[60:], boost=0.3)
+    np.testing.assert_allclose(at_once.support_.boosts, [0, 0, 0.15])
 
 
 def test_a_collections_microphone_is_not_taken_for_a_language(make_sessions):
@@ -69,7 +90,7 @@ def test_a_collections_microphone_is_not_taken_for_a_language(make_sessions):
     fitted = WhitenedMeans().fit(vectors, replace(sessions, collections=second.astype(str)))
     expected = fitted._whiten(means)
     expected /= np.linalg.norm(expected, axis=1, keepdims=True)
-    assert (np.vecdot(fitted._unit_means, expected) > 0.95).all()
+    assert (np.vecdot(unit(fitted.means_), expected) > 0.95).all()
 
 
 def heard_as(codes, strength):

@@ -22,9 +22,6 @@ def train_scorers(
     ranking: Ranking | None = None,
 ) -> tuple[System, Array]:
     """The trained system, and its (sessions, streams, classes) held-out scores."""
-    if vectorizer:
-        for scorer in recipe.scorers.values():
-            scorer.follow(vectorizer)
     streams = [
         scorer.fit_detectors(coding, sessions, ranking)
         if isinstance(scorer, OutputCodes) and coding and ranking

@@ -72,12 +72,13 @@ def make_card(
     seconds = originals.groupby("truth")["speech_seconds"].sum().round(1)
     targets = sorted(set(sessions.attrs["class_targets"]))
     recordings = (each for rows in (originals, *others) for each in Recording.from_manifest(rows))
+    digests = dict(zip(sessions["path"], sessions["digest"], strict=True))
     return ModelCard(
         version=version("spoken-lid"),
         date=date.today().isoformat(),
         speech_seconds=seconds.reindex(targets, fill_value=0.0).to_dict(),
         results=results,
-        recordings=np.unique(recording_digests(recordings)),
+        recordings=np.unique(recording_digests(recordings, digests)),
     )
 
 

@@ -90,7 +90,7 @@ def grow_model(
         return {name: list(own[rows]) for name, own in records.items()}
 
     def fit(mask: Array) -> Model:
-        return grow(model, take(mask), sessions[mask], parameters.grow.head_start)
+        return grow(model, take(mask), sessions[mask], parameters.grow.boost)
 
     def score(grown: Model, rows: Array) -> Array:
         own = take(rows)
@@ -114,6 +114,9 @@ def grow_model(
         language_results=model.card.language_results
         | results[["clips", "accuracy"]].to_dict("index"),
     )
+    new_classes = sessions.classes[len(model.calibration.classes) :]
+    if dialects := [name for name in new_classes if name not in sessions.target_names]:
+        notes = [f"New dialects: {', '.join(dialects)}.", *notes]
     return grown, _summary(results, before, seconds, bool(test.any()), notes)
 
 

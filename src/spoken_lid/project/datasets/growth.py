@@ -1,35 +1,24 @@
 """What ``train --from`` reads."""
 
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
-from kedro.io import AbstractDataset, DatasetError
 
 from spoken_lid.corpora import read_corpus
 from spoken_lid.errors import CorpusError, ParameterError
 from spoken_lid.formats.language_names import language_code
-from spoken_lid.project.datasets.sources import CorpusDataset
+from spoken_lid.project.datasets.sources import CorpusDataset, Source
 from spoken_lid.recognition.model import Model
 from spoken_lid.recognition.recognizer import Recognizer
 
 
-class ModelDataset(AbstractDataset[Any, Model]):
+class ModelDataset(Source):
     """A model file, or a ready model by name."""
-
-    def __init__(self, location: str | None, metadata: dict[str, Any] | None = None) -> None:
-        self.location, self.metadata = location, metadata
 
     def load(self) -> Model:
         if not self.location:
             raise ParameterError("set grow.model to the model to add to, such as ready")
-        return Recognizer.load(self.location).model
-
-    def save(self, data: Any) -> None:
-        raise DatasetError("ModelDataset is read-only")
-
-    def _describe(self) -> dict[str, Any]:
-        return {"location": self.location}
+        return Recognizer.load(str(self.location)).model
 
 
 class AddedCorpusDataset(CorpusDataset):

@@ -11,7 +11,7 @@ from spoken_lid.corpora import LDC_READERS, read_corpus
 from spoken_lid.parameters.corpus import CorpusSettings
 
 
-class _Source(AbstractDataset[Any, Any]):
+class Source(AbstractDataset[Any, Any]):
     def __init__(self, location: str | None, metadata: dict[str, Any] | None = None) -> None:
         self.location = Path(location).expanduser() if location else None
         self.metadata = metadata
@@ -23,7 +23,7 @@ class _Source(AbstractDataset[Any, Any]):
         return {"location": self.location}
 
 
-class CorpusDataset(_Source):
+class CorpusDataset(Source):
     """A corpus in any known layout, as a manifest; empty if there is no location."""
 
     def __init__(self, settings: dict[str, Any] | None = None, **source: Any) -> None:
@@ -34,7 +34,7 @@ class CorpusDataset(_Source):
         return read_corpus(self.location, self.settings) if self.location else pd.DataFrame()
 
 
-class LdcDataset(_Source):
+class LdcDataset(Source):
     """CallFriend or a NIST test set as distributed; empty if there is no location."""
 
     def __init__(self, corpus: str, **source: Any) -> None:
@@ -45,7 +45,7 @@ class LdcDataset(_Source):
         return self.reader(self.location) if self.location else pd.DataFrame()
 
 
-class CacheDataset(_Source):
+class CacheDataset(Source):
     """The cache that experiments share."""
 
     def load(self) -> Cache:

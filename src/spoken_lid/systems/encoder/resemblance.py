@@ -31,6 +31,7 @@ _SHRINKAGE = 1 / 800
 _NATS_A_COSINE = 30.0  # about what calibration finds; the dialects of a language add up in nats
 # With fewer classes, what a collection's microphones do cannot be told from what its languages do.
 _LEAST_CLASSES_IN_A_COLLECTION = 3
+_FEW_CLIPS = 15
 
 
 @dataclass
@@ -41,6 +42,10 @@ class Support(Stored, tag="support"):
     """The effective number of speakers behind each mean; 0 for a class with no speech."""
     lengths: Annotated[Array, "classes"]
     """Of the whitened means."""
+    boosts: Annotated[Array, "classes"]
+    """The share by which each class's cosines are raised; 0 unless it was added later."""
+    centre: Annotated[Array, "dimensions"]
+    """How far the middle of the classes has moved as they grew. Angles are measured from it."""
 
 
 class WhitenedMeans(Stored, tag="whitened_means"):
@@ -69,22 +74,34 @@ class WhitenedMeans(Stored, tag="whitened_means"):
         self.cuts_ = 1 - np.sqrt(floor / (spreads**2 + floor))
         means = self._whiten(_means_without_collections(vectors, sessions))
         self.means_ = _in_bytes(means)
-        self.support_ = Support(_count_voices(sessions), np.linalg.norm(means, axis=1))
+        lengths, centre = np.linalg.norm(means, axis=1), np.zeros_like(means[0])
+        self.support_ = Support(_count_voices(sessions), lengths, np.zeros(len(means)), centre)
         return self
 
-    def grown(self, vectors: Array, sessions: SessionTable) -> Self:
-        """A copy that has heard these sessions too. Classes past the known ones are added."""
+    def grown(self, vectors: Array, sessions: SessionTable, boost: float = 0.0) -> Self:
+        """A copy that has heard these sessions too. Classes past the known ones are added.
+
+        The mean of a few clips is a poor one, and its cosines are low for that. So those of a class
+        that had no speech are raised by the share ``boost``, and by less as its speech grows.
+        """
         assert self.support_ is not None
         added = len(sessions.classes) - len(self.means_)
         old_voices, new_voices = np.pad(self.support_.voices, (0, added)), _count_voices(sessions)
         old = np.pad(_unit(self.means_) * self.support_.lengths[:, None], [(0, added), (0, 0)])
         voices = old_voices + new_voices
         new = self._whiten(_class_shares(sessions).T @ vectors)
-        means = old + (new - old) * (new_voices / np.maximum(voices, 1e-12))[:, None]
+        shares = new_voices / np.maximum(voices, 1e-12)
+        means = old + (new - old) * shares[:, None]
+        clips = np.bincount(sessions.labels[sessions.copies == ""], minlength=len(means))
+        first = boost * _FEW_CLIPS / np.maximum(clips, _FEW_CLIPS) * (clips > 0)
+        before = np.pad(self.support_.boosts, (0, added))
+        boosts = np.where(old_voices > 0, before * (1 - shares), first)
         bigger = type(self)()
         bigger.directions_, bigger.cuts_ = self.directions_, self.cuts_
         bigger.means_ = _in_bytes(means)
-        bigger.support_ = Support(voices, np.linalg.norm(means, axis=1))
+        moved = means[voices > 0].mean(axis=0) - old[old_voices > 0].mean(axis=0)
+        centre = (self.support_.centre + moved).astype(np.float32)
+        bigger.support_ = Support(voices, np.linalg.norm(means, axis=1), boosts, centre)
         return bigger
 
     def score(self, vectors: Array) -> Array:
@@ -92,10 +109,12 @@ class WhitenedMeans(Stored, tag="whitened_means"):
 
         A class with no speech gets the median score, as this can say nothing for it.
         """
-        cosines = _unit(self._whiten(vectors)) @ self._unit_means.T
+        centre, means = self._centred_means
+        cosines = _unit(self._whiten(vectors) - centre) @ means.T
         if self.support_ is None:
             return cosines
-        scores, heard = _NATS_A_COSINE * cosines, self.support_.voices > 0
+        scores = _NATS_A_COSINE * (1 + self.support_.boosts) * cosines
+        heard = self.support_.voices > 0
         return np.where(heard, scores, np.median(scores[:, heard], axis=1, keepdims=True))
 
     def _whiten(self, vectors: Array) -> Array:
@@ -106,8 +125,11 @@ class WhitenedMeans(Stored, tag="whitened_means"):
         return _unit(self.directions_)
 
     @cached_property
-    def _unit_means(self) -> Array:
-        return _unit(self.means_)
+    def _centred_means(self) -> tuple[Array | float, Array]:
+        if self.support_ is None:
+            return 0.0, _unit(self.means_)
+        means = _unit(self.means_) * self.support_.lengths[:, None].astype(np.float32)
+        return self.support_.centre, _unit(means - self.support_.centre)
 
 
 @dataclass
@@ -142,10 +164,12 @@ class Resemblance(GrowingScorer, tag="resemblance", training_only="on_decoder"):
     def score(self, records: Sequence[Record], vectors: Matrix) -> Array:
         return self.means_.score(self._inputs(records, vectors, np.arange(len(records))))
 
-    def grown(self, records: Sequence[Record], vectors: Matrix, sessions: SessionTable) -> Self:
+    def grown(
+        self, records: Sequence[Record], vectors: Matrix, sessions: SessionTable, boost: float = 0.0
+    ) -> Self:
         bigger = copy(self)
         inputs = self._inputs(records, vectors, np.arange(len(records)))
-        bigger.means_ = self.means_.grown(inputs, sessions)
+        bigger.means_ = self.means_.grown(inputs, sessions, boost)
         return bigger
 
     def _inputs(self, records: Sequence[Record], vectors: Matrix, rows: Array) -> Array:

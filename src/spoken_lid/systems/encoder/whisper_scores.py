@@ -96,7 +96,9 @@ class WhisperScores(GrowingScorer, tag="whisper_scores"):
             return np.zeros((len(records), self.classes_))
         return _log_odds(language_scores(records), self.members_)
 
-    def grown(self, records: Sequence[Record], vectors: Matrix, sessions: SessionTable) -> Self:
+    def grown(
+        self, records: Sequence[Record], vectors: Matrix, sessions: SessionTable, boost: float = 0.0
+    ) -> Self:
         bigger = copy(self)
         bigger.classes_ = len(sessions.classes)
         if self.confusions_:
