@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from spoken_lid.audio import find_audio
@@ -49,7 +49,7 @@ def read(request: Request) -> Listing:
             f"{tree.root} holds {what}; make a folder for each language, "
             "or name a manifest with the columns path and language"
         )
-    doubts = {
+    doubts: dict[str, Sequence[object]] = {
         "Left out, as they are in no language's folder: %s": loose,
         "Left out, as they are packed or have no header: %s": tree.named(
             f"{_ARCHIVE}|{_HEADERLESS}"
