@@ -1,3 +1,4 @@
+import importlib
 import os
 import subprocess
 import sys
@@ -53,3 +54,12 @@ def test_a_worker_that_loads_a_large_network_is_not_taken_for_a_leak(recwarn):
         }
     assert len(workers) <= 2
     assert not [each for each in recwarn if "worker stopped" in str(each.message)]
+
+
+def test_workers_run_a_module_as_it_was_last_edited(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    for factor in (2, 30):
+        (tmp_path / "edited_job.py").write_text(f"def job(number): return {factor} * number")
+        module = importlib.reload(importlib.import_module("edited_job"))
+        with use_workers(2):
+            assert list(map_jobs(module.job, [1, 2])) == [factor, 2 * factor]

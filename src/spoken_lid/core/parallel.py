@@ -65,17 +65,20 @@ def use_workers(workers: int | None, scheduler: str | None = None) -> Iterator[N
     """Inside the block, `map_jobs` uses this many processes, or the workers of a Dask cluster."""
     from joblib import parallel_config
 
+    from spoken_lid.core.source import latest_edit
+
     count = workers or available_cores()
     if scheduler:
         with connect(scheduler), parallel_config("dask", n_jobs=count):
             yield
     else:
-        start = {"initializer": _start_worker, "initargs": (os.getpid(),)}
+        # Workers are reused while these stay the same, so an edited module gets new ones.
+        start = {"initializer": _start_worker, "initargs": (os.getpid(), latest_edit())}
         with parallel_config("loky", n_jobs=count, inner_max_num_threads=1, **start):
             yield
 
 
-def _start_worker(parent: int) -> None:
+def _start_worker(parent: int, _latest_edit: float) -> None:
     from joblib.externals.loky import process_executor
 
     # loky restarts a worker that has grown by 300 MB since its first job, and warns of a leak.

@@ -47,6 +47,14 @@ def code_digest(*values: Any) -> str:
     return hashlib.sha256(repr(sorted(digests.items())).encode()).hexdigest()[:32]
 
 
+def latest_edit() -> float:
+    """When a loaded module outside the installed libraries was last changed; 0 if none has been."""
+    names = (getattr(module, "__dict__", {}).get("__file__") for module in [*sys.modules.values()])
+    files = (Path(name) for name in names if isinstance(name, str) and "-packages" not in name)
+    times = (file.stat().st_mtime for file in files if file.is_file())
+    return max((each for each in times if each > _STARTED), default=0.0)
+
+
 def _definitions(value: Any) -> Iterator[Any]:
     if isinstance(value, Stored):
         yield from (base for base in type(value).__mro__ if issubclass(base, Stored))

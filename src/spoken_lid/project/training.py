@@ -20,7 +20,7 @@ from spoken_lid.recognition.recognizer import Recognizer
 from spoken_lid.systems.registry import check_systems
 
 if TYPE_CHECKING:
-    from spoken_lid.corpora.layouts import Corpus
+    from spoken_lid.corpora.reading import Corpus
 
 WORK_DIR = "spoken-lid-work"
 DEFAULT_SYSTEM = "encoder_vsm"
