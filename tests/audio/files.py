@@ -23,7 +23,7 @@ def encode(path, codec, samples=VOICE, *, rate=RATE, video=False, variable=False
             layout = {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}[each.size // len(each)]
             stream = container.add_stream(codec, rate=rate, layout=layout)
             stream.codec_context.qscale = variable
-            stream.bit_rate = 32_000 if codec == "wmav2" else 0
+            stream.codec_context.bit_rate = 32_000 if codec == "wmav2" else 0
             stream.metadata["language"] = ["ger", "rus", "fin"][index]
             if index == default:
                 stream.disposition = av.stream.Disposition.default.value

@@ -61,7 +61,8 @@ def test_a_hole_is_measured_in_other_formats(name, codec, options, filling, tmp_
 
 @pytest.mark.parametrize(("name", "codec"), [("x.mp3", "libmp3lame"), ("x.aac", "aac")])
 def test_a_captured_stream_and_padding_are_no_damage(name, codec, tmp_path):
-    content = encode(tmp_path / name, codec, write_xing="0").read_bytes()
+    untagged = {"write_xing": "0"} if name == "x.mp3" else {}
+    content = encode(tmp_path / name, codec, **untagged).read_bytes()
     assert heard(write(tmp_path / name, content[777:-777])) == (pytest.approx(9, abs=1), [])
     assert heard(write(tmp_path / name, content + bytes(4096))) == (pytest.approx(10, abs=0.4), [])
 

@@ -63,7 +63,7 @@ def _decoder(
                 raise no_such_track(index, len(tracks))
             if tracks[index].codec_context is None:
                 raise AudioError("its audio codec is unknown; convert it to WAV or FLAC")
-            if not tracks[index].rate:
+            if not tracks[index].codec_context.sample_rate:
                 raise AudioError(NOT_AUDIO)
             decoder = TrackDecoder(container, tracks[index], like)
             decoder.stream.track, decoder.stream.track_names = index, list(map(_name, tracks))
@@ -74,7 +74,7 @@ def _decoder(
 
 def _preference(track: Any) -> tuple[bool, bool]:
     """Higher for a track that can be decoded, and then for one that is marked as the default."""
-    playable = track.codec_context is not None and track.rate > 0
+    playable = track.codec_context is not None and track.codec_context.sample_rate > 0
     return playable, bool(track.disposition & track.disposition.default)
 
 

@@ -32,11 +32,12 @@ class TrackDecoder:
 
     def __init__(self, container: Any, track: Any, like: Stream | None = None) -> None:
         """``like`` is a stream whose rate and channels to give, in place of the track's own."""
-        self._container, self._track = container, track
+        self._container, self._track, self._codec = container, track, track.codec_context
         self._kind = container.format.name.split(",")[0]
-        rate = like.sample_rate if like else _recorded_rate(track.codec_context)
-        channels = like.channels if like else track.channels
-        self._layout = track.layout.name if channels == track.channels else f"{channels}c"
+        rate = like.sample_rate if like else _recorded_rate(self._codec)
+        layout = self._codec.layout
+        channels = like.channels if like else layout.nb_channels
+        self._layout = layout.name if channels == layout.nb_channels else f"{channels}c"
         self._stated_seconds = _stated_seconds(container, track, self._kind)
         self.stream = Stream(
             rate,
@@ -56,7 +57,7 @@ class TrackDecoder:
         """(frames, channels) blocks from frame ``first`` on."""
         stream, rate = self.stream, self.stream.sample_rate
         position = decoded = filled = 0
-        lossy = not self._track.codec_context.codec.lossless
+        lossy = not self._codec.codec.lossless
         parts: Iterator[Array | float]
         if stream.seekable and first / rate > 2 * _LEAD_IN_SECONDS:
             seconds, frames = self._seek(first / rate - _LEAD_IN_SECONDS)
@@ -134,7 +135,7 @@ class TrackDecoder:
         """The track's decoded frames. Packets that cannot be decoded are counted and skipped."""
         from av import FFmpegError
 
-        decode = self._track.codec_context.decode
+        decode = self._codec.decode
         for packet in self._packets():
             try:
                 yield from decode(packet)
@@ -172,9 +173,9 @@ class TrackDecoder:
     def _gap(self, late_seconds: float, at_start: bool) -> float:
         """The seconds lost before a frame, by the clock or by the bytes that were skipped."""
         seconds, skipped, self._skipped_bytes = late_seconds, self._skipped_bytes, 0
-        if self._kind in _BARE and self._track.bit_rate and not at_start:
+        if self._kind in _BARE and self._codec.bit_rate and not at_start:
             self._damaged = True
-            seconds = max(seconds, 8 * skipped / self._track.bit_rate)
+            seconds = max(seconds, 8 * skipped / self._codec.bit_rate)
         least = _PADDING_SECONDS if at_start else _JITTER_SECONDS
         return float(seconds) if least < seconds < _RESET_SECONDS else 0.0
 
@@ -212,7 +213,8 @@ def _stated_seconds(container: Any, track: Any, kind: str) -> float:
         return (container.duration or 0) / 1e6
     seconds = float((track.duration or 0) * track.time_base)
     # An MP3's length may be an estimate from its size, unless it needs more bytes than there are.
-    cut_mp3 = kind == "mp3" and seconds * (track.bit_rate or 0) / 8 > 1.01 * container.size
+    needed_bytes = seconds * (track.codec_context.bit_rate or 0) / 8
+    cut_mp3 = kind == "mp3" and needed_bytes > 1.01 * container.size
     return seconds if kind in _TRACK_LENGTH or cut_mp3 else 0.0
 
 
