@@ -1,6 +1,7 @@
 """`identify --out` on 10,000 and 100,000 files, and a manifest against the same files by name.
 
-The clips are so short, and the model so small, that the cost of the bookkeeping shows.
+So that the cost of the bookkeeping shows, the model is tiny, and of every ten clips one lasts
+0.25 s and nine are too short to score.
 """
 
 import os
@@ -28,18 +29,18 @@ def grow(bench: Bench) -> Iterator[dict]:
     samples = read_samples(bench.test_clips(1)["path"].item(), sample_rate=8000)[8000:10000]
     names = [f"{number // 1000}/{number}.wav" for number in range(100_000)]
     for number, name in enumerate(names):
-        if number % 1000:
-            os.link(folder / names[number - 1], folder / name)
+        (folder / name).parent.mkdir(exist_ok=True)
+        if number % 1000 >= 10:
+            os.link(folder / names[number - 10], folder / name)
         else:
-            (folder / name).parent.mkdir()
-            soundfile.write(folder / name, samples, 8000)
+            soundfile.write(folder / name, samples[: 400 if number % 10 else None], 8000)
     for count in (10_000, 100_000):
         table = pd.DataFrame({"path": names[:count], "shelf": range(count)})
         table.to_csv(manifest := folder / f"{count}.csv", index=False)
         job = [TINY_MODEL, manifest, "--out", folder / f"{count}-labelled.csv"]
         timing = _identify(*job)
         each = f"{1000 * timing.seconds / count:.2f} ms a file"
-        yield timing.row(f"Manifest of {count:,} clips of 0.25 s", check=each)
+        yield timing.row(f"Manifest of {count:,} short clips", check=each)
     yield _identify(*job).row("The same again, with every answer on disk")
 
 

@@ -22,7 +22,9 @@ def simulate(wrong, foreign, *, sizes, seed=0):
     for row in np.flatnonzero(case == 1):
         labels[row] = random.choice(truth[truth != truth[row]])
     out_of_set = likelihoods[:, -1] / (likelihoods[:, -1] + likelihoods[:, :-1].mean(axis=1))
-    return case, label_posteriors(2 * points[:, :-1], labels, out_of_set)
+    return case, label_posteriors(
+        2 * points[:, :-1], labels, random.uniform(2, 9, count), out_of_set
+    )
 
 
 @pytest.mark.parametrize("sizes", [[1] * 6, [10, 3, 1, 1]])

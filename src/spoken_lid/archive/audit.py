@@ -81,13 +81,13 @@ def judge_labels(trials: pd.DataFrame, labels: pd.Series) -> pd.DataFrame:
     # A long recording may have a trial in each of several folds.
     by_row = trials.groupby(trials["audit_row"].astype(int))
     scores = by_row[[SCORE + name for name in languages]].mean()
-    out_of_set = by_row["out_of_set"].mean().to_numpy()
+    seconds, out_of_set = by_row[["speech_seconds", "out_of_set"]].mean().to_numpy().T
     given = pd.Index(languages).get_indexer(labels[scores.index])
     known, best = given >= 0, scores.to_numpy().argmax(axis=1)
     # A rare label says only that the language is none of the others.
     right, foreign = out_of_set.copy(), np.zeros(len(given))
     right[known], _, foreign[known] = label_posteriors(
-        scores.to_numpy()[known], given[known], out_of_set[known]
+        scores.to_numpy()[known], given[known], seconds[known], out_of_set[known]
     )
     is_foreign = (right < 0.5) & ((foreign > 1 - right - foreign) | (best == given))
     flags = np.select(

@@ -29,12 +29,14 @@ class Posteriors(NamedTuple):
     foreign: Array
 
 
-def label_posteriors(log_likelihoods: Array, labels: Array, out_of_set: Array) -> Posteriors:
-    """From (recordings, languages) held-out scores, the column of each recording's label, and its
-    out-of-set probability under even odds."""
+def label_posteriors(
+    log_likelihoods: Array, labels: Array, seconds: Array, out_of_set: Array
+) -> Posteriors:
+    """From (recordings, languages) held-out scores and, for each recording, the column of its
+    label, its seconds of speech, and its out-of-set probability under even odds."""
     languages, rows = log_likelihoods.shape[1], np.arange(len(labels))
     sizes = np.bincount(labels, minlength=languages) + 1.0
-    likelihoods = softmax(_sharpness(log_likelihoods, labels, sizes) * log_likelihoods, axis=1)
+    likelihoods = _recalibrated(log_likelihoods, labels, seconds, sizes)
     odds = out_of_set / (1 - out_of_set + _TINY)
     cases = np.column_stack(
         [likelihoods[rows, labels], _rivals(likelihoods, sizes)[rows, labels], odds / languages]
@@ -52,15 +54,20 @@ def _rivals(likelihoods: Array, sizes: Array) -> Array:
     return likelihoods @ (others / others.sum(axis=0))
 
 
-def _sharpness(log_likelihoods: Array, labels: Array, sizes: Array) -> float:
-    """The factor that calibrates the scores for true languages.
+def _recalibrated(log_likelihoods: Array, labels: Array, seconds: Array, sizes: Array) -> Array:
+    """Likelihoods of the true languages, which add up to 1 for each recording.
 
-    Their calibration learnt from the wrong labels too, which made it less sure than it should be.
+    The scores' calibration learnt from the wrong labels too, so it is less sure than it should be,
+    above all of long recordings. They are scaled by a power of the seconds, fitted with the noise.
     """
+    length = np.log(seconds)[:, None] - np.log(seconds).mean()
+
+    def scaled(point: Array) -> Array:
+        return softmax(np.exp(point[0] + point[1] * length) * log_likelihoods, axis=1)
 
     def loss(point: Array) -> float:
-        likelihoods, wrong = softmax(np.exp(point[0]) * log_likelihoods, axis=1), expit(point[1])
+        likelihoods, wrong = scaled(point), expit(point[2])
         joint = sizes * ((1 - wrong) * likelihoods + wrong * _rivals(likelihoods, sizes))
         return -np.log(joint[np.arange(len(labels)), labels] / joint.sum(axis=1) + _TINY).mean()
 
-    return float(np.exp(minimize(loss, [0.0, -3.0], bounds=[(-1.0, 1.5), (-9.0, 0.0)]).x[0]))
+    return scaled(minimize(loss, [0.0, 0.0, -3.0], bounds=[(-1, 1.5), (0, 0.5), (-9, 0)]).x)
