@@ -1,6 +1,5 @@
 """The inputs of a job as one sequence of rows, from files, folders and corpora in any layout."""
 
-import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,8 +14,6 @@ from spoken_lid.formats.text import escape_name
 
 if TYPE_CHECKING:
     from spoken_lid.corpora import Listing
-
-logger = logging.getLogger(__name__)
 
 Row = dict[str, Any]
 
@@ -62,13 +59,6 @@ class Corpus:
         tables = filter(is_manifest, _files(path)) if Path(path).is_dir() else [path]
         versions = {Path(table): _version(Path(table)) for table in tables}
         listing = list_corpus(path, _corpus_settings(parameters))
-        if Path(path).is_dir():
-            listed = listing.manifest["path"].nunique()
-            if (others := sum(map(_is_audio, _files(path))) - listed) > 0:
-                logger.warning(
-                    "%s: its tables do not list %d of its audio files, which are left out.",
-                    *(path, others),
-                )
         return cls(Path(path).absolute(), listing, versions)
 
     @property
@@ -118,6 +108,8 @@ def is_corpus(path: str, parameters: Mapping[str, Any], *, prefer_audio: bool) -
 
 
 def _corpus_settings(parameters: Mapping[str, Any]) -> Any:
+    if not parameters:
+        return None  # checking them takes a noticeable time
     from spoken_lid.parameters.root import Parameters
 
     return Parameters().changed(parameters).corpus

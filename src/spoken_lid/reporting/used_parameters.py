@@ -80,7 +80,7 @@ def _unused(model: Model) -> Iterator[str]:
 def _choices(model: Model, system: System) -> Iterator[tuple[str, Any]]:
     """What a system's fitted stages hold for each parameter that may be left to training."""
     front_end = model.front_ends[system.front_end_name]
-    if isinstance(front_end, EncoderFrontEnd):
+    if isinstance(front_end, EncoderFrontEnd) and front_end.precision != "auto":
         yield "encoder.precision", front_end.precision
     if isinstance(front_end, GmmFrontEnd):
         sizes = [str(len(selector.mixture)) for selector in front_end.selectors_]
