@@ -107,13 +107,18 @@ def conclude(
     sessions: Evidence,
     candidates: Candidates,
     windows: Evidence | None = None,
+    trust: float = 1.0,
 ) -> Identification:
-    """The answer that the evidence gives, with a timeline if there are ``windows``."""
+    """The answer that the evidence gives, with a timeline if there are ``windows``.
+
+    ``trust`` multiplies the log-likelihoods, so under 1 it makes the answer less sure.
+    """
     has_dialects = calibration.classes != calibration.class_targets
     if not sessions.scores:
         return Identification(timeline=None if windows is None else [], has_dialects=has_dialects)
     labels = np.array(calibration.targets)[candidates.allowed].tolist()
     verdict = calibration.judge(*sessions.arrays(), candidates.allowed)
+    verdict = verdict._replace(log_likelihoods=trust * verdict.log_likelihoods)
     log_likelihoods = verdict.log_likelihoods[candidates.allowed]
     probabilities = np.exp(log_softmax(log_likelihoods + candidates.log_priors))
     closest = labels[probabilities.argmax()]
