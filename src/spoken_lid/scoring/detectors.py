@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
 import numpy as np
 
@@ -12,10 +12,14 @@ from spoken_lid.core.fields import learnt
 from spoken_lid.core.storage import Stored
 from spoken_lid.ensemble.balance import balanced_weights, count_voices
 from spoken_lid.ensemble.codes import scaled_loss
-from spoken_lid.gmm import Mixture, fit_mixture
 from spoken_lid.parameters.back_end import DetectorSettings
 from spoken_lid.stages.cross_fitting import cross_fit, cross_validate, speaker_folds
 from spoken_lid.stages.session_table import SessionTable
+
+if TYPE_CHECKING:
+    from spoken_lid.gmm import Mixture
+else:  # `gmm` loads Numba, which is slow and which most models never need
+    Mixture = Stored
 
 _SHRINKAGES = (0.01, 0.1, 0.5, 0.9)
 # With fewer, a class's held-out codes mostly show which of its speakers the SVMs lacked. Detectors
@@ -86,6 +90,8 @@ class MixtureDetectors(
     competitors_: list[Mixture] = learnt()
 
     def fit(self, codes: Array, labels: Array) -> Self:
+        from spoken_lid.gmm import fit_mixture
+
         self.centre_, self.scale_ = codes.mean(axis=0), codes.std(axis=0) + 1e-12
         standard = self._standardise(codes)
 
