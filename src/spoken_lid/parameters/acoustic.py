@@ -1,4 +1,4 @@
-"""Settings of paper B's four systems, and of the features that they share."""
+"""Settings of paper B's four systems and of i-vectors, and of the features that they share."""
 
 from typing import Annotated, Literal, Self
 
@@ -12,7 +12,7 @@ Components = Annotated[int, Field(ge=1, le=MAX_COMPONENTS)]
 
 
 class GmmFeatureSettings(Settings, tag="gmm_feature_settings"):
-    """Cepstra of the FIR filter bank with shifted deltas, for all four GMM systems."""
+    """Cepstra of the FIR filter bank with shifted deltas, for all the GMM systems."""
 
     sample_rate: Literal[8000, 16000] = Field(
         8000,
@@ -83,7 +83,7 @@ class BackgroundSettings(
 
 
 class GmmSystemSettings(BackgroundSettings):
-    """What all four systems have."""
+    """What all the GMM systems have."""
 
     posterior_scale: float = Field(
         0.3,
@@ -144,6 +144,30 @@ class GmmSvmSettings(AdaptationSettings, tag="gmm_svm_settings", training_only="
     )
     c: PositiveFloat | None = Field(
         None, description="Cost of the one-versus-rest SVMs; null chooses it by cross-validation."
+    )
+
+
+class IvectorSettings(GmmSystemSettings, tag="ivector_settings", training_only="rank passes"):
+    """`ivector`: a total-variability model of the background's statistics."""
+
+    rank: int = Field(
+        400,
+        ge=1,
+        le=1000,
+        description="Length of an i-vector; at most one value for every four training sessions.",
+    )
+    passes: int = Field(
+        1,
+        ge=0,
+        le=100,
+        description="EM passes on the total-variability matrix, after its PCA start.",
+    )
+    count_scale: float = Field(
+        0.3,
+        gt=0,
+        le=1,
+        description="Multiplies a session's statistics, since neighbouring frames are not "
+        "independent.",
     )
 
 

@@ -15,12 +15,14 @@ from spoken_lid.systems.acoustic.tokens import TokenBigrams, TokenUnigrams
 from spoken_lid.systems.base import Recipe
 
 # The uni-gram has one value a component, where the others have dozens, so it needs more of them.
-_COMPONENTS_FOR_AN_HOUR = {"gmm_ubm": 256, "gmm_svm": 256, "gmm_bigram": 256, "gmm_unigram": 2048}
+_COMPONENTS_FOR_AN_HOUR = {"gmm_unigram": 2048}
+_USUAL_COMPONENTS_FOR_AN_HOUR = 256
+_SYSTEMS = ("gmm_ubm", "gmm_svm", "gmm_bigram", "gmm_unigram")
 
 
 def gmm_ubm(parameters: Parameters) -> Recipe:
     scorer = MapScorer(parameters.gmm_ubm, parameters.seed)
-    return _recipe(parameters, "gmm_ubm", None, {"map": scorer})
+    return on_background(parameters, "gmm_ubm", None, {"map": scorer})
 
 
 def gmm_svm(parameters: Parameters) -> Recipe:
@@ -31,19 +33,19 @@ def gmm_svm(parameters: Parameters) -> Recipe:
         "codes": OutputCodes(parameters.ensemble, parameters.detectors, parameters.seed),
     }
     scorers: dict[str, Scorer] = {name: offered[name] for name in settings.scoring}
-    return _recipe(parameters, "gmm_svm", Supervectors(settings), scorers)
+    return on_background(parameters, "gmm_svm", Supervectors(settings), scorers)
 
 
 def gmm_unigram(parameters: Parameters) -> Recipe:
     settings = parameters.gmm_unigram
     scorers = _token_scorers(parameters, settings)
-    return _recipe(parameters, "gmm_unigram", TokenUnigrams(settings), scorers)
+    return on_background(parameters, "gmm_unigram", TokenUnigrams(settings), scorers)
 
 
 def gmm_bigram(parameters: Parameters) -> Recipe:
     settings = parameters.gmm_bigram
     scorers = _token_scorers(parameters, settings)
-    return _recipe(parameters, "gmm_bigram", TokenBigrams(settings), scorers)
+    return on_background(parameters, "gmm_bigram", TokenBigrams(settings), scorers)
 
 
 def _token_scorers(parameters: Parameters, settings: TokenSettings) -> dict[str, Scorer]:
@@ -55,12 +57,15 @@ def _token_scorers(parameters: Parameters, settings: TokenSettings) -> dict[str,
     return {name: offered[name] for name in settings.scoring}
 
 
-def _recipe(
+def on_background(
     parameters: Parameters, system: str, vectorizer: Vectorizer | None, scorers: dict[str, Scorer]
 ) -> Recipe:
-    """The front end is named after the first system that has the same one."""
+    """The recipe of a system whose block of parameters describes a background model.
+
+    Systems with the same background share a front end, which is named after the first of them.
+    """
     own = _background(parameters, system)
-    first = next(name for name in _COMPONENTS_FOR_AN_HOUR if _background(parameters, name) == own)
+    first = next(name for name in (*_SYSTEMS, system) if _background(parameters, name) == own)
     make_front_end = partial(GmmFrontEnd, parameters.gmm_features, *own, parameters.seed)
     return Recipe(f"{first}_background", make_front_end, vectorizer, scorers)
 
@@ -68,4 +73,5 @@ def _recipe(
 def _background(parameters: Parameters, system: str) -> tuple[BackgroundSettings, int]:
     values = getattr(parameters, system).model_dump(include=set(BackgroundSettings.model_fields))
     settings = BackgroundSettings(**values)
-    return settings, 0 if settings.components else _COMPONENTS_FOR_AN_HOUR[system]
+    for_an_hour = _COMPONENTS_FOR_AN_HOUR.get(system, _USUAL_COMPONENTS_FOR_AN_HOUR)
+    return settings, 0 if settings.components else for_an_hour

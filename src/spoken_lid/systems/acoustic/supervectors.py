@@ -14,7 +14,7 @@ from spoken_lid.core.fields import learnt
 from spoken_lid.core.parallel import map_jobs
 from spoken_lid.core.storage import Stored
 from spoken_lid.gmm import Accumulator, Alignment, Mixture, Statistics
-from spoken_lid.parameters.acoustic import AdaptationSettings, GmmSvmSettings
+from spoken_lid.parameters.acoustic import GmmSvmSettings, GmmSystemSettings
 from spoken_lid.stages import Vectorizer
 from spoken_lid.stages.session_table import SessionTable
 
@@ -25,7 +25,7 @@ RECORDS_A_JOB = 256
 class Adapter(Stored, tag="adapter"):
     """Turns records into Baum-Welch statistics, centred on the background model's means."""
 
-    settings: AdaptationSettings
+    settings: GmmSystemSettings
     background_: Mixture = learnt()
 
     def fit(self, records: Records) -> Self:
@@ -46,7 +46,7 @@ class Adapter(Stored, tag="adapter"):
         return alignment.statistics(self.background_, self.settings.posterior_scale)
 
 
-def _moments(settings: AdaptationSettings, records: Records) -> Accumulator:
+def _moments(settings: GmmSystemSettings, records: Records) -> Accumulator:
     first = Alignment.from_record(records[0], settings.n_best)
     moments = Accumulator.zeros(first.size, first.frames.shape[1])
     for record in records:
