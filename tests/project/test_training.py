@@ -151,11 +151,10 @@ def test_tokenized_strings_stand_in_for_decoding(corpus, small, model, tmp_path,
     imported, trial = folder / "06_models/ppr_vsm.model", trials(folder, "ppr_vsm").iloc[0]
     assert str(tmp_path).encode() not in imported.read_bytes()
     assert "one --phones file" in command("identify", imported, trial["path"], status=1).stderr
-    options = [word for file in files[::-1] for word in ("--phones", file)]
+    options = ["--closed-set", *(word for file in files[::-1] for word in ("--phones", file))]
     answer = json.loads(command("identify", imported, trial["path"], "--json", *options).stdout)
-    assert answer["probability"] == pytest.approx(
-        np.exp(trial[f"score:{answer['language']}"]), abs=1e-4
-    )
+    expected = np.exp(trial[f"score:{answer['language']}"])
+    assert answer["probability"] == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize(

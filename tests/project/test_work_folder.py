@@ -97,8 +97,9 @@ def test_the_work_folder_is_no_language_and_stays_out_of_git(few, tmp_path, monk
 def test_a_folder_with_the_users_own_files_is_not_hidden_from_backups(tmp_path):
     (tmp_path / "thesis.txt").touch()
     mark_work_folder(tmp_path)
-    marked = sorted(path.parent.name for path in tmp_path.rglob("CACHEDIR.TAG"))
-    assert marked == ["cache", "experiments"]
+    mark_work_folder(tmp_path / "data")
+    marked = {path.parent.relative_to(tmp_path) for path in tmp_path.rglob("CACHEDIR.TAG")}
+    assert marked == {Path(top, own) for top in ("", "data") for own in ("cache", "experiments")}
 
 
 def test_train_checks_its_destination_before_the_work(quick, tmp_path):

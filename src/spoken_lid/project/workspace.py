@@ -22,11 +22,14 @@ _MARKS = {
 def mark_work_folder(folder: Path) -> None:
     """Tell Git, backup programs and our corpus readers to pass over the work.
 
-    If the folder holds anything of the user's, only our subfolders are marked.
+    Only our subfolders are marked if the folder holds anything of the user's, or is ``data``,
+    where Kedro's users keep their own.
     """
     folder.mkdir(parents=True, exist_ok=True)
     is_ours = all(entry.name in (*_FOLDERS, *_MARKS) for entry in folder.iterdir())
-    for place in [folder] if is_ours else [folder / name for name in _FOLDERS]:
+    for place in (
+        [folder] if is_ours and folder.name != "data" else [folder / name for name in _FOLDERS]
+    ):
         for name, text in _MARKS.items():
             if not (place / name).exists():
                 write_text(place / name, text)
