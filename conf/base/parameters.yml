@@ -359,6 +359,38 @@ gmm_bigram:
   # Only this many, the commonest, are kept.
   max_bigrams: 2000000
 
+ivector:
+  # One model of all the speech (ubm), one a language joined together (mlm), or joined adaptations
+  # of a small UBM (mlm_adapt).
+  background: "ubm"
+  # Components in each gender's background model, before any merging; null sizes it to the amount of
+  # speech.
+  components: null
+  # Sizes of an MLM's languages, by name, in place of their equal shares.
+  language_components: {}
+  # Pairs of an MLM's components merge if their symmetric KL divergence is under this many nats.
+  merge_threshold: 1.0
+  # Whether each gender has its own models; null says yes if every class has an hour of each.
+  gender_dependent: null
+  # EM passes over the speech, after a start on a sample of it.
+  iterations: 2
+  # Least variance of a component, as a share of all frames'.
+  variance_floor: 0.01
+  # Share of frames whose best component Gaussian preselection must find, in models of over 1,024
+  # components; 1 scores exactly.
+  agreement: 0.97
+  # Best components kept for each frame.
+  n_best: 32
+  # Multiplies log-likelihoods before a frame is shared among its best components: 1 gives true
+  # posteriors, 0 equal shares.
+  posterior_scale: 0.3
+  # Length of an i-vector; at most one value for every four training sessions.
+  rank: 400
+  # EM passes on the total-variability matrix, after its PCA start.
+  passes: 1
+  # Multiplies a session's statistics, since neighbouring frames are not independent.
+  count_scale: 0.3
+
 encoder:
   # A Hugging Face name or a folder: Whisper, or the wav2vec 2.0 family, in safetensors.
   model: "openai/whisper-small"

@@ -14,6 +14,7 @@ from spoken_lid.parameters.acoustic import (
     GmmSvmSettings,
     GmmUbmSettings,
     GmmUnigramSettings,
+    IvectorSettings,
 )
 from spoken_lid.parameters.audio import AudioSettings
 from spoken_lid.parameters.back_end import (
@@ -81,6 +82,7 @@ class Parameters(Settings):
     gmm_svm: GmmSvmSettings = Field(default_factory=GmmSvmSettings)
     gmm_unigram: GmmUnigramSettings = Field(default_factory=GmmUnigramSettings)
     gmm_bigram: GmmBigramSettings = Field(default_factory=GmmBigramSettings)
+    ivector: IvectorSettings = Field(default_factory=IvectorSettings)
     encoder: EncoderSettings = Field(default_factory=EncoderSettings)
     ensemble: EnsembleSettings = Field(default_factory=EnsembleSettings)
     detectors: DetectorSettings = Field(default_factory=DetectorSettings)

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from spoken_lid.errors import ParameterError
 from spoken_lid.parameters.root import Parameters
 from spoken_lid.systems.acoustic import recipes as acoustic
+from spoken_lid.systems.acoustic.ivector import ivector
 from spoken_lid.systems.base import Recipe
 from spoken_lid.systems.encoder import recipes as encoder
 from spoken_lid.systems.phones import recipes as phones
@@ -20,6 +21,7 @@ SYSTEMS: dict[str, Callable[[Parameters], Recipe]] = {
     "gmm_svm": acoustic.gmm_svm,
     "gmm_unigram": acoustic.gmm_unigram,
     "gmm_bigram": acoustic.gmm_bigram,
+    "ivector": ivector,
     "encoder_vsm": encoder.encoder_vsm,
 }
 
