@@ -459,7 +459,7 @@ ready:
   # That of ready.
   encoder: "openai/whisper-small"
   # Its pooled layer, from 1.
-  layer: 7
+  layer: 6
   # The one that ready-best asks when ready's is unsure.
   best_encoder: "openai/whisper-large-v3-turbo"
   # Its pooled layer, from 1.
@@ -468,6 +468,8 @@ ready:
   best_seconds: 60.0
   # The probability under which ready-best asks it.
   ask_below: 0.95
+  # Nats taken from the score of each language that Whisper does not know.
+  rare_penalty: 1.0
   # Whose speech the models learnt from.
   credit: ""
 

@@ -21,7 +21,7 @@ class ReadySettings(Settings):
     fast_encoder: str = Field(default="openai/whisper-base", description="That of ready-fast.")
     fast_layer: int = Field(default=3, ge=1, description="Its pooled layer, from 1.")
     encoder: str = Field(default="openai/whisper-small", description="That of ready.")
-    layer: int = Field(default=7, ge=1, description="Its pooled layer, from 1.")
+    layer: int = Field(default=6, ge=1, description="Its pooled layer, from 1.")
     best_encoder: str = Field(
         default="openai/whisper-large-v3-turbo",
         description="The one that ready-best asks when ready's is unsure.",
@@ -33,6 +33,12 @@ class ReadySettings(Settings):
     )
     ask_below: float = Field(
         default=0.95, gt=0, le=1, description="The probability under which ready-best asks it."
+    )
+    rare_penalty: float = Field(
+        default=1.0,
+        ge=0,
+        le=20,
+        description="Nats taken from the score of each language that Whisper does not know.",
     )
     credit: str = Field(default="", description="Whose speech the models learnt from.")
 

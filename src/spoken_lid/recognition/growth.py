@@ -38,6 +38,7 @@ def grow(
     """
     systems = [_grown(s, records[s.front_end_name], sessions, boost) for s in model.systems]
     calibration = _extended(model.calibration, sessions)
+    calibration.fuser.offsets_[sessions.targets] = 0  # to this user, these languages are not rare
     return replace(model, systems=systems, calibration=calibration, growth=calibration)
 
 

@@ -104,11 +104,11 @@ def test_a_language_with_no_speech_rests_on_whisper_alone(make_sessions):
     vectors = clusters(sessions.labels)
     scores = WhitenedMeans().fit(vectors, sessions).score(vectors)
     np.testing.assert_allclose(scores[:, 3], np.median(scores[:, :3], axis=1))
-    whisper = WhisperScores()
+    whisper = WhisperScores(as_odds=False)
     whisper.fit_score(heard_as(np.array(names)[sessions.labels], 6.0), None, sessions)
     (sure,), (doubtful,) = (whisper.score(heard_as(["eu"], x), None) for x in (5.0, -3.0))
     odds = np.exp(5) / 3
-    assert sure[3] == pytest.approx(np.log(odds) + 10 * np.log1p(odds), rel=1e-4)
+    assert sure[3] == pytest.approx(np.log(odds / (1 + odds)) + 3.5 * np.log1p(odds), rel=1e-4)
     assert doubtful[3] == pytest.approx(-3 - np.log(3), abs=0.2)
 
 

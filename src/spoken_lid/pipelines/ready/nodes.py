@@ -6,6 +6,7 @@ import pandas as pd
 
 from spoken_lid.core.arrays import Array, Matrix, log_softmax
 from spoken_lid.core.cache import Records
+from spoken_lid.errors import CorpusError
 from spoken_lid.metrics import expected_calibration_error
 from spoken_lid.parameters.root import Parameters
 from spoken_lid.pipelines.detector_training.nodes import train_scorers
@@ -16,6 +17,7 @@ from spoken_lid.scoring.calibration import Calibration
 from spoken_lid.stages import FrontEnd, Vectorizer
 from spoken_lid.stages.session_table import SessionTable
 from spoken_lid.systems.base import Recipe, System
+from spoken_lid.systems.encoder.whisper_scores import WhisperScores
 
 
 def load_encoder(recipe: Recipe) -> FrontEnd:
@@ -54,17 +56,29 @@ def calibrate(
     systems: dict[str, System],
     parameters: Parameters,
 ) -> Calibration:
-    """Only the streams' weights are fitted: few languages are in two collections."""
-    absolute = [each.absolute for system in systems.values() for each in system.scorers.values()]
-    return Calibration.fit(
+    """Only the streams' weights are fitted, as few languages are in two collections.
+
+    Nearly all of users' speech is in languages that Whisper knows. So those alone set the weights,
+    and the others start ``ready.rare_penalty`` behind.
+    """
+    scorers = [each for system in systems.values() for each in system.scorers.values()]
+    whisper = next(each for each in scorers if isinstance(each, WhisperScores))
+    if whisper.confusions_ is None:
+        raise CorpusError("ready models need a multilingual Whisper, and some of its languages")
+    is_common = np.isin(
+        sessions.target_names, np.array(sessions.class_targets)[whisper.confusions_.matches >= 0]
+    )
+    calibration = Calibration.fit(
         scores["collections"],
         sessions,
-        across_collections(sessions)[1],
+        across_collections(sessions)[1] & is_common[sessions.targets],
         parameters.fusion,
         parameters.seed,
-        absolute,
+        [each.absolute for each in scorers],
         class_offsets=False,
     )
+    calibration.fuser.offsets_[~is_common] -= parameters.ready.rare_penalty
+    return calibration
 
 
 def finish_model(

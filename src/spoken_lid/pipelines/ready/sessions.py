@@ -16,7 +16,6 @@ from spoken_lid.systems.encoder.languages import whisper_code
 
 # Short speech needs calibrating most. The others show the whitening what a channel does.
 _COPY_SHARES = {"crop": 0.6, "telephone": 0.2, "noise": 0.2}
-_LEAST_SHARE_OF_CLASSES = 0.5
 
 
 def choose_sessions(
@@ -25,7 +24,7 @@ def choose_sessions(
     """The training sessions with one copy each, and a class for each of Whisper's languages."""
     if "collection" not in manifest:
         raise CorpusError(
-            "ready models are calibrated on one collection after training on the others, "
+            "ready models are calibrated on speech from a collection that was left out, "
             "so the manifest needs a column named collection"
         )
     classes, targets = table.attrs["classes"], table.attrs["class_targets"]
@@ -62,18 +61,19 @@ def choose_fewer_sessions(table: pd.DataFrame, seconds: float) -> pd.DataFrame:
 
 
 def across_collections(sessions: SessionTable) -> tuple[SessionTable, Array]:
-    """The sessions with a fold for each collection, and a mask of those that this tests fairly.
+    """The sessions with folds across collections, and a mask of those that these folds test.
 
     Users' recordings come from no collection that trained the model, and folds within one flatter
-    it. A session is a fair test if the other collections have its language, and most of the rest.
+    it. Here a fold is one collection's speech in half of the languages that another one has too.
     """
     assert sessions.collections is not None
-    folds = np.unique(sessions.collections, return_inverse=True)[1]
-    fair = np.zeros(len(sessions), bool)
-    for fold in np.unique(folds):
-        elsewhere = np.unique(sessions.targets[folds != fold])
-        if len(elsewhere) >= _LEAST_SHARE_OF_CLASSES * len(np.unique(sessions.targets)):
-            fair |= (folds == fold) & np.isin(sessions.targets, elsewhere)
-    if len(np.unique(sessions.targets[fair])) < 2:
+    collections = np.unique(sessions.collections, return_inverse=True)[1]
+    counts = pd.Series(collections).groupby(sessions.targets).nunique()
+    shared = counts.index[counts > 1].to_numpy()
+    if len(shared) < 2:
         raise CorpusError("ready models need at least two languages that two collections share")
-    return replace(sessions, folds=folds), fair
+    is_shared, half = (
+        np.isin(sessions.targets, shared),
+        np.searchsorted(shared, sessions.targets) % 2,
+    )
+    return replace(sessions, folds=np.where(is_shared, 1 + 2 * collections + half, 0)), is_shared

@@ -10,6 +10,7 @@ import numpy as np
 
 from spoken_lid.core.arrays import Array, Matrix, log_softmax
 from spoken_lid.core.cache import Record, Records
+from spoken_lid.core.fields import learnt
 from spoken_lid.core.storage import Stored
 from spoken_lid.stages.cross_fitting import cross_fit
 from spoken_lid.stages.interfaces import GrowingScorer
@@ -26,7 +27,7 @@ logger = logging.getLogger(__name__)
 _NAMED_SESSIONS = 1.0  # a class's label counts as this many sessions heard as its language
 # A class with no training speech gets no help from the other streams, so Whisper has to carry it.
 # With languages hidden in turn, this found most of what Whisper does and took 1% of other speech.
-_UNHEARD_WEIGHT = 10.0
+_UNHEARD_WEIGHT = 3.5
 
 
 @dataclass
@@ -50,23 +51,27 @@ class Confusions(Stored, tag="confusions"):
         shares = heard / np.maximum(heard.sum(axis=1, keepdims=True), heard.max(axis=0))
         return np.where(self.matches >= 0, named, shares).astype(np.float32)
 
-    def log_odds(self, scores: Array) -> Array:
+    def score(self, scores: Array, as_odds: bool) -> Array:
         """(sessions, classes) from Whisper's (sessions, languages) log-probabilities."""
         odds = _log_odds(scores, self.memberships())
+        surprise = np.logaddexp(0, odds)  # −log(1 − p)
         unheard = (self.matches >= 0) & ~self.totals.any(axis=0)
-        return odds + _UNHEARD_WEIGHT * unheard * np.logaddexp(0, odds)
+        return (odds if as_odds else odds - surprise) + _UNHEARD_WEIGHT * unheard * surprise
 
 
+@dataclass
 class WhisperScores(GrowingScorer, tag="whisper_scores"):
-    """The log-odds of each class's language against all the others that Whisper knows.
+    """Whisper's log-probability of each class's language, or its log-odds against all the others.
 
     If Whisper lacks every class, every score is 0.
     """
 
     absolute = True
-    classes_: int
-    confusions_: Confusions | None
-    members_: Annotated[Array, "languages classes"] | None
+    as_odds: bool = True
+    """Odds show an unknown language better; among very many, probabilities fuse better."""
+    classes_: int = learnt()
+    confusions_: Confusions | None = learnt()
+    members_: Annotated[Array, "languages classes"] | None = learnt()
     """A model of format 1 has only these memberships, in place of the confusions."""
 
     def fit_score(self, records: Records, vectors: Matrix | None, sessions: SessionTable) -> Array:
@@ -85,13 +90,13 @@ class WhisperScores(GrowingScorer, tag="whisper_scores"):
             rows,
             sessions.calibration_rows,
             lambda mask: Confusions(_totals(scores[mask], sessions[mask]), matches),
-            lambda confusions, own: confusions.log_odds(scores[own]),
+            lambda confusions, own: confusions.score(scores[own], self.as_odds),
         )
         return result
 
     def score(self, records: Sequence[Record], vectors: Matrix | None) -> Array:
         if self.confusions_:
-            return self.confusions_.log_odds(language_scores(records))
+            return self.confusions_.score(language_scores(records), self.as_odds)
         if self.members_ is None:
             return np.zeros((len(records), self.classes_))
         return _log_odds(language_scores(records), self.members_)

@@ -16,7 +16,7 @@ def encoder_means(settings: EncoderSettings, front_end_name: str) -> Recipe:
     scorers: dict[str, Scorer] = {
         "means": Resemblance(on_decoder=False),
         "resemblance": Resemblance(),
-        "whisper": WhisperScores(),
+        "whisper": WhisperScores(as_odds=False),
     }
     make_front_end = partial(EncoderFrontEnd, settings)
     return Recipe(front_end_name, make_front_end, PooledLayers(settings.layer), scorers)
