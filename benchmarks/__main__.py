@@ -33,6 +33,9 @@ LONG = (
     "listening",
     "service",
     "gpu",
+    "archive",
+    "audit",
+    "long_recordings",
 )
 
 

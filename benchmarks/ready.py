@@ -4,11 +4,14 @@ import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import faster_whisper
 import numpy as np
 import pandas as pd
 import soundfile
 
-from benchmarks.timing import Bench, timed_process
+from benchmarks.encoder import CLIPS, compare, faster_whisper_folder
+from benchmarks.timing import Bench, timed, timed_process
+from spoken_lid import Recognizer
 from spoken_lid.audio import read_samples, telephone
 from spoken_lid.recognition.ready import READY_MODELS
 
@@ -17,12 +20,25 @@ TELEPHONE_CLIPS = 300
 
 
 def run(bench: Bench) -> Iterator[dict]:
+    clips = conditions(bench)
     for model in READY_MODELS:
-        for name, rows in conditions(bench).items():
+        for name, rows in clips.items():
             timing = timed_process("-m", "spoken_lid", "identify", model, *rows["path"], "--json")
             answers = pd.DataFrame(map(json.loads, timing.result.splitlines()))
-            answers.to_json(bench.folder / f"{model}, {name}.jsonl", orient="records", lines=True)
             yield timing.row(f"{model}, {name}", check=describe(answers, rows["language"]))
+    for encoder in CLIPS:
+        yield from (stock(bench, encoder, name, clips[name]) for name in ("telephone", "accents"))
+    yield compare(bench, Recognizer.load("ready-best"), "openai/whisper-large-v3-turbo", 24)
+
+
+def stock(bench: Bench, encoder: str, name: str, rows: pd.DataFrame) -> dict:
+    """Whisper's own detection among all its languages, by faster-whisper in int8."""
+    folder = str(faster_whisper_folder(bench, encoder))
+    peer = faster_whisper.WhisperModel(folder, "cpu", compute_type="int8", cpu_threads=1)
+    clips = (faster_whisper.decode_audio(str(path)) for path in rows["path"])
+    timing = timed(lambda: [peer.detect_language(clip)[0] for clip in clips], repeats=1)
+    right = np.mean(timing.result == rows["language"].to_numpy())
+    return timing.row(f"stock {encoder}, {name}", check=f"{right:.1%} of {len(rows)}")
 
 
 def conditions(bench: Bench) -> dict[str, pd.DataFrame]:
