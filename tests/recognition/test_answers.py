@@ -29,7 +29,7 @@ def doubt(recognizer, monkeypatch, out_of_set):
 
 @pytest.mark.parametrize(
     ("out_of_set", "prior", "unknown"),
-    [(0.95, None, 0.1425 / 0.185), (0.8, None, 0.12 / 0.29), (0.8, 0.5, 0.8), (0.95, 0, 0)],
+    [(0.95, None, 0.19 / 0.23), (0.7, None, 0.14 / 0.38), (0.8, 0.5, 0.8), (0.95, 0, 0)],
 )
 def test_unknown_follows_bayes_rule(recognizer, clip, monkeypatch, out_of_set, prior, unknown):
     closed = recognizer.identify(clip, closed_set=True)

@@ -65,7 +65,7 @@ def candidates(command: Callable[..., None]) -> Callable[..., None]:
             type=click.FloatRange(0, 1, max_open=True),
             metavar="P",
             help="How likely speech is to be in none of the model's languages.  "
-            "[default: 0.15, or less with over 15 languages]",
+            "[default: 0.2, or less with over 15 languages]",
         ),
         click.option("--closed-set", is_flag=True, help='Never answer "unknown".'),
         click.option(

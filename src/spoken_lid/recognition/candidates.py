@@ -17,9 +17,9 @@ _MOST_LISTED = 20  # languages in an error message
 def default_unknown_prior(language_count: int) -> float:
     """The prior probability that speech is in none of a model's languages.
 
-    It is 0.15, and less for a model of over 15 languages, since that leaves fewer out.
+    It is 0.2, and less for a model of over 15 languages, since that leaves fewer out.
     """
-    return min(0.15, 2.25 / language_count)
+    return 0.2 * min(1.0, 15 / language_count) ** 1.5
 
 
 @dataclass(frozen=True)
