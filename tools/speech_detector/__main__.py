@@ -10,6 +10,7 @@ import torch
 
 from spoken_lid.audio.network import WEIGHTS_PATH
 from tools.speech_detector.clips import all_clips
+from tools.speech_detector.credits import write_credits
 from tools.speech_detector.fitting import fit, passing
 
 FOLDS = 4
@@ -36,6 +37,7 @@ def main(reference: Path, steps: int, fold: int | None) -> None:
     else:
         halves = {name: values.astype(np.float16) for name, values in weights.items()}
         WEIGHTS_PATH.write_bytes(safetensors.numpy.save(halves))
+        write_credits(reference)
 
 
 main()

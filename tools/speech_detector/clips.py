@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -31,7 +31,7 @@ UNSURE = -1
 _LONGEST_SECONDS = 10
 _COPIES_OF_SOUNDS = {"music": 3, "other": 6, "animal": 12, "human": 12}
 _SYNTHETIC_SECONDS = 6
-_SYNTHETIC = {
+SYNTHETIC = {
     "synthetic music": {things.music: 900},
     "synthetic voices": {
         voices.laughter: 250,
@@ -65,6 +65,13 @@ class Clip(NamedTuple):
     labels: Array
     """(frames,) 1 for speech, 0 for none, or `UNSURE`."""
 
+    @classmethod
+    def of(cls, kind: str, group: str, spectra: Array, labels: Array | None = None) -> Self:
+        """The clip of (frames, bins) power spectra. Without labels, none of it is speech."""
+        relative = spectra / (spectra.sum(axis=1).mean() + 1e-30)
+        codes = np.rint(20 * np.log10(relative + 1e-20) + 200).clip(0, 255).astype(np.uint8)
+        return cls(kind, group, codes, np.zeros(len(codes), np.int8) if labels is None else labels)
+
     def spectra(self, frames: slice = slice(None)) -> Array:
         """(frames, bins) power, whose mean over the frames of the whole clip is 1."""
         return _POWERS.take(self.codes[frames])
@@ -88,19 +95,19 @@ def all_clips(reference: Path, rng: Generator) -> Iterator[Clip]:
     sounds = pd.read_csv(reference / "sounds" / "sounds.csv").query("split == 'train'")
     for row in sounds.itertuples():
         samples = read_samples(reference / "sounds" / row.path, sample_rate=RATE)
-        yield _clip(row.kind, row.piece, power_spectra(samples, RATE))
+        yield Clip.of(row.kind, row.piece, power_spectra(samples, RATE))
         for _ in range(_COPIES_OF_SOUNDS[row.kind]):
             pitch, pace = log_uniform(rng, 0.6, 1.5), log_uniform(rng, 0.7, 1.4)
-            yield _clip(row.kind, row.piece, _altered(samples, pitch, pace, rng)[1])
+            yield Clip.of(row.kind, row.piece, _altered(samples, pitch, pace, rng)[1])
 
-    for kind, counts in _SYNTHETIC.items():
+    for kind, counts in SYNTHETIC.items():
         for make, count in counts.items():
             for _ in range(count):
                 samples = make(rng, _SYNTHETIC_SECONDS).astype(np.float32)
                 if kind == "synthetic speech":
                     yield _speech_clip(kind, "", samples, rng)
                 else:
-                    yield _clip(kind, "", _altered(samples, 1, 1, rng)[1])
+                    yield Clip.of(kind, "", _altered(samples, 1, 1, rng)[1])
 
 
 def _speech_clip(kind: str, group: str, samples: Array, rng: Generator) -> Clip:
@@ -108,7 +115,7 @@ def _speech_clip(kind: str, group: str, samples: Array, rng: Generator) -> Clip:
     changed = rng.random() < 0.5
     pitch, pace = (rng.uniform(0.85, 1.45), rng.uniform(0.6, 1.25)) if changed else (1, 1)
     dry, heard = _altered(samples, pitch, pace, rng)
-    return _clip(kind, group, heard, _speech_labels(dry))
+    return Clip.of(kind, group, heard, _speech_labels(dry))
 
 
 def _altered(samples: Array, pitch: float, pace: float, rng: Generator) -> tuple[Array, Array]:
@@ -137,9 +144,3 @@ def _speech_labels(spectra: Array) -> Array:
     speech = grow(bridge(vowels, 20), 1)
     unsure = grow(speech, 8) | (power > max(loud / 1000, 4 * quiet))
     return np.where(speech, 1, np.where(unsure, UNSURE, 0)).astype(np.int8)
-
-
-def _clip(kind: str, group: str, spectra: Array, labels: Array | None = None) -> Clip:
-    relative = spectra / (spectra.sum(axis=1).mean() + 1e-30)
-    codes = np.rint(20 * np.log10(relative + 1e-20) + 200).clip(0, 255).astype(np.uint8)
-    return Clip(kind, group, codes, np.zeros(len(codes), np.int8) if labels is None else labels)

@@ -12,8 +12,8 @@ from tools.speech_detector.clips import UNSURE, Clip
 from tools.speech_detector.signals import curve, log_uniform
 
 # How often each kind of clip is drawn.
-_SPEECH = {"speech": 0.93, "synthetic speech": 0.07}
-_SOUNDS = {
+SPEECH = {"speech": 0.93, "synthetic speech": 0.07}
+SOUNDS = {
     "music": 0.17,
     "human": 0.15,
     "animal": 0.1,
@@ -22,7 +22,7 @@ _SOUNDS = {
     "synthetic voices": 0.25,
     "synthetic things": 0.1,
 }
-_BACKGROUNDS = {"music": 0.45, "other": 0.15, "synthetic music": 0.2, "synthetic things": 0.2}
+BACKGROUNDS = {"music": 0.45, "other": 0.15, "synthetic music": 0.2, "synthetic things": 0.2}
 _SHORTEST_SPEECH_FRAMES = 15
 
 
@@ -41,7 +41,7 @@ class Scenes:
         rng = self._rng
         spectra, labels = self._track(frames, speech_share=rng.choice([0, 0, 0.5, 1, 1]))
         if rng.random() < 0.35:
-            background, _ = self._track(frames, 0, _BACKGROUNDS)
+            background, _ = self._track(frames, 0, BACKGROUNDS)
             spectra += background * np.float32(10 ** -rng.uniform(0, 2.2))
         if rng.random() < 0.55:
             colour = self._colour(10) * HERTZ ** -rng.uniform(0, 2)
@@ -58,14 +58,14 @@ class Scenes:
         return spectra * response.astype(np.float32), labels
 
     def _track(
-        self, frames: int, speech_share: float, sounds: dict[str, float] = _SOUNDS
+        self, frames: int, speech_share: float, sounds: dict[str, float] = SOUNDS
     ) -> tuple[Array, Array]:
         """Stretches of clips one after another, some with silence between."""
         rng = self._rng
         spectra, labels = np.zeros((frames, len(HERTZ)), np.float32), np.zeros(frames, np.int8)
         at = rng.integers(frames // 2) if rng.random() < 0.15 else 0
         while at < frames:
-            shares = _SPEECH if rng.random() < speech_share else sounds
+            shares = SPEECH if rng.random() < speech_share else sounds
             clips = self._clips[rng.choice(list(shares), p=list(shares.values()))]
             clip = clips[rng.integers(len(clips))]
             length = min(len(clip.labels), frames - at)

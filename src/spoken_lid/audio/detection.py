@@ -23,14 +23,14 @@ from spoken_lid.core.arrays import Array
 CONTEXT_SECONDS = 5
 """A decision depends on the audio no further away than this."""
 
-SURE_LOG_ODDS = 1.0
-"""The network must average this over half a second before anything near it counts as speech."""
+SURE_LOG_ODDS = 0.5
+"""The network must average this over 0.3 s before anything near it counts as speech."""
 
 _LOWEST_HERTZ = 200  # for the level, which rumble would upset
 _BAND_BINS = 16
 
 # Reaches are in frames to either side.
-_SURE_REACH = 12
+_SURE_REACH = 7
 _TRUST_REACH = 75
 _EDGE_REACH = 12
 _FLOOR_REACH = 37
@@ -62,7 +62,7 @@ def detect_speech(
 
 
 def sureness(log_odds: Array) -> Array:
-    """(frames,) log odds of speech, averaged over half a second."""
+    """(frames,) log odds of speech, averaged over 0.3 s."""
     return slide(np.add, log_odds, _SURE_REACH) / (2 * _SURE_REACH + 1)
 
 
