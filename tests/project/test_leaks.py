@@ -35,7 +35,7 @@ def test_no_system_learns_from_test_rows(few, quick, tmp_path, family, request):
         [family] if family in SYSTEMS else sorted(SYSTEMS.keys() - {"brno_vsm", "encoder_vsm"})
     )
     quick |= {"recognizers.count": 2, "recognizers.units": 12, "augment.copies": []}
-    quick |= {f"{name}.components": 16 for name in systems if name.startswith("gmm_")}
+    quick |= {f"{name}.components": 16 for name in systems if name.startswith(("gmm_", "ivector"))}
     quick |= {"encoder.model": "openai/whisper-tiny"}
     if family == "brno_vsm":
         models = request.getfixturevalue("shared") / "phnrec/models"
