@@ -467,7 +467,7 @@ ready:
   # The speech of each language in each collection that this slow encoder hears.
   best_seconds: 60.0
   # The probability under which ready-best asks it.
-  ask_below: 0.95
+  ask_below: 0.9
   # Nats taken from the score of each language that Whisper does not know.
   rare_penalty: 1.0
   # Whose speech the models learnt from.

@@ -12,6 +12,7 @@ from support import command, pairs, read_manifest
 import spoken_lid
 from spoken_lid import Recognizer, SpokenLidError
 from spoken_lid.project.training import run_pipeline
+from spoken_lid.recognition.ready import READY_MODELS, model_path
 
 TINY = "openai/whisper-tiny"
 
@@ -134,3 +135,18 @@ def test_a_model_without_an_encoder_says_that_it_cannot_grow(corpus, work):
         spoken_lid.train(corpus, parameters=work, from_model=frozen)
     with pytest.raises(SpokenLidError, match="keeps its own system"):
         spoken_lid.train(corpus, "ppr_vsm", work, from_model=frozen)
+
+
+@pytest.mark.parametrize("name", READY_MODELS)
+def test_the_shipped_models_are_small_and_credit_their_speech(name):
+    model = Recognizer.load(name).model
+    assert model_path(name).stat().st_size <= 8_000_000
+    assert len(model.calibration.targets) == 130
+    assert "FLEURS" in model.card.credit
+
+
+def test_ready_fast_names_real_speech(shared):
+    clips = read_manifest(shared / "speech/outside.csv").query("language in ['el', 'ro']")
+    clips = clips.groupby("language").head(8)
+    answers = Recognizer.load("ready-fast").identify_many(clips["path"])
+    assert np.mean([each.language for each in answers] == clips["language"]) >= 0.6

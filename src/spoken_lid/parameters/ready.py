@@ -32,7 +32,7 @@ class ReadySettings(Settings):
         description="The speech of each language in each collection that this slow encoder hears.",
     )
     ask_below: float = Field(
-        default=0.95, gt=0, le=1, description="The probability under which ready-best asks it."
+        default=0.9, gt=0, le=1, description="The probability under which ready-best asks it."
     )
     rare_penalty: float = Field(
         default=1.0,

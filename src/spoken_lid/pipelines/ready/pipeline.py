@@ -53,7 +53,8 @@ def _recipe(name: str, parameters: Parameters) -> Recipe:
         getattr(parameters.ready, _PREFIXES[name] + key) for key in ("encoder", "layer")
     )
     settings = parameters.encoder.model_copy(update={"model": model, "layer": layer})
-    return encoder_means(settings, f"{name}_encoder")
+    # The second opinion hears little speech, and two systems have to fit in one small file.
+    return encoder_means(settings, f"{name}_encoder", 32 if name == "second-opinion" else 128)
 
 
 def _choose_sessions(name: str) -> Node:

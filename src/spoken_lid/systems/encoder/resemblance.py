@@ -61,13 +61,13 @@ class WhitenedMeans(Stored, tag="whitened_means"):
     support_: Support | None
     """None in a model of format 1."""
 
-    def fit(self, vectors: Array, sessions: SessionTable) -> Self:
+    def fit(self, vectors: Array, sessions: SessionTable, count: int = _DIRECTIONS) -> Self:
         from sklearn.utils.extmath import randomized_svd
 
         weighted = vectors - (_class_shares(sessions).T @ vectors)[sessions.labels]
         weighted *= np.sqrt(_weights(sessions))[:, None]
         _, spreads, directions = randomized_svd(
-            weighted, min(_DIRECTIONS, *weighted.shape), n_iter=1, random_state=0
+            weighted, min(count, *weighted.shape), n_iter=1, random_state=0
         )
         floor = _SHRINKAGE * float(np.vdot(weighted, weighted)) + 1e-12
         self.directions_ = _in_bytes(directions)
@@ -133,10 +133,12 @@ class WhitenedMeans(Stored, tag="whitened_means"):
 
 
 @dataclass
-class Resemblance(GrowingScorer, tag="resemblance", training_only="on_decoder"):
+class Resemblance(GrowingScorer, tag="resemblance", training_only="on_decoder directions"):
     """`WhitenedMeans` of the decoder's states, where there are any, or of the system's vectors."""
 
     on_decoder: bool = True
+    directions: int = _DIRECTIONS
+    """How many directions of variation within classes are whitened."""
     scaler_: UnitScaler | None = learnt()
     means_: WhitenedMeans = learnt()
 
@@ -151,7 +153,9 @@ class Resemblance(GrowingScorer, tag="resemblance", training_only="on_decoder"):
         inputs = self._inputs(records, vectors, sample)
 
         def fit(mask: Array) -> WhitenedMeans:
-            return WhitenedMeans().fit(inputs[mask[sample]], sessions[sample[mask[sample]]])
+            return WhitenedMeans().fit(
+                inputs[mask[sample]], sessions[sample[mask[sample]]], self.directions
+            )
 
         def score(means: WhitenedMeans, own: Array) -> Array:
             parts = (own[part] for part in chunks(len(own), _SESSIONS_AT_ONCE))

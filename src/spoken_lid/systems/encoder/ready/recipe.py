@@ -11,11 +11,11 @@ from spoken_lid.systems.encoder.resemblance import Resemblance
 from spoken_lid.systems.encoder.whisper_scores import WhisperScores
 
 
-def encoder_means(settings: EncoderSettings, front_end_name: str) -> Recipe:
+def encoder_means(settings: EncoderSettings, front_end_name: str, directions: int) -> Recipe:
     """Class means of one encoder layer and of the decoder, beside Whisper's own scores."""
     scorers: dict[str, Scorer] = {
-        "means": Resemblance(on_decoder=False),
-        "resemblance": Resemblance(),
+        "means": Resemblance(on_decoder=False, directions=directions),
+        "resemblance": Resemblance(directions=directions),
         "whisper": WhisperScores(as_odds=False),
     }
     make_front_end = partial(EncoderFrontEnd, settings)
