@@ -76,7 +76,9 @@ class TrackDecoder:
                 block = np.broadcast_to(np.float32(0), (gap, stream.channels))
             else:
                 decoded += len(block := part)
-                if lossy and not np.abs(block).max() <= _LOUDEST:  # damage that was not noticed
+                if (
+                    lossy and not -_LOUDEST <= block.min() <= block.max() <= _LOUDEST
+                ):  # unseen damage
                     block = np.where(np.abs(block) <= _LOUDEST, block, np.float32(0))
             for at in range(max(first - position, 0), len(block), 2 * BLOCK_FRAMES):
                 yield block[at : at + 2 * BLOCK_FRAMES]
@@ -108,7 +110,7 @@ class TrackDecoder:
         """The track's packets, up to the end or to where the container is broken."""
         from av import FFmpegError
 
-        last = None  # the place of the last packet in the file
+        before = last = None
         try:
             if self._kind in _FILE_LENGTH:
                 for packet in self._container.demux():
@@ -119,7 +121,7 @@ class TrackDecoder:
                         yield packet
             else:
                 for packet in self._container.demux(self._track):
-                    last = packet.pos or last
+                    before, last = last, packet
                     yield packet
         except FFmpegError:
             broken = True
@@ -128,8 +130,9 @@ class TrackDecoder:
         else:
             # The AAC reader drops junk unseen, and numbers the packets' bytes as if it had not.
             broken = self._kind == "aac" and self._damaged
-        if broken and last:
-            self._share_read = last / self._container.size
+        # The very last packet may be the empty one that flushes the decoder.
+        if broken and before is not None and before.pos:
+            self._share_read = before.pos / self._container.size
 
     def _frames(self) -> Iterator[Any]:
         """The track's decoded frames. Packets that cannot be decoded are counted and skipped."""
@@ -148,7 +151,7 @@ class TrackDecoder:
         tick = float(self._track.time_base)
         jitter, due, at_start = _JITTER_SECONDS / tick, self._due, True
         joiner = _Joiner(self.stream, self._layout)
-        write, held = joiner.queue.write, 0
+        write, held, ticks_a_sample = joiner.queue.write, 0, 0.0
         # This loop runs for every 20 ms of sound, so it asks as little of each frame as it can.
         for frame in frames:
             pts, count = frame.pts, frame.samples
@@ -156,15 +159,16 @@ class TrackDecoder:
             if (late > jitter or self._skipped_bytes) and (gap := self._gap(late * tick, at_start)):
                 yield from joiner.take()
                 yield gap
-            due = None if pts is None else pts + count / (frame.sample_rate * tick)
             frame.pts, at_start = None, False
             try:
                 write(frame)
             except ValueError:  # a broadcast or joined files can change rate or channels
                 yield from joiner.take(last=True)
                 joiner = _Joiner(self.stream, self._layout)
-                write = joiner.queue.write
+                write, ticks_a_sample = joiner.queue.write, 0.0
                 write(frame)
+            ticks_a_sample = ticks_a_sample or 1 / (frame.sample_rate * tick)
+            due = None if pts is None else pts + count * ticks_a_sample
             if (held := held + count) >= BLOCK_FRAMES:
                 yield from joiner.take()
                 held = 0

@@ -44,7 +44,12 @@ def as_frames(samples: ArrayLike) -> Array:
 def as_float(frames: Array) -> Array:
     """A finite float32 copy, with integers scaled to lie between -1 and 1."""
     if frames.dtype.kind == "f":
-        if not float(np.abs(frames).max(initial=0)) <= _MAX_VALUE:
+        if (
+            not -_MAX_VALUE
+            <= float(frames.min(initial=0))
+            <= float(frames.max(initial=0))
+            <= _MAX_VALUE
+        ):
             raise AudioError("some samples are NaN, infinite or absurdly large; export it again")
         return frames.astype(np.float32)
     # No audio has 64 bits: such integers are 16-bit values that came through a Python list.
@@ -69,4 +74,4 @@ class ChannelMixer:
             self._agreement[index] += 2 * (ours @ theirs)
             self._energy[index] += ours @ ours + theirs @ theirs
             total += -channel if self._agreement[index] < -0.5 * self._energy[index] else channel
-        return total / frames.shape[1]
+        return total / frames.shape[1] if frames.shape[1] > 1 else total
