@@ -101,7 +101,7 @@ def open_bytes(source: Any) -> Iterator[BinaryIO]:
 def source_digest(source: Any) -> str:
     """The SHA-256 of an encoded source's bytes, in hexadecimal."""
     with open_bytes(source) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
 
 
 def _check_open_file(file: Any) -> None:
