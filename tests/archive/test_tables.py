@@ -96,6 +96,8 @@ def test_only_an_untouched_table_of_ours_is_replaced(model, clips, heard):
     assert Path("m.csv").read_text() == manifest and not heard
     for _ in range(2):
         command("identify", model, "m.csv", "--out", "out.csv")
+    command("identify", model, "mistyped/", "--out", "out.csv", status=1)
+    assert read_rows("out.csv")[0]["path"] == clips[0]
     Path("out.csv").write_text(edited := Path("out.csv").read_text() + "checked by ear\n")
     assert "--overwrite" in command("identify", model, "m.csv", "--out", "out.csv", status=1).stderr
     assert Path("out.csv").read_text() == edited

@@ -64,6 +64,7 @@ class ArchiveOptions:
     def list_inputs(self, arguments: Sequence[str], selection: Selection) -> "Inputs":
         from spoken_lid.archive.inputs import Inputs
         from spoken_lid.archive.sorting import check_whole_files
+        from spoken_lid.audio import file_of
 
         if self.scheduler and "-" in arguments:
             raise ParameterError("a cluster cannot read standard input; save it to a file first")
@@ -71,6 +72,9 @@ class ArchiveOptions:
             raise ParameterError(f"identify takes only the corpus.* parameters, and not {other}")
         if arguments.count("-") > 1:
             raise ParameterError("standard input can be read only once")
+        # A mistyped folder must not turn a finished table into one row with an error.
+        if self.out and not any(each == "-" or file_of(each).exists() for each in arguments):
+            raise ParameterError(f"there is no file or folder {arguments[0]}")
         select: Any = selection.recordings
         if EACH in (selection.channel, selection.track):  # which opens each file to count them
             select = functools.cache(lambda whole: list(selection.recordings(whole)))
