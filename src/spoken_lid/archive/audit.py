@@ -20,6 +20,7 @@ WRONG_LABEL, OTHER_LANGUAGE, RARE_LABEL = "wrong label", "other language", "rare
 
 # With fewer, a class cannot be both learnt and held out, and is as likely a typing error.
 _FEWEST_RECORDINGS = 3
+_TRAINING_COLUMNS = ("path", "speaker", "gender", "phones", "recording", "channel", "start", "end")
 _FIXED = {"corpus.dev_share": 0, "corpus.max_skipped_share": 1}
 
 
@@ -54,16 +55,15 @@ def audit_corpus(
     manifest: pd.DataFrame,
     systems: Sequence[str] | None = None,
     parameters: Mapping[str, Any] | None = None,
-    env: str | None = None,
 ) -> Audit:
     """Train on every row of a manifest, and judge each label by its cross-validated scores."""
     target = Parameters().changed(parameters or {}).corpus.target
     rows = manifest.assign(row=range(len(manifest)), truth=corpora.target_labels(manifest, target))
     rows = rows.set_index("row", drop=False).rename_axis(None)
-    values = {**(parameters or {}), **_FIXED}
+    values = {**(parameters or {}), **_FIXED, "corpus.target": target}
     with (
         redirect_stdout(None),  # results against labels that are in doubt would mislead
-        training(_training_rows(rows), systems or [], values, env) as run,
+        training(_training_rows(rows), systems or [], values) as run,
     ):
         trials = run.catalog.load(f"{run.name}.trials")
         skipped, notes = run.catalog.load("skipped"), run.catalog.load("fold_notes")
@@ -111,8 +111,9 @@ def _training_rows(rows: pd.DataFrame) -> pd.DataFrame:
     for row, truth in rows.loc[~is_common, "truth"].items():
         alike = common[common["truth"] == truth]
         labels.loc[row] = (alike if len(alike) else common)[[*labels]].value_counts().index[0]
-    kept = rows[["path", "speaker", "gender", "phones", "recording", "channel", "start", "end"]]
-    return kept.assign(**labels, split="train", audit_row=rows["row"])
+    return rows.filter([*_TRAINING_COLUMNS, "track"]).assign(
+        **labels, split="train", audit_row=rows["row"]
+    )
 
 
 def _flags(skipped: pd.DataFrame) -> pd.Series:

@@ -77,16 +77,16 @@ class Corpus:
         return map(Item, self.listing.recordings(), self.listing.manifest["fault"])
 
     def rows(self) -> Iterator[Row]:
-        """As they were typed, except that each of a folder's tables has paths from its own
-        subfolder. Joined in one table, these must start from the folder itself."""
+        """The rows as they were typed. Where a folder has a table in each subfolder, their
+        relative paths are changed to start from the folder itself."""
         # The rows are read again here, and must still be those that were answered.
         for table, version in self.versions.items():
             if _version(table) != version:
                 raise CorpusError(f"{table} changed meanwhile; run the same command again")
-        column, prefix = self.listing.path_column, f"{self.path}{os.sep}"
+        column, prefix = self.listing.path_column or "", f"{self.path}{os.sep}"
         is_joined = column and self.listing.kind != "files" and self.path.is_dir()
         for row, path in zip(self.listing.rows(), self.listing.manifest["path"], strict=True):
-            typed = row.get(column or "")
+            typed = row.get(column)
             if is_joined and typed and isinstance(typed, str) and not os.path.isabs(typed):  # noqa: PTH117
                 row = row | {column: path.removeprefix(prefix)}
             yield row

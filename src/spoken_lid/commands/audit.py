@@ -23,7 +23,6 @@ _ROWS_PRINTED = 10
 @report_options
 @options.system
 @options.params
-@options.env
 def audit(
     corpus: str,
     out: Path | None,
@@ -31,7 +30,6 @@ def audit(
     report: Path | None,
     systems: list[str] | None,
     params: dict[str, Any],
-    env: str | None,
     **report_flags: bool,
 ) -> None:
     """Rank a corpus's recordings by how doubtful their labels are.
@@ -51,7 +49,7 @@ def audit(
         check_page_destination(report)
     settings = Parameters().changed(params | report_parameters(**report_flags))
     listing = list_corpus(corpus, settings.corpus, labelled=True)
-    found = audit_corpus(listing.manifest, systems, params, env)
+    found = audit_corpus(listing.manifest, systems, params)
     table = _table(found.rows, listing)
     if destination:
         records = table.to_dict("records")

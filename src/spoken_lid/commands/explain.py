@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,6 +11,9 @@ from spoken_lid.commands import options
 from spoken_lid.commands.identify import load_recognizer
 from spoken_lid.commands.inputs import Selection
 from spoken_lid.errors import CorpusError, ParameterError
+
+if TYPE_CHECKING:
+    from spoken_lid.formats.labels import LabelKey, PhoneString
 
 
 @click.command()
@@ -70,8 +73,8 @@ def tokenize(
     transcriber = Transcriber.load(model)
     names = [name for name in transcriber.names if only in (None, name)]
     paths, unreadable = Selection(None, None, None, None).search(audio)
-    for folder, cause in unreadable.items():
-        raise CorpusError(f"{folder}: {cause}")
+    if unreadable:
+        raise CorpusError("; ".join(f"{folder}: {cause}" for folder, cause in unreadable.items()))
     if not names or (not out and len(names) > 1):
         raise ParameterError(
             f"give --out FOLDER, or --recognizer with one of {', '.join(transcriber.names)}"
@@ -93,7 +96,9 @@ def tokenize(
     for name in names if out else []:
         is_ours = partial(_is_tokenized, kind=kind, phones=inventories[name])
         for file in files[name]:
-            check_destination(Path(out or "", file), replaceable=bool if overwrite else is_ours)
+            check_destination(
+                Path(out or "", file), replaceable=Path.exists if overwrite else is_ours
+            )
     heard = {
         key: transcriber.transcribe(Recording(path, channel=channel))
         for key, path in zip(keys, paths, strict=True)
@@ -107,7 +112,7 @@ def tokenize(
                 click.echo(text, nl=False)
 
 
-def _label_files(recognizer: str, keys: list[Any], kind: str) -> dict[str, list[Any]]:
+def _label_files(recognizer: str, keys: list["LabelKey"], kind: str) -> dict[str, list["LabelKey"]]:
     """The name of each file of one recognizer, with the keys of the recordings in it."""
     plain = "".join(c if c.isalnum() or c in "+-_" else "_" for c in recognizer)
     if kind != "rec":
@@ -116,7 +121,7 @@ def _label_files(recognizer: str, keys: list[Any], kind: str) -> dict[str, list[
     return {f"{plain}/{key.name}{side}.rec": [key] for key in keys}
 
 
-def _format(strings: dict[Any, Any], kind: str) -> str:
+def _format(strings: dict["LabelKey", "PhoneString"], kind: str) -> str:
     from spoken_lid.formats import labels
 
     if kind == "rec":
