@@ -36,6 +36,12 @@ def test_the_posteriors_count_the_bad_labels(wrong, foreign, sizes):
     assert (np.argmax(posteriors, axis=0) == case).mean() > 0.98
 
 
+def test_scores_that_say_nothing_cast_no_doubt():
+    random = np.random.default_rng(0)
+    scores, labels = random.normal(0, 0.01, (30, 4)), np.arange(30) % 4
+    assert label_posteriors(scores, labels, np.full(30, 5.0), np.full(30, 0.5)).right.min() > 0.9
+
+
 def test_an_audit_ranks_every_row_of_every_split(corpus, small, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     table = read_manifest(corpus).query("duration != '3'")[["path", "language", "speaker", "split"]]

@@ -20,6 +20,7 @@ WRONG_LABEL, OTHER_LANGUAGE, RARE_LABEL = "wrong label", "other language", "rare
 
 # With fewer, a class cannot be both learnt and held out, and is as likely a typing error.
 _FEWEST_RECORDINGS = 3
+_LEAST_AGREEMENT = 0.75
 _TRAINING_COLUMNS = ("path", "speaker", "gender", "phones", "recording", "channel", "start", "end")
 _FIXED = {"corpus.dev_share": 0, "corpus.max_skipped_share": 1}
 
@@ -70,6 +71,12 @@ def audit_corpus(
     judged = judge_labels(trials, rows["truth"])
     rows = rows.drop(columns=judged.columns, errors="ignore").join(judged)
     flags = rows["flag"].fillna(rows["path"].map(_flags(skipped))).fillna("no speech")
+    agreement = (judged["suggested"] == rows["truth"][judged.index]).mean()
+    if agreement < _LEAST_AGREEMENT:
+        notes.append(
+            f"The model agrees with only {agreement:.0%} of the labels, so the ranking and the "
+            "estimate are rough; more recordings or a more accurate system would help."
+        )
     rows = rows.assign(flag=flags, suggested=rows["suggested"].fillna(""))
     return Audit(rows.sort_values("probability", kind="stable", ignore_index=True), notes)
 

@@ -6,7 +6,7 @@ them. With shares 1 − w − f, w and f of the corpus in the three cases, a rec
     p(x | g) = (1 − w − f) L_g  +  w mean_{k≠g} L_k  +  f odds mean_k L_k
 
 where L_k is its likelihood in language k, and odds are those of its out-of-set probability. The
-shares are fitted by maximum likelihood, and Bayes' rule gives each recording's case.
+shares are fitted to the corpus, and Bayes' rule gives each recording's case.
 """
 
 from typing import NamedTuple
@@ -17,6 +17,9 @@ from scipy.special import expit, softmax
 
 from spoken_lid.core.arrays import Array
 
+# As if 20 labels had been checked beforehand, and 19 were right. Without this, scores that say
+# nothing would make every label doubtful.
+_PRIOR_COUNTS = np.array([19, 0.5, 0.5])
 _ROUNDS = 200
 _TINY = 1e-12
 
@@ -41,10 +44,10 @@ def label_posteriors(
     cases = np.column_stack(
         [likelihoods[rows, labels], _rivals(likelihoods, sizes)[rows, labels], odds / languages]
     )
-    shares = np.array([0.9, 0.05, 0.05])
-    for _ in range(_ROUNDS):  # expectation-maximisation, with half a recording added to each case
+    shares = _PRIOR_COUNTS
+    for _ in range(_ROUNDS):  # expectation-maximisation
         posteriors = cases * shares / (cases @ shares)[:, None]
-        shares = posteriors.sum(axis=0) + 0.5
+        shares = posteriors.sum(axis=0) + _PRIOR_COUNTS
     return Posteriors(*posteriors.T)
 
 
