@@ -12,6 +12,13 @@ run: .venv/.demo
 test: .venv/.dev
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
+# Today's libraries, which users get, on the newest Python here. PyTorch's tests are skipped.
+LATEST_PYTHON ?= $(firstword $(foreach v,15 14 13 12,$(shell command -v python3.$(v))) $(PYTHON))
+test-latest:
+	$(LATEST_PYTHON) -m venv --clear .venv-latest
+	.venv-latest/bin/pip install --quiet --editable ".[test]"
+	.venv-latest/bin/pytest --numprocesses=2 --dist=loadfile
+
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

@@ -17,7 +17,7 @@ QUICK = (
     "encoder",
     "workers",
     "start_up",
-    "long_recordings",
+    "decoding",
 )
 LONG = (
     "systems",
@@ -35,6 +35,7 @@ LONG = (
     "gpu",
     "archive",
     "audit",
+    "detector",
     "long_recordings",
 )
 
