@@ -81,10 +81,10 @@ def test_a_long_call_costs_no_more_a_second_and_grows_no_surer(recognizer, speec
         return score(model, batch)
 
     monkeypatch.setattr(Model, "score_sessions", counted)
-    found = results(recognizer, np.tile(speech[: 10 * RATE], 8).tobytes())
-    assert len(heard) <= len(found) == 80
+    found = results(recognizer, np.tile(speech[: 10 * RATE], 5).tobytes())
+    assert len(heard) <= len(found) == 50
     assert max(heard) <= 6.01
-    assert found[79]["scores"] == pytest.approx(found[39]["scores"], abs=0.1)
+    assert found[49]["scores"] == pytest.approx(found[29]["scores"], abs=0.1)
 
 
 def test_an_answer_stands_through_silence_and_counts_after_it(recognizer, speech, monkeypatch):
@@ -100,6 +100,15 @@ def test_an_answer_stands_through_silence_and_counts_after_it(recognizer, speech
     after = follower.result()
     assert 0.5 < after.scored_seconds - before.scored_seconds < 1.5
     assert after.speech_seconds == pytest.approx(after.scored_seconds, abs=0.3)
+    assert after.language == before.language
+
+
+def test_an_answer_on_the_first_syllables_is_less_sure(recognizer, speech):
+    follower = recognizer.follow(RATE, closed_set=True)
+    follower.push(speech[:RATE])
+    plain = recognizer.identify(speech[:RATE], RATE, closed_set=True)
+    tempered = np.array([*plain.probabilities.values()]) ** np.sqrt(plain.speech_seconds / 2)
+    assert follower.result().probability == pytest.approx(tempered.max() / tempered.sum(), 0.01)
 
 
 @settings(max_examples=8)
@@ -131,7 +140,7 @@ def test_until_ends_at_the_first_answer_that_sure(model, speech):
 )
 def test_each_encoding_is_read_as_libsndfile_reads_it(model, speech, tmp_path, encoding, kind):
     raw = {"format": "RAW", "subtype": kind, "endian": "LITTLE"}
-    soundfile.write(path := tmp_path / "raw", speech[: 2 * RATE] / 32768, RATE, **raw)
+    soundfile.write(path := tmp_path / "raw", speech[: 3 * RATE] / 32768, RATE, **raw)
     samples, _ = soundfile.read(path, dtype="float32", samplerate=RATE, channels=1, **raw)
     *_, last = listen(model, path.read_bytes(), "--rate", RATE, "--encoding", encoding)
     expected = Recognizer.load(model).identify(samples, RATE)

@@ -1,7 +1,7 @@
 """Live audio: the language being spoken now, with the same work for every second of a call."""
 
+import math
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,28 +13,17 @@ from spoken_lid.recognition.identification import Evidence, Identification, conc
 from spoken_lid.recognition.model import Model
 from spoken_lid.recognition.threads import one_blas_thread
 
-KEPT_SECONDS = 12  # of audio, pauses included
-_WINDOW_SECONDS = 6.0  # of speech, which the model hears at each look
-_MEMORY_SECONDS = 4.0  # the most that all earlier speech counts for
+KEPT_SECONDS = 12  # of audio, in which the speech is found anew for each result
+_WINDOW_SECONDS = 6.0  # of speech, which an answer rests on
+_TRUSTED_SECONDS = 2.0  # of speech; an answer on less is made less sure
 _SLACK_SECONDS = 0.1  # the speech detector's edges move this much as more audio arrives
 
 
-class _Look(NamedTuple):
-    """What was known of the speech up to ``end`` seconds of the call."""
-
-    end: float
-    scores: Array
-    """(streams, classes)."""
-    seconds: float
-    """Of speech that the scores rest on."""
-
-
 class Follower:
-    """Tells the language of the latest speech, in bounded time and memory.
+    """Tells the language of the last few seconds of speech, in bounded time and memory.
 
-    Each look scores a window of the last few seconds of speech, and averages its scores with those
-    of the speech before it, which fade. Averaging does not count one voice as independent
-    evidence, so a long call does not by itself make the answer sure.
+    Earlier speech is forgotten. Keeping its scores delays a change of language, and their mean
+    with the new language's looks like neither.
     """
 
     def __init__(self, model: Model, sample_rate: int, candidates: Candidates) -> None:
@@ -44,9 +33,10 @@ class Follower:
         self._mixer = ChannelMixer()
         self._samples = np.empty(0, np.float32)
         self._count = 0
-        self._spans = np.empty((0, 2))  # of the speech in the samples that are kept
-        self._earlier_speech = 0.0
-        self._looks: list[_Look] = []  # the last before the window began, and those since
+        self._found: Speech | None = None  # in the samples that were kept at the last result
+        self._older = np.empty(0, np.float32)  # the end of the speech before those samples
+        self._older_seconds = 0.0  # of all that speech
+        self._scored_until = 0.0
         self._answer = conclude(model.calibration, Evidence(), candidates)
 
     @property
@@ -61,36 +51,35 @@ class Follower:
         self._count += len(mono)
 
     def result(self) -> Identification:
-        """The answer about the latest speech. It stands, at no cost, through a silence."""
-        with one_blas_thread:
-            speech = self._find_speech()
-            scored_until = self._looks[-1].end if self._looks else 0
-            if speech and speech.spans[-1, 1] > scored_until + _SLACK_SECONDS:
-                self._look(speech)
-        in_all = self._earlier_speech + float(np.diff(self._spans).sum())
-        return replace(self._answer, speech_seconds=max(in_all, self._answer.speech_seconds))
-
-    def _find_speech(self) -> Speech | None:
-        """The speech in the samples that are kept, timed in seconds of the call."""
+        """The answer about the latest speech. It stands, at little cost, through a silence."""
         start = (self._count - len(self._samples)) / self.sample_rate
-        self._earlier_speech += float(np.diff(self._spans.clip(max=start)).sum())
-        self._spans = np.empty((0, 2))
-        cutter = SessionCutter(self._settings, self.sample_rate)
-        if not (sessions := cutter.push(self._samples) + cutter.finish()):
-            return None
-        (speech,) = sessions
-        self._spans = speech.spans + start
-        return Speech(speech.samples, speech.sample_rate, self._spans)
+        self._set_aside(before=start)
+        with one_blas_thread:
+            cutter = SessionCutter(self._settings, self.sample_rate)
+            sessions = cutter.push(self._samples) + cutter.finish()  # one at most
+            found = replace(sessions[0], spans=sessions[0].spans + start) if sessions else None
+            if found and found.spans[-1, 1] > self._scored_until + _SLACK_SECONDS:
+                self._answer, self._scored_until = self._score(found), found.spans[-1, 1]
+        self._found = found
+        in_all = self._older_seconds + (found.seconds if found else 0)
+        return replace(self._answer, speech_seconds=max(in_all, self._answer.scored_seconds))
 
-    def _look(self, speech: Speech) -> None:
-        cut = speech.cut(speech.seconds - _WINDOW_SECONDS, speech.seconds)
-        window = Speech.normalised(cut.samples, cut.sample_rate, cut.spans)
-        start, end = window.spans[0, 0], window.spans[-1, 1]
-        scores, seconds = self._model.score_sessions([window])[0], window.seconds
-        if before := [look for look in self._looks if look.end <= start + _SLACK_SECONDS]:
-            weights = seconds, min(before[-1].seconds, _MEMORY_SECONDS)
-            scores, seconds = np.average([scores, before[-1].scores], 0, weights), sum(weights)
-            del self._looks[: len(before) - 1]
-        self._looks.append(_Look(end, scores, seconds))
-        evidence = Evidence([scores], [seconds], [window.spans])
-        self._answer = conclude(self._model.calibration, evidence, self._candidates)
+    def _set_aside(self, before: float) -> None:
+        """Keep the speech that has left the samples, so that a pause does not empty the window."""
+        if found := self._found:
+            gone = found.cut(0, float(np.diff(found.spans.clip(max=before)).sum()))
+            self._older = self._window_ending_in(gone)
+            self._older_seconds += gone.seconds
+
+    def _window_ending_in(self, speech: Speech) -> Array:
+        count = round(_WINDOW_SECONDS * speech.sample_rate)
+        return np.concatenate([self._older, speech.samples])[-count:]
+
+    def _score(self, found: Speech) -> Identification:
+        window = Speech.normalised(self._window_ending_in(found), found.sample_rate, found.spans)
+        evidence = Evidence()
+        evidence.add(window, self._model.score_sessions([window])[0])
+        # Whoever stops at the first sure answer also picks out the flukes, and those come on the
+        # first syllables. This weight made the probability at the stop match the accuracy there.
+        trust = math.sqrt(min(window.seconds / _TRUSTED_SECONDS, 1))
+        return conclude(self._model.calibration, evidence, self._candidates, trust=trust)
