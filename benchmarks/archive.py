@@ -21,7 +21,7 @@ TINY_MODEL = Path(__file__).parents[1] / "tests/core/frozen/format1/sdc_vsm.mode
 
 def run(bench: Bench) -> Iterator[dict]:
     yield from grow(bench)
-    yield compare(bench, bench.model("ppr_vsm"))
+    yield compare(bench, "ready-fast")
 
 
 def grow(bench: Bench) -> Iterator[dict]:
