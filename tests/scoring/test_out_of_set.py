@@ -101,6 +101,14 @@ def test_longer_foreign_recordings_do_not_make_long_speech_foreign():
         assert result.mean() == pytest.approx(0.5, abs=0.1)
 
 
+def test_training_on_one_length_does_not_make_shorter_speech_foreign():
+    world = World(["compared", "distance"])
+    streams, fused, _, targets = world.scores(range(KNOWN), 100)
+    model = world.unfitted().fit(streams, fused, world.random.uniform(9.7, 10, 100), targets)
+    for length in (0.5, 3, 10, 30):
+        assert np.mean(model.predict(streams, fused, np.full(100, length)) > 0.8) < 0.1
+
+
 def test_a_language_that_is_ruled_out_is_out_of_set():
     world = World(["compared", "distance"])
     model, (streams, fused, seconds, _) = world.fit(), world.scores([0])

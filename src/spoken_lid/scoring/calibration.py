@@ -61,12 +61,12 @@ class Calibration(Stored, tag="calibration"):
         clean = np.isin(sessions.copies, ["", "crop"])
         known, used = clean & rows, clean & (rows | (targets < 0))
         absolute = np.resize(np.array(absolute, bool), scores.shape[1])
-        penalties = stream_penalties(streams[known], sessions[known], absolute)
+        for_fuser, for_out_of_set = stream_penalties(streams[known], sessions[known], absolute)
         fuser = Fuser(settings, seed).fit(
             streams[known],
             seconds[known],
             targets[known],
-            penalties=penalties,
+            penalties=for_fuser,
             class_offsets=class_offsets,
         )
         out_of_set = OutOfSetModel(absolute).fit(
@@ -74,7 +74,7 @@ class Calibration(Stored, tag="calibration"):
             fuser.transform(streams[used], seconds[used]),
             seconds[used],
             targets[used],
-            penalties=penalties,
+            penalties=for_out_of_set,
             class_offsets=class_offsets,
         )
         return cls(sessions.classes, sessions.class_targets, fuser, out_of_set)

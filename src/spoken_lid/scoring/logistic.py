@@ -18,7 +18,7 @@ def fit_logistic(
     weight_penalty: Array | float = 0.0,
     offset_penalty: float | None = 1e-6,
     smoothing: float = 0.0,
-    least_weight: float | None = None,
+    least_weight: Array | float = -np.inf,
 ) -> tuple[Array, Array]:
     """(systems,) weights and (classes,) offsets from (sessions, systems, classes) scores.
 
@@ -39,6 +39,7 @@ def fit_logistic(
     shares = (balanced_weights(labels) if importance is None else importance)[:, None]
     penalties = np.full(systems + len(fitted), offset_penalty or 0.0)
     penalties[:systems] = weight_penalty
+    weight_bounds = [(least, None) for least in np.broadcast_to(least_weight, systems)]
     offset_bounds = (0, 0) if offset_penalty is None else (None, None)
 
     def loss_and_gradient(values: Array) -> tuple[float, Array]:
@@ -56,7 +57,7 @@ def fit_logistic(
             np.zeros(len(penalties)),
             jac=True,
             method="L-BFGS-B",
-            bounds=[(least_weight, None)] * systems + [offset_bounds] * len(fitted),
+            bounds=weight_bounds + [offset_bounds] * len(fitted),
             options={"ftol": 1e-13, "gtol": 1e-7},
         ).x
     offsets = np.zeros(classes)

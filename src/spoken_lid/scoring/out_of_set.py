@@ -25,7 +25,7 @@ class OutOfSetModel(Stored, tag="out_of_set"):
 
     The features measure how well the best target fits. They are its lead over the mean score in
     every stream and, in each `Scorer.absolute` stream, its score and the log-odds of all targets
-    together. No weight is negative, so a better fit never raises the probability.
+    together. None has a negative weight, so a better fit never raises the probability.
 
     The out-of-set examples are the held-out sessions with their own language's score hidden, and
     any speech that really is in other languages.
@@ -39,6 +39,7 @@ class OutOfSetModel(Stored, tag="out_of_set"):
     log_seconds_: Annotated[Array, "ends"]
     weights_: Annotated[Array, "features"]
     bias_: float
+    """0, except in models of format 1."""
 
     def __init__(self, absolute: Array) -> None:
         self.absolute_ = absolute
@@ -68,15 +69,16 @@ class OutOfSetModel(Stored, tag="out_of_set"):
         outside = _outside_weights(inside, seconds[known], seconds[~known])
         by_measure = np.zeros(len(self.centre_) + 1)
         by_measure[: len(self.absolute_)] = penalties
-        weights, offsets = fit_logistic(
+        self.weights_, _ = fit_logistic(
             np.stack([examples, np.zeros_like(examples)], axis=2),
             np.repeat([0, 1], [len(inside), len(outside)]),
             importance=np.append(inside, outside) / 2,
             weight_penalty=np.tile(by_measure, 2),
+            offset_penalty=None,  # the features' constants serve
             smoothing=0.002 + 2 / len(inside),
-            least_weight=0.0,
+            least_weight=np.tile(np.append(np.zeros(len(self.centre_)), -np.inf), 2),
         )
-        self.weights_, self.bias_ = weights, float(offsets[0] - offsets[1])
+        self.bias_ = 0.0
         return self
 
     def predict(self, streams: Array, fused: Array, seconds: Array) -> Array:
@@ -95,7 +97,13 @@ class OutOfSetModel(Stored, tag="out_of_set"):
         self.offsets_ = (_TARGET_OFFSET_SHARE if class_offsets else 0.0) * typical
         fits = self._fits(streams, members.astype(float))
         self.centre_, self.scale_ = fits.mean(axis=0), fits.std(axis=0) + 1e-9
-        self.log_seconds_ = np.log(np.quantile(seconds, [0.01, 0.99]) * [0.9, 1.1])
+        shortest, longest = np.quantile(seconds, [0.01, 0.99])
+        ends = [0.9 * shortest, 1.1 * longest]
+        if longest < 1.5 * shortest:
+            # Sessions of one length all count as long. The weights for short speech then stay 0,
+            # so the probability moves to even odds for speech that is shorter.
+            ends = [seconds.min() / 4, seconds.min()]
+        self.log_seconds_ = np.log(ends)
 
     def _hidden_fits(self, streams: Array, fused: Array, seconds: Array, targets: Array) -> Array:
         """Simulate the `_fits` of a model that never knew each session's language.

@@ -11,8 +11,10 @@ from spoken_lid.stages.session_table import SessionTable
 _STRENGTH = 10.0
 
 
-def stream_penalties(streams: Array, sessions: SessionTable, absolute: Array) -> Array:
-    """(streams,) penalties, from held-out (sessions, streams, targets) scores.
+def stream_penalties(
+    streams: Array, sessions: SessionTable, absolute: Array
+) -> tuple[Array, Array]:
+    """(streams,) penalties for the fuser and for the out-of-set model, from held-out scores.
 
     A few voices' scores can separate by luck. The penalty is 10 · S · (1 − R²)³ / n², where
 
@@ -21,12 +23,15 @@ def stream_penalties(streams: Array, sessions: SessionTable, absolute: Array) ->
     - R² is the share of the stream's variance that the true target explains. It is taken as 0 if a
       target has a single voice, which is then in several folds and explains its own scores.
 
-    An ``absolute`` stream was not learnt from these voices, and has no penalty.
+    The out-of-set model's are those for R² = 0: telling a few voices' languages apart does not show
+    how far other voices will stray. An ``absolute`` stream was not learnt from these voices, and
+    has no penalty.
     """
     voices = count_voices(sessions, sessions.targets)
     size = len(voices) ** 2 / np.sum(1 / voices)
     explained = _explained_share(streams, sessions.targets) if voices.min() > 1 else 0.0
-    return ~absolute * _STRENGTH * np.sum(~absolute) * (1 - explained) ** 3 / size**2
+    full = ~absolute * _STRENGTH * np.sum(~absolute) / size**2
+    return full * (1 - explained) ** 3, full
 
 
 def _explained_share(streams: Array, targets: Array) -> Array:
