@@ -50,10 +50,11 @@ def recording_digests(
     digest_of = cache(source_digest)  # many stretches may share a file
 
     def digest(recording: Recording) -> int:
+        source: Any = recording.source
         if not isinstance(recording.source, str | os.PathLike | bytes):
             return 0
         try:
-            content = (known or {}).get(recording.source) or digest_of(recording.source)
+            content = (known or {}).get(source) or digest_of(source)
         except (AudioError, OSError):
             return 0
         # Models hold these digests, so this text must never change.
