@@ -136,7 +136,7 @@ def test_sphere_equals_the_reference_decoder(shared):
         if "_v1" in path.name:
             assert "sph2pipe" in refusal(path)
             continue
-        assert probe(path) == (rate, channels, int(row["frames"]) / rate, 1)
+        assert probe(path) == (rate, channels, int(row["frames"]) / rate)
         sides = np.stack([read(path, channel=side) for side in range(channels)], axis=1)
         digest = hashlib.sha256((sides * 32768).astype("<i2").tobytes()).hexdigest()
         assert digest == row["sha256_s16le_interleaved"], path.name

@@ -30,7 +30,6 @@ def as_wav(samples):
 @pytest.mark.parametrize("name", ["x.mkv", "x.mp4"])
 def test_the_default_track_is_heard_and_the_others_are_named(name, tmp_path):
     path = encode(tmp_path / name, "flac", [OTHER, VOICE, OTHER], default=1, video=True)
-    assert probe(path).tracks == 3
     assert likeness(read(path), VOICE) > 0.99
     assert "Track 1 (rus) was heard, and not 0 (ger) or 2 (fin)" in heard(path)[1][0]
     assert likeness(read(path, track=0), OTHER) > 0.99

@@ -14,12 +14,19 @@ from spoken_lid.errors import AudioError, ParameterError
 RAW_SUFFIXES = frozenset([".pcm", ".raw", ".s16", ".f32"])
 """Headerless files whose names do not tell their rate and encoding."""
 
-_TELEPHONE = {".ul": "mulaw", ".ulaw": "mulaw", ".mulaw": "mulaw", ".al": "alaw", ".alaw": "alaw"}
+_TELEPHONE = {
+    ".ul": "mulaw",
+    ".ulaw": "mulaw",
+    ".mulaw": "mulaw",
+    ".al": "alaw",
+    ".alaw": "alaw",
+    ".sln": "s16le",
+}
 _TELEPHONE_RATE = 8000
 _PLAIN = ".wav .wave .bwf .rf64 .w64 .flac .sph .nist .aif .aiff .aifc .au .snd .caf"
 _CODED = """
     .mp3 .mp2 .mpga .ogg .oga .opus .spx .m4a .m4b .m4r .aac .adts .amr .awb .wma .ac3 .eac3 .ec3
-    .dts .ape .wv .tta .mpc .ra .dss .qcp .oma .voc .gsm .g722 .g729 .sln .mka .weba .3ga .3gp .3gpp
+    .dts .ape .wv .tta .mpc .ra .dss .qcp .oma .voc .gsm .g722 .g729 .mka .weba .3ga .3gp .3gpp
     .3g2 .mp4 .m4v .mov .webm .mkv .avi .ogv .mpg .mpeg .vob .ts .mts .m2ts .wmv .asf .flv .f4v .rm
     .rmvb .mxf .wtv .dv
 """
@@ -51,7 +58,7 @@ def open_stream(
         if encoding and sample_rate is not None:
             return nullcontext(open_raw(file, sample_rate, encoding))
         if suffix in _TELEPHONE:
-            return nullcontext(open_raw(file, _TELEPHONE_RATE, _TELEPHONE[suffix]))
+            return nullcontext(open_raw(file, sample_rate or _TELEPHONE_RATE, _TELEPHONE[suffix]))
     # FFmpeg would take anything of this name for GSM, whose frames all begin with these four bits.
     if suffix == ".gsm" and not _CODED_MAGIC.match(head) and any(b >> 4 != 13 for b in head[::33]):
         raise AudioError("it is not GSM 06.10 audio, though its name says so")

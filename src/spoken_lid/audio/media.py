@@ -25,22 +25,35 @@ _FORMATS = """
     aa aac ac3 ac4 act adx aea aiff amr amrnb amrwb ape asf au avi avr bink caf codec2 dhav dsf dss
     dts dtshd dv eac3 epaf flac flv g722 g723_1 g729 gsm gxf hcom iamf iff ilbc ircam lc3 live_flv
     loas matroska mlp mmf mov mp3 mpc mpc8 mpeg mpegts mxf nistsphere nsp nsv nut nuv ogg oma pvf
-    qcp qoa rm rso sbc shn sln smk sox spdif swf tak truehd tta voc vqf w64 wav wtv wv wve xwma
+    qcp qoa rm rso sbc shn smk sox spdif swf tak truehd tta voc vqf w64 wav wtv wv wve xwma
 """
 _OPTIONS = {"format_whitelist": ",".join(_FORMATS.split()), "protocol_whitelist": "none"}
 
 _OGG_FIRST_PAGE = re.compile(rb"OggS\x00\x02\x00{8}")
 _MAX_FIRST_PAGE = 200  # bytes; a codec's identification fits in far fewer
+_TRAILING_TAGS = (b"ID3", b"id3 ", b"LIST", b"APET")
 
 
 @contextmanager
 def open_media(file: BinaryIO, track: int | None = None) -> Iterator[Stream]:
     """One audio track of a file; for None, the track that a player would choose."""
-    if len(links := _ogg_links(file)) > 1:
+    if len(links := _ogg_links(file) or _wav_links(file)) > 1:
         yield _chained(file, links, track)
     else:
         with _decoder(file, track) as decoder:
             yield decoder.stream
+
+
+def outruns_wav_header(file: BinaryIO) -> bool:
+    """Whether much lies past the length that a WAV's header states, and is not a tag.
+
+    That is so of joined files, and where a recorder stopped before it could mend the header.
+    """
+    if not (links := _wav_links(file)):
+        return False
+    end = _wav_length(file, 0)
+    file.seek(end)
+    return links[-1].stop > 1.02 * end + 1024 and not file.read(4).startswith(_TRAILING_TAGS)
 
 
 @contextmanager
@@ -52,9 +65,13 @@ def _decoder(
     # Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise.
     old_pyav = int(av.__version__.split(".")[0]) < 19
     tolerance: dict[str, Any] = {"metadata_errors": "replace"} if old_pyav else {}
+    options = _OPTIONS | {"ignore_length": "1"} if outruns_wav_header(file) else _OPTIONS
     file.seek(0)
     try:
-        with av.open(file, "r", container_options=_OPTIONS, **tolerance) as container:
+        with av.open(file, "r", container_options=options, **tolerance) as container:
+            # GSM has no header, and the silence of headerless A-law can pass for it.
+            if container.format.name == "gsm" and not container.name.endswith(".gsm"):
+                raise AudioError(NOT_AUDIO)
             if not (tracks := container.streams.audio):
                 raise AudioError("it has no audio track")
             if index is None:
@@ -98,6 +115,21 @@ def _ogg_links(file: BinaryIO) -> list[range]:
         # The tracks of one link have their first pages side by side.
         starts = [at for before, at in pairwise(firsts) if at - before > _MAX_FIRST_PAGE]
         return [range(*link) for link in pairwise([0, *starts, len(content)])]
+
+
+def _wav_links(file: BinaryIO) -> list[range]:
+    """The bytes of each WAV file that was joined to make this one."""
+    edges = [0]
+    while length := _wav_length(file, edges[-1]):
+        edges.append(edges[-1] + length)
+    return [range(*link) for link in pairwise([*edges[:-1], file.seek(0, io.SEEK_END)])]
+
+
+def _wav_length(file: BinaryIO, start: int) -> int:
+    """The bytes that a WAV header at ``start`` claims for its file, or 0 if there is none."""
+    file.seek(start)
+    head = file.read(12)
+    return 8 + int.from_bytes(head[4:8], "little") if head[:4] + head[8:] == b"RIFFWAVE" else 0
 
 
 def _chained(file: BinaryIO, links: list[range], track: int | None) -> Stream:

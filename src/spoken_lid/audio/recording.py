@@ -40,12 +40,11 @@ _LEAST_LOSS_SECONDS = 0.04  # a frame or two, as where a stream was stopped
 
 
 class AudioInfo(NamedTuple):
-    """What a file's header says of one audio track, and how many audio tracks there are."""
+    """What a file's header says of one audio track."""
 
     sample_rate: int
     channels: int
     seconds: float
-    tracks: int
 
 
 @dataclass(frozen=True)
@@ -92,8 +91,7 @@ class Recording(Stored):
         with self.open() as stream:
             if (frames := stream.known_frames()) is None:
                 frames = sum(len(block) for block in stream.blocks(0))
-            rate = stream.sample_rate
-            return AudioInfo(rate, stream.channels, frames / rate, len(stream.track_names))
+            return AudioInfo(stream.sample_rate, stream.channels, frames / stream.sample_rate)
 
     def seekable_seconds(self) -> float | None:
         """The whole track's length, if it is known without decoding and stretches are cheap."""
@@ -146,10 +144,11 @@ class Recording(Stored):
                     # FFmpeg tells a few bare formats by their suffix, and needs no more of a name.
                     file.name = "audio" + suffix * (suffix in AUDIO_SUFFIXES)  # type: ignore[misc]
                     opened = open_stream(file, suffix, self.track, rate, self.encoding)
-                elif rate is None:
-                    raise ParameterError("give a path, or an array of samples with its sample_rate")
                 else:
-                    opened = nullcontext(Stream.of_array(as_frames(source), rate))
+                    frames = as_frames(source)  # first, so that a missing value fails alone
+                    if rate is None:
+                        raise ParameterError("an array of samples needs its sample_rate")
+                    opened = nullcontext(Stream.of_array(frames, rate))
                 with opened as stream:
                     if self.track is not None and self.track != stream.track:
                         raise no_such_track(self.track, len(stream.track_names))

@@ -26,7 +26,10 @@ def as_frames(samples: ArrayLike) -> Array:
         raise AudioError(
             "bytes do not say how they are coded; pass np.frombuffer(data, '<i2') or the like"
         )
-    frames = np.asarray(samples)
+    try:
+        frames = np.asarray(samples)
+    except ValueError as error:
+        raise AudioError("give the samples alone, and their rate as sample_rate") from error
     if frames.dtype.kind not in "iuf" or frames.ndim not in (1, 2):
         raise AudioError(
             "samples must be real numbers shaped (frames,) or (frames, channels), "

@@ -52,6 +52,8 @@ def source_name(source: Any) -> str:
         return str(source.get("path") or "audio value")
     if isinstance(name := getattr(source, "name", None), str) and is_encoded(source):
         return name
+    if source is None or isinstance(source, float):  # as in a table's empty cell
+        return "missing value"
     return "audio bytes" if is_encoded(source) else "audio array"
 
 
@@ -78,6 +80,8 @@ def open_bytes(source: Any) -> Iterator[BinaryIO]:
                 return
         elif str(source) == "-":
             source = sys.stdin.buffer
+        elif "\0" in str(source):
+            raise AudioError("no file has a NUL character in its name")
         elif row := table_row(source):
             source = io.BytesIO(row_bytes(file_of(source), row[1]))
         elif file_of(source).is_dir():
