@@ -1,5 +1,7 @@
 """Labels, layer choice and the scorers, on made-up records whose answer is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,9 +10,11 @@ from scipy.special import expit
 
 from spoken_lid.core.arrays import log_softmax
 from spoken_lid.core.cache import Records, write_record
+from spoken_lid.stages.cross_fitting import speaker_folds
 from spoken_lid.systems.encoder.languages import match_classes, pack_codes, whisper_code
-from spoken_lid.systems.encoder.pooling import PooledLayers, ridge_duals
+from spoken_lid.systems.encoder.pooling import PooledLayers
 from spoken_lid.systems.encoder.resemblance import Resemblance
+from spoken_lid.systems.encoder.ridge import RidgeCodes
 from spoken_lid.systems.encoder.whisper_scores import WhisperScores
 
 CODES = ["en", "de", "nl", "zh", "fa", "hi", "no", "jw", "tl", "he", "yue", "haw", "ht", "sv", "ar"]
@@ -145,18 +149,26 @@ def test_resemblance_is_low_for_a_new_class(make_sessions, store):
     assert scorer.score(records[160:], None).max() < np.quantile(held_out.max(axis=1), 0.05)
 
 
-def test_ridge_weights_are_scikit_learns():
+def test_ridge_weights_are_scikit_learns(make_sessions):
     from sklearn.linear_model import Ridge
 
-    labels, weights, rows = np.arange(60) % 3, np.resize([0.5, 1.5], 60), np.arange(60) < 45
-    vectors, truth = evidence(labels, [1], 80, 0)[:, 0] / 12, np.eye(3)[labels]
-    ours = vectors.T @ ridge_duals(vectors @ vectors.T, truth, 6 * weights, rows)
-    theirs = Ridge(0.5, fit_intercept=False).fit(vectors[rows], truth[rows] - 1 / 3, weights[rows])
-    np.testing.assert_allclose(ours, theirs.coef_.T, atol=1e-5)
+    sessions, scorer = make_sessions(list("abc"), 20), RidgeCodes()
+    vectors = evidence(sessions.labels, [1], 80, 0)[:, 0].astype(np.float32) / 12
+    truth = np.eye(3)[sessions.labels] - 1 / 3
+    weights = np.resize([0.5, 1.5], 60)
+    sessions = replace(sessions, seconds=6 * weights)
+    scores = scorer.fit_score(None, vectors, sessions)
+    theirs = [
+        Ridge(0.5, fit_intercept=False).fit(vectors[fit], truth[fit], weights[fit]).coef_.T
+        for fit, _ in speaker_folds(sessions)
+    ]
+    np.testing.assert_allclose(scorer.weights_, np.mean(theirs, axis=0), atol=1e-5)
+    assert (scores.argmax(axis=1) == sessions.labels).all()
 
 
-def test_training_sessions_are_scored_by_other_folds(make_sessions, store):
-    sessions, scorer = make_sessions(list("abcd"), 25), Resemblance()
+@pytest.mark.parametrize("make", [Resemblance, RidgeCodes])
+def test_training_sessions_are_scored_by_other_folds(make_sessions, store, make):
+    sessions, scorer = make_sessions(list("abcd"), 25), make()
     noise = np.random.default_rng(0).normal(size=(100, 400)).astype(np.float32) / 20
     records = store(peaks=noise)
     held_out = scorer.fit_score(records, noise, sessions)

@@ -6,16 +6,17 @@ from spoken_lid.parameters.root import Parameters
 from spoken_lid.scoring.output_codes import OutputCodes
 from spoken_lid.stages import Scorer
 from spoken_lid.systems.base import Recipe
-from spoken_lid.systems.encoder import ridge  # noqa: F401 (released models need it to load)
 from spoken_lid.systems.encoder.front_end import EncoderFrontEnd
 from spoken_lid.systems.encoder.pooling import PooledLayers
 from spoken_lid.systems.encoder.resemblance import Resemblance
+from spoken_lid.systems.encoder.ridge import RidgeCodes
 from spoken_lid.systems.encoder.whisper_scores import WhisperScores
 
 
 def encoder_vsm(parameters: Parameters) -> Recipe:
     scorers: dict[str, Scorer] = {
         "codes": OutputCodes(parameters.ensemble, parameters.detectors, parameters.seed),
+        "ridge": RidgeCodes(parameters.seed),
         "resemblance": Resemblance(),
         "whisper": WhisperScores(),
     }
