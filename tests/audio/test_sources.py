@@ -14,7 +14,7 @@ import soundfile
 from audio.files import RATE, VOICE, encode, heard, likeness, read, refusal, write
 from audio.sounds import not_speech, voice
 
-from spoken_lid.audio import Recording, decode_raw, file_of, find_audio, probe, source_digest
+from spoken_lid.audio import Recording, decode_raw, file_of, find_audio, source_digest
 from spoken_lid.errors import AudioError, ParameterError
 from spoken_lid.parameters.audio import AudioSettings
 
