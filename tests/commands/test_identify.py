@@ -77,6 +77,12 @@ def test_json_lines_keep_their_order_and_go_on_past_errors(model, clips, tmp_pat
     assert 5 < speech["speech_seconds"] <= 10
 
 
+def test_an_empty_folder_does_not_stop_the_rest(model, clip, tmp_path):
+    empty, speech = lines(model, tmp_path, clip, status=1)
+    assert empty == {"path": str(tmp_path), "error": "it holds no audio files"}
+    assert speech["language"]
+
+
 def test_dialects_are_named_within_their_language(model, corpus):
     rows = read_manifest(corpus).query("split == 'test' and duration == '10' and dialect != ''")
     answers = lines(model, *rows["path"])

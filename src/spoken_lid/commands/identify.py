@@ -112,7 +112,8 @@ def identify(
     from spoken_lid.archive.destination import Destination
     from spoken_lid.core.arrays import use_device
 
-    selection = Selection(channel, track, rate, encoding)
+    # An empty folder may be a drive that is not mounted, whose rows a table would lose.
+    selection = Selection(channel, track, rate, encoding, refuse_empty=bool(archive.out))
     model, audio = split_model(arguments, headerless=bool(encoding))
     timeline = bool(timeline or timeline_format or timeline_dir)
     if archive.out and (timeline or as_json):

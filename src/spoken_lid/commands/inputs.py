@@ -84,6 +84,8 @@ class Selection:
     rate: int | None
     encoding: str | None
     """Of headerless audio, like ``rate``."""
+    refuse_empty: bool = True
+    """Whether a folder with no audio stops the command, or is only one more error."""
 
     def __post_init__(self) -> None:
         if self.encoding and not self.rate:
@@ -105,7 +107,9 @@ class Selection:
                 continue
             found = find_audio(argument, headerless=bool(self.encoding))
             if not found.files and not found.unreadable:
-                raise CorpusError(f"{argument} holds no audio files")
+                if self.refuse_empty:
+                    raise CorpusError(f"{argument} holds no audio files")
+                unreadable[argument] = "it holds no audio files"
             if count := found.passed_over:
                 others = "1 file that is" if count == 1 else f"{count:,} files that are"
                 logger.info("%s: passed over %s not audio.", argument, others)
