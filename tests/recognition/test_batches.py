@@ -28,7 +28,7 @@ def watch(recognizer, monkeypatch, observe):
     """Call ``observe`` with each batch before it is scored."""
     score = recognizer.model.score_sessions
     monkeypatch.setattr(
-        recognizer.model, "score_sessions", lambda batch: (observe(batch), score(batch))[1]
+        recognizer.model, "score_sessions", lambda batch, allowed: (observe(batch), score(batch))[1]
     )
 
 

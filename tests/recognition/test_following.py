@@ -76,9 +76,9 @@ def test_the_answer_follows_a_change_of_language(recognizer, talk):
 def test_a_long_call_costs_no_more_a_second_and_grows_no_surer(recognizer, speech, monkeypatch):
     heard, score = [], Model.score_sessions
 
-    def counted(model, batch):
+    def counted(model, batch, allowed):
         heard.append(sum(each.seconds for each in batch))
-        return score(model, batch)
+        return score(model, batch, allowed)
 
     monkeypatch.setattr(Model, "score_sessions", counted)
     found = results(recognizer, np.tile(speech[: 10 * RATE], 5).tobytes())

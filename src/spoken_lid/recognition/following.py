@@ -78,7 +78,7 @@ class Follower:
     def _score(self, found: Speech) -> Identification:
         window = Speech.normalised(self._window_ending_in(found), found.sample_rate, found.spans)
         evidence = Evidence()
-        evidence.add(window, self._model.score_sessions([window])[0])
+        evidence.add(window, self._model.score_sessions([window], self._candidates.allowed)[0])
         # Whoever stops at the first sure answer also picks out the flukes, and those come on the
         # first syllables. This weight made the probability at the stop match the accuracy there.
         trust = math.sqrt(min(window.seconds / _TRUSTED_SECONDS, 1))

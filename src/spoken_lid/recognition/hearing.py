@@ -2,16 +2,17 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
 from spoken_lid.audio import Speech
 from spoken_lid.audio.recording import Recording
-from spoken_lid.core.arrays import Array, current_device, use_threads
+from spoken_lid.core.arrays import current_device, use_threads
 from spoken_lid.errors import AudioError
 from spoken_lid.recognition.candidates import Candidates
 from spoken_lid.recognition.identification import Evidence, Identification, conclude
@@ -52,9 +53,8 @@ class Hearing:
         # On a CPU, batches gain little. Without them, answers do not depend on how recordings are
         # grouped, and each is ready as soon as it can be.
         self._on_gpu = current_device() == "cuda"
-        self._score: Callable[[Sequence[Speech]], Array] = self.model.score_sessions
-        if self._on_gpu:
-            self._score = SharedBatches(self.model.score_sessions)
+        score = partial(self.model.score_sessions, allowed=self.candidates.allowed)
+        self._score = SharedBatches(score) if self._on_gpu else score
 
     def answers(
         self, recordings: Iterable[Recording | AudioError], count: int | None, workers: int

@@ -27,5 +27,5 @@ class Listener:
     def _score(self, sessions: list[Speech]) -> Evidence:
         evidence = Evidence()
         for speech in sessions:
-            evidence.add(speech, self._model.score_sessions([speech])[0])
+            evidence.add(speech, self._model.score_sessions([speech], self._candidates.allowed)[0])
         return evidence

@@ -38,20 +38,26 @@ class Model(Stored, tag="model"):
     """If set, the second of two like systems hears only the sessions whose likeliest language is
     less probable than this when the first system's scores stand in for its own."""
 
-    def score_sessions(self, batch: Sequence[Speech]) -> Array:
-        """(sessions, streams, classes) uncalibrated scores. Each front end runs once."""
+    def score_sessions(self, batch: Sequence[Speech], allowed: Array | None = None) -> Array:
+        """(sessions, streams, classes) uncalibrated scores. Each front end runs once.
+
+        ``allowed`` masks the targets that may be the answer. Only doubt among those counts for
+        ``ask_below``.
+        """
         if self.ask_below is None:
             return self._score(self.systems, batch)
         first = self._score(self.systems[:1], batch)
         second = first.copy()
-        unsure = np.flatnonzero(self.is_unsure(first, np.array([each.seconds for each in batch])))
+        seconds = np.array([each.seconds for each in batch])
+        unsure = np.flatnonzero(self.is_unsure(first, seconds, allowed))
         if len(unsure):
             second[unsure] = self._score(self.systems[1:], [batch[row] for row in unsure.tolist()])
         return np.concatenate([first, second], axis=1)
 
-    def is_unsure(self, first: Array, seconds: Array) -> Array:
+    def is_unsure(self, first: Array, seconds: Array, allowed: Array | None = None) -> Array:
         """(sessions,) mask of those that need a second opinion, from the first system's scores."""
         fused = self.calibration.log_likelihoods(np.concatenate([first, first], axis=1), seconds)
+        fused = fused if allowed is None else fused[:, allowed]
         return np.exp(log_softmax(fused).max(axis=1)) < (self.ask_below or 0)
 
     def _score(self, systems: list[System], batch: Sequence[Speech]) -> Array:
