@@ -132,7 +132,6 @@ def test_tables_inside_the_languages_folders_give_the_splits(put, tmp_path):
     ("files", "warning"),
     [
         ({"fr.zip": ""}, r"packed or have no header: .*fr\.zip"),
-        ({"testing_list.txt": "de/a.wav"}, r"splits are not read from .*testing_list\.txt"),
         (
             {"de/wav.scp": "a a.wav", "de/utt2lang": "a de"},
             r"Kaldi data, which leaves out .*b\.wav",

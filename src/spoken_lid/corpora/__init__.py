@@ -14,13 +14,14 @@ from spoken_lid.corpora.manifest import (
     label_key,
     target_labels,
 )
-from spoken_lid.corpora.reading import has_layout, list_corpus, read_corpus, save_corpus
+from spoken_lid.corpora.reading import Corpus, has_layout, list_corpus, read_corpus, save_corpus
 from spoken_lid.corpora.splits import carve_dev, check_speakers, merge_dev
 
 __all__ = [
     "COLUMNS",
     "LDC_READERS",
     "SPLITS",
+    "Corpus",
     "CorpusReport",
     "Listing",
     "Problem",

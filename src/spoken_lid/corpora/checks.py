@@ -78,6 +78,7 @@ def check_corpus(
     settings: CorpusSettings | None = None,
     *,
     training: bool = True,
+    adding: bool = False,
     unreadable: Mapping[Hashable, str] | None = None,
     damaged: Mapping[Hashable, Sequence[str]] | None = None,
     files: pd.DataFrame | None = None,
@@ -87,7 +88,7 @@ def check_corpus(
     A caller that has decoded the audio may add a ``speech_seconds`` column, and give by index the
     reason why a row proved ``unreadable`` and the warnings about one that is ``damaged``. With an
     earlier report's ``files``, no header is read again. Without ``training``, what matters only to
-    training is not checked.
+    training is not checked. With ``adding``, a model has other classes, so these are not judged.
     """
     settings = settings or CorpusSettings()
     if files is None:
@@ -122,7 +123,7 @@ def check_corpus(
         reasons[mute] = "no speech"
         problems.append(Problem(f"{mute.sum()} rows hold no speech and are skipped"))
     keep = (reasons == "").to_numpy()
-    if training:
+    if training and not adding:
         problems += _untrainable(rows, keep, settings)
         problems += _scarce(rows[keep], (stretches["end"] - stretches["start"])[keep])
         problems += _telling_rates(rows[keep], audio["sample_rate"][keep])

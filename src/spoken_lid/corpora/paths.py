@@ -60,7 +60,9 @@ class Tree:
 
 SPLIT_WORDS = SPLIT_NAMES.keys() - {"tr", "cal", "tst", "trn", "val"}
 """The names of splits that are not also language codes."""
-
+NOT_A_SPLIT = (
+    "Not taken for a split, as it may be a speaker: %s. A split has a train folder beside it"
+)
 
 _NEVER_DATA = {
     *("__MACOSX", "lost+found", "$RECYCLE.BIN", "System Volume Information", "@eaDir"),

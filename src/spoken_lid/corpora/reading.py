@@ -13,7 +13,7 @@ from spoken_lid.corpora.in_memory import list_table, save_table
 from spoken_lid.corpora.layouts import LAYOUTS, folders
 from spoken_lid.corpora.listing import IN_MEMORY, Listing, Request, is_in_memory
 from spoken_lid.corpora.manifest import some_of
-from spoken_lid.corpora.paths import Tree, absolute
+from spoken_lid.corpora.paths import Tree
 from spoken_lid.errors import CorpusError
 from spoken_lid.formats.text import escape_name
 from spoken_lid.parameters.corpus import CorpusSettings
@@ -38,9 +38,7 @@ def read_corpus(
 
 
 def save_corpus(source: Corpus, folder: AnyPath) -> Path:
-    """A path for a labelled corpus: its own, or that of a copy in ``folder`` if it is in memory."""
-    if isinstance(source, str | os.PathLike):
-        return absolute(source)
+    """Write a labelled table that is in memory into ``folder``, and return the file."""
     return save_table(list_corpus(source, labelled=True), Path(folder))
 
 

@@ -20,7 +20,7 @@ from spoken_lid.recognition.recognizer import Recognizer
 from spoken_lid.systems.registry import check_systems
 
 if TYPE_CHECKING:
-    from spoken_lid.corpora.reading import Corpus
+    from spoken_lid.corpora import Corpus
 
 WORK_DIR = "spoken-lid-work"
 DEFAULT_SYSTEM = "encoder_vsm"
@@ -100,11 +100,12 @@ def training(
         raise ParameterError(f"systems must be names, such as ['ppr_vsm'], not {systems!r}")
     names, values = list(dict.fromkeys(name.strip() for name in systems)), _dotted(parameters)
     check_systems(names)
-    if values.get("grow.model") and names:
+    grows = values.get("grow.model") is not None
+    if grows and names:
         raise ParameterError("a model that is added to keeps its own system, so name none")
     if not names:
         fused = "fusion" if "fusion.systems" in values else DEFAULT_SYSTEM
-        names = ["grow" if values.get("grow.model") else fused]
+        names = ["grow" if grows else fused]
     if corpus is not None:
         values["corpus.path"] = _corpus_path(corpus, values, env)
     if len(names) > 1:
@@ -155,10 +156,11 @@ def kedro_run_command() -> Any:
 
 def _corpus_path(corpus: "Corpus", values: dict[str, Any], env: str | None) -> str:
     """A table in memory is written to the cache, where workers and later runs can read it."""
-    if isinstance(corpus, str | os.PathLike):
-        return str(Path(corpus).absolute())
     from spoken_lid.corpora import save_corpus
+    from spoken_lid.corpora.paths import absolute
 
+    if isinstance(corpus, str | os.PathLike):
+        return str(absolute(corpus))
     folder = Path(_work_folder(values, env)).expanduser()
     mark_work_folder(folder)
     return str(save_corpus(corpus, folder / "cache" / "corpora"))

@@ -1,15 +1,20 @@
 """A folder per language, perhaps with split folders above or below and speakers inside."""
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
+import pandas as pd
+
 from spoken_lid.audio import find_audio
+from spoken_lid.corpora.columns import names_of
 from spoken_lid.corpora.listing import Listing, Request
 from spoken_lid.corpora.manifest import GENDER_NAMES, SPLIT_NAMES, Row, build_manifest, some_of
-from spoken_lid.corpora.paths import SPLIT_WORDS, Tree
+from spoken_lid.corpora.paths import NOT_A_SPLIT, SPLIT_WORDS, Tree, first_line
 from spoken_lid.errors import CorpusError
+from spoken_lid.formats.text import read_text
 
 logger = logging.getLogger(__name__)
 
@@ -19,9 +24,9 @@ Parts = tuple[str, ...]
 _CONTAINERS = {"audio", "clips", "data", "files", "flac", "mp3", "recordings", "wav", "wavs"}
 _ARCHIVE = r".+\.(zip|tar|tar\.gz|tgz)"
 _HEADERLESS = r".+\.(pcm|raw)"
-_SPLIT_LIST = (
-    r"(.*[-_.])?(test(ing)?|dev|val(id(ation)?)?|eval|splits?)([-_].*)?\.(csv|tsv|txt|jsonl?)"
-)
+_TABLE = r".+\.(csv|tsv|txt|jsonl?)"
+_SPLIT_LIST = r"(.*[-_.])?(test(ing)?|dev|val(id(ation)?)?|eval|splits?)([-_].*)?"
+_SPLIT_COLUMN = rf"(?i)\b({'|'.join(names_of('split'))})\b".encode()
 
 
 def matches(request: Request) -> bool:
@@ -54,16 +59,36 @@ def read(request: Request) -> Listing:
         "Left out, as they are packed or have no header: %s": tree.named(
             f"{_ARCHIVE}|{_HEADERLESS}"
         ),
-        "Not taken for a split, as most languages have no such folder: %s. If it is one, put a "
-        "train folder beside it": sorted("/".join(parts) for parts in names),
-        "Every recording trains, as splits are not read from %s; name a manifest with the columns "
-        "path, language and split": [] if splits else tree.named(_SPLIT_LIST),
+        NOT_A_SPLIT: sorted("/".join(parts) for parts in names),
     }
     for message, subjects in doubts.items():
         if subjects:
             logger.warning(message, some_of(subjects))
     rows: list[Row] = [{"path": str(file), **labels[file.parent]} for file in files]
-    return Listing(build_manifest([row for row in rows if "language" in row]))
+    manifest = build_manifest([row for row in rows if "language" in row])
+    refuse_split_lists(tree, manifest)
+    return Listing(manifest)
+
+
+def refuse_split_lists(tree: Tree, manifest: pd.DataFrame) -> None:
+    """Stop if everything would train, though a file sets some recordings or speakers aside."""
+    if (manifest["split"] != "train").any():
+        return
+    stems = {file.stem for file in tree.audio}  # a text with a recording's name is its transcript
+    for table in (file for file in tree.named(_TABLE) if file.stem not in stems and file.is_file()):
+        is_list = re.fullmatch(_SPLIT_LIST, table.stem.lower())
+        if not is_list and not re.search(_SPLIT_COLUMN, first_line(table)):
+            continue
+        text = read_text(table, errors="replace")
+        words = {*text.split(), *map(str.strip, re.split(r'[\n\t,;"/\\]', text))} - {""}
+        paths = [file for file in tree.audio if file.name in words or file.stem in words]
+        lists_some = len(paths) < len(tree.audio) if paths else words & set(manifest["speaker"])
+        if (is_list and lists_some) or (paths and "test" in map(_split, words)):
+            raise CorpusError(
+                f"{table} seems to set recordings aside, but it has no language column, so it "
+                "cannot be used; name a manifest with the columns path, language and split, or "
+                "move the file away"
+            )
 
 
 def _every_recording(tree: Tree) -> list[Path]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from spoken_lid.corpora.listing import Listing, Request
 from spoken_lid.corpora.manifest import Row, build_manifest, label_key, some_of
-from spoken_lid.corpora.paths import Tree
+from spoken_lid.corpora.paths import NOT_A_SPLIT, Tree, split_in_name
 from spoken_lid.errors import CorpusError
 
 logger = logging.getLogger(__name__)
@@ -57,6 +57,7 @@ class TierLayout:
             audio[label_key(file.stem)].append(file)
         rows: list[Row] = []
         without, names = [], set()
+        splits = _splits(tree, {file.parent for file in self._files(tree)})
         for file in self._files(tree):
             annotation = self._parse(file)
             names |= {tier.name for tier in annotation.tiers}
@@ -64,7 +65,7 @@ class TierLayout:
                 without.append(file.name)
                 continue
             path = str(_recording(file, annotation.media, audio))
-            split = "train" if tree.is_file else tree.split_of(file.parent)
+            split = splits.get(file.parent, "train")
             rows += [
                 {"path": path, "language": label, "speaker": tier.speaker, "split": split}
                 | {"start": start, "end": end}
@@ -97,6 +98,19 @@ class TierLayout:
 
     def _parse(self, file: Path) -> Annotation:
         return self.parsers[file.suffix.lower()](file)
+
+
+def _splits(tree: Tree, folders: set[Path]) -> dict[Path, str]:
+    """Each folder's split. Beside Ana's folder, and with no train folder, Dev's is a person's."""
+    if tree.is_file:
+        return {}
+    names = {folder: str(folder.relative_to(tree.root)) for folder in folders - {tree.root}}
+    splits = {folder: split_in_name(name, "") for folder, name in names.items()}
+    if "" in splits.values() and "train" not in splits.values():
+        if people := sorted(f for f in splits if f.name.istitle() and split_in_name(f.name, "")):
+            logger.warning(NOT_A_SPLIT, some_of(people))
+        splits |= dict.fromkeys(people, "")
+    return {folder: split for folder, split in splits.items() if split}
 
 
 def _language_tiers(tiers: Sequence[Tier], wanted: str | None) -> list[Tier]:

@@ -15,6 +15,7 @@ from spoken_lid.core.storage import fingerprint
 from spoken_lid.stages import FrontEnd
 from spoken_lid.stages.session_table import BATCH_SECONDS, SessionTable
 from spoken_lid.systems.base import Recipe
+from spoken_lid.systems.phones.imported import ImportedStrings
 
 _GPU_BATCH_SECONDS = 2400.0
 _PROGRESS = "Running the front end"
@@ -35,13 +36,14 @@ def train_front_end(
 def extract_records(front_end: FrontEnd, sessions: SessionTable, cache: Cache) -> Records:
     """Every session's record, computing those that the cache lacks."""
     folds = np.where(sessions.splits == "train", sessions.folds, -1)
+    keys = _session_keys(front_end, sessions)
     paths = np.empty(len(sessions), object)
     missing: dict[str, tuple[FrontEnd, list[int]]] = {}
     for fold in np.unique(folds).tolist():
         variant = front_end.without_fold(fold) if fold >= 0 else front_end
         variant_key = stage_key(variant, variant.outside_inputs())
         for row in np.flatnonzero(folds == fold).tolist():
-            paths[row] = _record_path(cache, variant_key, sessions.keys[row])
+            paths[row] = _record_path(cache, variant_key, keys[row])
             if not is_sound(paths[row]):
                 missing.setdefault(variant_key, (variant, []))[1].append(row)
     on_gpu = getattr(front_end, "owns_gpu", False)
@@ -49,8 +51,8 @@ def extract_records(front_end: FrontEnd, sessions: SessionTable, cache: Cache) -
     waiting = sum(sessions.seconds[rows].sum() for _, rows in missing.values())
     seconds = _GPU_BATCH_SECONDS if on_gpu else float(np.clip(waiting / 16, 30, BATCH_SECONDS))
     jobs = [
-        _Job(variant, batch, [_record_path(cache, variant_key, key) for key in batch.keys])
-        for variant_key, (variant, rows) in missing.items()
+        _Job(variant, batch, [_record_path(cache, own, k) for k in _session_keys(variant, batch)])
+        for own, (variant, rows) in missing.items()
         for batch in sessions[np.sort(rows)].batches(seconds)
     ]
     if on_gpu:
@@ -58,6 +60,13 @@ def extract_records(front_end: FrontEnd, sessions: SessionTable, cache: Cache) -
     else:
         list(map_jobs(_Job.run, jobs, _PROGRESS))
     return Records([str(path) for path in paths])
+
+
+def _session_keys(front_end: FrontEnd, sessions: SessionTable) -> list[str]:
+    """Imported phone strings are found by a recording's name, so there the name counts too."""
+    if any(isinstance(each, ImportedStrings) for each in getattr(front_end, "sets", [])):
+        return list(map(fingerprint, sessions.keys, sessions.paths, sessions.channels.tolist()))
+    return sessions.keys.tolist()
 
 
 def _record_path(cache: Cache, front_end_key: str, session_key: str) -> Path:

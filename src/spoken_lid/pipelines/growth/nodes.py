@@ -5,12 +5,13 @@ import numpy as np
 import pandas as pd
 
 from spoken_lid import corpora
+from spoken_lid.audio import Recording
 from spoken_lid.core.arrays import Array, log_softmax
 from spoken_lid.core.cache import Cache, Record, Records
 from spoken_lid.corpora.cutting import cut_recordings, cut_scarce_classes
 from spoken_lid.corpora.session_table import add_copies, describe_sessions
 from spoken_lid.errors import CorpusError
-from spoken_lid.formats.language_names import language_tag
+from spoken_lid.formats.language_names import language_code, language_tag
 from spoken_lid.parameters.back_end import AugmentSettings
 from spoken_lid.parameters.root import Parameters
 from spoken_lid.pipelines.frontends.nodes import extract_records
@@ -29,22 +30,25 @@ def find_speech(
     """The corpus's sessions, whose classes begin with the model's; and notes on their folds."""
     model, settings = growing_part(base), parameters.corpus
     known = dict(zip(model.calibration.classes, model.calibration.class_targets, strict=True))
-    corpus = corpus.assign(language=_spelt_as(corpus["language"], model.calibration.targets))
-    corpora.check_speakers(corpus)
-    report = corpora.check_corpus(corpus, settings, training=False)
+    corpus = _in_known_languages(corpus, model.calibration.targets)
+    corpus["split"] = corpus["split"].where(corpus["split"] == "test", "train")
+    report = corpora.check_corpus(corpus, settings, adding=True)
     report.raise_if_fatal()
-    cuts, unreadable, _ = cut_recordings(report.usable, model.audio, cache)
-    rows = report.usable.assign(
-        label=_spelt_as(corpora.class_labels(corpus), list(known)),
-        truth=_spelt_as(corpora.target_labels(corpus, model.target), model.calibration.targets),
-        split=corpus["split"].where(corpus["split"] == "test", "train"),
-    )[report.usable.index.isin(cuts["row"])]
+    cuts, unreadable, damaged = cut_recordings(report.usable, model.audio, cache)
+    labels = _spelt_as(corpora.class_labels(corpus), list(known))
+    truths = _spelt_as(corpora.target_labels(corpus, model.target), model.calibration.targets)
+    rows = report.usable.assign(label=labels, truth=truths)[report.usable.index.isin(cuts["row"])]
     skipped = corpus["path"].drop(rows.index)
     for row, path in skipped.head(10).items():
         reason = unreadable.get(row) or report.unusable["reason"].get(row, "no speech")
         logger.warning("Skipped %s: %s", path, reason)
+    for row in list(damaged)[:10]:
+        logger.warning("%s: %s", corpus["path"][row], " ".join(damaged[row]))
     train = rows[rows["split"] == "train"]
-    if silent := sorted(set(corpus["language"]) - set(train["language"])):
+    # Test rows alone, in a language that the model knows, show what the addition costs it.
+    only_tests = truths.isin(model.calibration.targets) & (corpus["split"] == "test")
+    needed = truths[~only_tests] if len(train) else truths
+    if silent := sorted(set(needed) - set(train["truth"])):
         raise CorpusError(f"there is no training speech for {', '.join(silent)}")
     cuts = cut_scarce_classes(rows, cuts, settings.folds, model.audio, cache)
     table = describe_sessions(rows, cuts, train, cache)
@@ -58,6 +62,17 @@ def find_speech(
     if len(skipped):
         notes.append(f"{len(skipped)} of {len(corpus)} recordings were skipped.")
     return table, notes
+
+
+def _in_known_languages(corpus: pd.DataFrame, known: list[str]) -> pd.DataFrame:
+    """A known language's variety is a dialect: as a language, sv-SE would compete with sv."""
+    labels = _spelt_as(corpus["language"], known)
+    whole = _spelt_as(labels.map({x: language_code(x) or x for x in set(labels)}), known)
+    is_variety = ~labels.isin(known) & whole.isin(known)
+    return corpus.assign(
+        language=labels.mask(is_variety, whole),
+        dialect=corpus["dialect"].mask(is_variety & (corpus["dialect"] == ""), labels),
+    )
 
 
 def _spelt_as(labels: pd.Series, known: list[str]) -> pd.Series:
@@ -99,12 +114,16 @@ def grow_model(
 
     train, test = sessions.train_rows, sessions.splits == "test"
     folds = [Fold(train, test)] if test.any() else speaker_folds(sessions, train)
-    scored = np.any([fold.score for fold in folds], axis=0) & (sessions.copies == "")
+    assert model.card is not None
+    heard = model.card.trained_on(Recording.from_manifest(table))
+    if heard.any():
+        count = table["row"][heard].nunique()
+        notes = [f"{count} recordings had trained the model before, so are not tested.", *notes]
+    scored = np.any([fold.score for fold in folds], axis=0) & (sessions.copies == "") & ~heard
     answers = log_softmax(cross_validate(folds, fit, score)[scored]).argmax(axis=1)
     results = _by_language(sessions[scored], answers)
     grown = fit(train)
     added = make_card(table[train], [])
-    assert model.card is not None
     before, seconds = model.card.speech_seconds, added.speech_seconds
     grown.card = replace(
         added,
@@ -137,9 +156,9 @@ def _summary(
     notes: list[str],
 ) -> str:
     lines = []
-    for name in (name for name in seconds if seconds[name]):
+    for name in (name for name in seconds if seconds[name] or name in results.index):
         line = f"{name}: {seconds[name]:.0f} s of speech " + (
-            "added" if before.get(name) else "learnt"
+            "added" if before.get(name) or not seconds[name] else "learnt"
         )
         if name in results.index:
             clips, accuracy, mistake = results.loc[name]

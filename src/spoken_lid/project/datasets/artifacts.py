@@ -32,7 +32,11 @@ ImagePreview = NewType("ImagePreview", str)
 
 def escape_path(path: Path) -> str:
     """A folder as text for these datasets, in which Kedro sees no pattern or interpolation."""
-    return re.sub(r"[{}%]", lambda match: quote(match[0]), path.as_posix())
+    return re.sub(r"[{}%]", _quoted, path.as_posix())
+
+
+def _quoted(match: re.Match[str]) -> str:
+    return quote(match[0], safe="")
 
 
 class RunFile(AbstractVersionedDataset[Any, Any]):
@@ -192,12 +196,21 @@ class TextFolderDataset(RunFile):
     """Texts by name, one ``.txt`` file each."""
 
     def load(self) -> dict[str, str]:
-        return {path.stem: path.read_text(encoding="utf-8") for path in self.path.glob("*.txt")}
+        return {unquote(file.stem): file.read_text("utf-8") for file in self.path.glob("*.txt")}
 
     def save(self, data: dict[str, str]) -> None:
         folder = self.save_path
+        written = folder.with_name(f".{folder.name}.json")  # so that only our own files are removed
+        for name in json.loads(written.read_bytes()) if written.exists() else []:
+            _text_file(folder, name).unlink(missing_ok=True)
+        write_text(written, json.dumps(list(data)))
         for name, text in data.items():
-            write_text(folder / f"{name}.txt", text)
+            write_text(_text_file(folder, name), text)
+
+
+def _text_file(folder: Path, name: str) -> Path:
+    """The name is a user's text, and may hold a slash."""
+    return folder / re.sub(r"[/\\%]", _quoted, f"{name}.txt")
 
 
 class JsonDataset(RunFile):
