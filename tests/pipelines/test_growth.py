@@ -47,6 +47,16 @@ def test_a_variety_of_a_known_language_is_its_dialect(clips, work):
     assert (calibration.classes[-1], calibration.class_targets[-1]) == ("sv-SE", "sv")
 
 
+def test_subfolders_are_read_as_they_were_for_the_model(clips, work, tmp_path):
+    base = spoken_lid.Recognizer.load("ready-fast")
+    base.model.parameters["corpus"]["subfolders"] = "dialect"
+    base.save(tmp_path / "my.model")
+    (folder := tmp_path / "wolof" / "Dakar").mkdir(parents=True)
+    for path in clips["path"].head(2):
+        shutil.copy(path, folder)
+    assert grow(folder.parent, work, tmp_path / "my.model").model.calibration.classes[-1] == "Dakar"
+
+
 def test_known_languages_may_be_tested_without_training_rows(clips, work, capsys):
     rows = clips.assign(language=["Klingon"] * 3 + ["English"], split=["train"] * 3 + ["test"])
     grow(rows, work)

@@ -103,6 +103,8 @@ def training(
     grows = values.get("grow.model") is not None
     if grows and names:
         raise ParameterError("a model that is added to keeps its own system, so name none")
+    if grows:
+        values = _folder_settings(values["grow.model"]) | values
     if not names:
         fused = "fusion" if "fusion.systems" in values else DEFAULT_SYSTEM
         names = ["grow" if grows else fused]
@@ -152,6 +154,15 @@ def kedro_run_command() -> Any:
 
     configure_project("spoken_lid")
     return find_run_command("spoken_lid")
+
+
+def _folder_settings(model: object) -> dict[str, Any]:
+    """Speech is added as the model's own was read: its subfolders may have been dialects."""
+    if not (model and isinstance(model, str)):  # the pipeline says what is wrong with it
+        return {}
+    trained_with = Recognizer.load(os.path.expanduser(model)).model.parameters  # noqa: PTH111
+    subfolders = flatten(trained_with).get("corpus.subfolders")
+    return {"corpus.subfolders": subfolders} if subfolders in ("dialect", "ignore") else {}
 
 
 def _corpus_path(corpus: "Corpus", values: dict[str, Any], env: str | None) -> str:
