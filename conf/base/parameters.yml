@@ -56,21 +56,21 @@ demo:
   # Number of languages and dialects to synthesise.
   classes: 15
   # Speakers of each class in the train split.
-  train_speakers: 18
+  train_speakers: 8
   # Speakers of each class in the development split.
-  dev_speakers: 8
+  dev_speakers: 5
   # Speakers of each class in the calibration split.
   calibration_speakers: 4
   # Speakers of each class in the test split.
-  test_speakers: 6
+  test_speakers: 8
   # Length of a train or development recording.
   recording_seconds: 30.0
   # Of the 30, 10 and 3 s trials, make only those up to this length.
   longest_trial_seconds: 30
   # Minutes of each recognizer class's train audio that get phone times.
   phone_minutes: 20.0
-  # Lowest signal-to-noise ratio of a recording.
-  min_snr_db: 10.0
+  # Lowest signal-to-noise ratio of a recording; under 20 dB, it echoes too.
+  min_snr_db: 0.0
   # Highest signal-to-noise ratio of a recording.
   max_snr_db: 30.0
   # Seed of the voices, the words and the noise.

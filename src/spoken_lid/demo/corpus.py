@@ -31,6 +31,9 @@ _SPLITS = ("train", "dev", "calibration", "test")
 _TRIALS_PER_SPEAKER = {30: 1, 10: 1, 3: 3}  # by seconds
 _JOB_SECONDS = 600
 _PART_SECONDS = 30
+# Under this signal-to-noise ratio, the speaker is far from the microphone and the room echoes.
+_ECHO_BELOW_DB = 20.0
+_ECHO_SECONDS_A_DB = 0.06
 
 
 class _Job(NamedTuple):
@@ -104,16 +107,27 @@ def _synthesise(folder: Path, settings: DemoSettings, job: _Job) -> tuple[list[l
 
 
 def _over_the_line(clean: Array, settings: DemoSettings, rng: np.random.Generator) -> Array:
-    """The speech at 8 kHz, with a handset's tilt, noise and a level of its own."""
+    """The speech at 8 kHz, with a handset's tilt, echo, noise and a level of its own."""
     samples = resample(clean, from_rate=SAMPLE_RATE, to_rate=TELEPHONE_RATE)
     samples[1:] -= rng.uniform(-0.3, 0.8) * samples[:-1]
     snr_db = rng.uniform(settings.min_snr_db, settings.max_snr_db)
     slope = rng.uniform(0, 2)
+    if snr_db < _ECHO_BELOW_DB:
+        samples = _in_a_room(samples, _ECHO_SECONDS_A_DB * (_ECHO_BELOW_DB - snr_db), rng)
     # In parts, because transforms of half an hour are slow and take much memory.
     parts = np.array_split(samples, -(-len(samples) // (_PART_SECONDS * TELEPHONE_RATE)))
     noisy = (add_noise(part, snr_db=snr_db, slope=slope, seed=rng) for part in parts)
     line = np.concatenate([telephone(part, TELEPHONE_RATE) for part in noisy])
     return line * (rng.uniform(0.2, 0.9) / np.abs(line).max())
+
+
+def _in_a_room(samples: Array, seconds: float, rng: np.random.Generator) -> Array:
+    """The 8 kHz samples with a reverberation that falls by 60 dB in this many seconds (RT60)."""
+    from scipy.signal import oaconvolve
+
+    decay = np.geomspace(0.1, 1e-4, 1 + int(seconds * TELEPHONE_RATE))
+    response = np.append(1, decay * rng.standard_normal(len(decay))).astype(np.float32)
+    return oaconvolve(samples, response)[: len(samples)]
 
 
 def _trials(samples: Array) -> list[tuple[str, str, Array]]:

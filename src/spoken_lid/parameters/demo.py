@@ -14,16 +14,16 @@ class DemoSettings(Settings):
         default=15, ge=2, le=15, description="Number of languages and dialects to synthesise."
     )
     train_speakers: int = Field(
-        default=18, ge=1, le=1000, description="Speakers of each class in the train split."
+        default=8, ge=1, le=1000, description="Speakers of each class in the train split."
     )
     dev_speakers: int = Field(
-        default=8, ge=0, le=1000, description="Speakers of each class in the development split."
+        default=5, ge=0, le=1000, description="Speakers of each class in the development split."
     )
     calibration_speakers: int = Field(
         default=4, ge=0, le=1000, description="Speakers of each class in the calibration split."
     )
     test_speakers: int = Field(
-        default=6, ge=0, le=1000, description="Speakers of each class in the test split."
+        default=8, ge=0, le=1000, description="Speakers of each class in the test split."
     )
     recording_seconds: float = Field(
         default=30.0, ge=2.0, le=3600.0, description="Length of a train or development recording."
@@ -40,7 +40,10 @@ class DemoSettings(Settings):
         description="Minutes of each recognizer class's train audio that get phone times.",
     )
     min_snr_db: float = Field(
-        default=10.0, ge=0.0, le=100.0, description="Lowest signal-to-noise ratio of a recording."
+        default=0.0,
+        ge=0.0,
+        le=100.0,
+        description="Lowest signal-to-noise ratio of a recording; under 20 dB, it echoes too.",
     )
     max_snr_db: float = Field(
         default=30.0, ge=0.0, le=100.0, description="Highest signal-to-noise ratio of a recording."
