@@ -19,6 +19,7 @@ SMALL = DemoSettings(
     calibration_speakers=1,
     test_speakers=1,
     recording_seconds=4,
+    min_snr_db=20,
 )
 TRAIN_ONLY = {"dev_speakers": 0, "calibration_speakers": 0, "test_speakers": 0}
 
