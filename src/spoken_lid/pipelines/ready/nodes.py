@@ -19,6 +19,9 @@ from spoken_lid.stages.session_table import SessionTable
 from spoken_lid.systems.base import Recipe, System
 from spoken_lid.systems.encoder.whisper_scores import WhisperScores
 
+# Few calibrating sessions are longer, and long ones would blur a change of language.
+_SESSION_SECONDS = 14.0
+
 
 def load_encoder(recipe: Recipe) -> FrontEnd:
     return recipe.make_front_end()
@@ -93,7 +96,10 @@ def finish_model(
     ``heard`` is all the sessions that any of its systems learnt from.
     """
     ask_below = parameters.ready.ask_below if len(model.systems) > 1 else None
-    model = replace(model, ask_below=ask_below, growth=model.calibration)
+    audio = model.audio.model_copy(
+        update={"session_seconds": min(model.audio.session_seconds, _SESSION_SECONDS)}
+    )
+    model = replace(model, audio=audio, ask_below=ask_below, growth=model.calibration)
     originals = sessions.copies == ""
     fair = originals & across_collections(sessions)[1]
     speakers, by_speaker = _measure(model, scores["speakers"][originals], sessions[originals])
