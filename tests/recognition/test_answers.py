@@ -71,6 +71,32 @@ def test_priors_that_add_up_to_one_leave_the_scores_alone(recognizer, clip):
     json.dumps(weighted.to_dict(), allow_nan=False)
 
 
+def test_priors_settle_doubt_but_do_not_outvote_the_language_spoken_most(
+    recognizer, two, monkeypatch
+):
+    first, second = two
+    samples, priors = np.tile(two[first], 2), {second: 0.99}
+    columns = [recognizer.languages.index(name) for name in two]
+
+    def share_of_second(evidence):
+        """``evidence`` is the second language's lead in nats, in the last session and before it."""
+
+        def log_likelihoods(scores, _):
+            fused = np.full((len(scores), len(recognizer.languages)), -99.0)
+            fused[:, columns] = 0, evidence[1]
+            fused[-1, columns] = 0, evidence[0]
+            return fused
+
+        monkeypatch.setattr(recognizer.model.calibration, "log_likelihoods", log_likelihoods)
+        answer = recognizer.identify(samples, RATE, languages=[first, second], priors=priors)
+        return answer.probabilities[second]
+
+    sessions = Recording(samples, RATE).sessions(recognizer.model.audio)
+    seconds = [speech.seconds for speech in sessions]
+    assert share_of_second((30, -30)) == pytest.approx(seconds[-1] / sum(seconds))
+    assert share_of_second((0, 0)) == pytest.approx(0.99)
+
+
 def test_every_kind_of_source_gives_the_same_answer(recognizer, clip):
     samples, rate = soundfile.read(clip, dtype="int16")
     with Path(clip).open("rb") as file:

@@ -11,7 +11,7 @@ from spoken_lid.formats.language_names import english_name
 from spoken_lid.metrics import detection_llrs, out_of_set_log_likelihood
 from spoken_lid.recognition.candidates import Candidates
 from spoken_lid.recognition.timeline import Span, join_spans, smooth
-from spoken_lid.scoring.calibration import Calibration, Verdict
+from spoken_lid.scoring.calibration import Calibration, Verdict, join_sessions
 
 UNKNOWN = "unknown"
 _LIKELIEST = 5
@@ -120,7 +120,7 @@ def conclude(
     verdict = calibration.judge(*sessions.arrays(), candidates.allowed)
     verdict = verdict._replace(log_likelihoods=trust * verdict.log_likelihoods)
     log_likelihoods = verdict.log_likelihoods[candidates.allowed]
-    probabilities = np.exp(log_softmax(log_likelihoods + candidates.log_priors))
+    probabilities = _probabilities(calibration, sessions, candidates, trust)
     closest = labels[probabilities.argmax()]
     unknown = _unknown_probability(verdict, candidates)
     is_unknown = unknown > 0.5
@@ -138,6 +138,18 @@ def conclude(
         timeline=timeline,
         has_dialects=has_dialects,
     )
+
+
+def _probabilities(
+    calibration: Calibration, sessions: Evidence, candidates: Candidates, trust: float
+) -> Array:
+    """(candidates,) posteriors, given that one of them is spoken."""
+    scores, seconds = sessions.arrays()
+    fused = np.where(candidates.allowed, calibration.log_likelihoods(scores, seconds), -np.inf)
+    with np.errstate(divide="ignore"):
+        log_priors = np.log(candidates.priors)
+    joined = join_sessions(trust * fused, seconds, calibration.change_probability, log_priors)
+    return np.exp(log_softmax(joined[candidates.allowed]))
 
 
 def _unknown_probability(verdict: Verdict, candidates: Candidates) -> float:

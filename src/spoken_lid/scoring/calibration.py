@@ -110,17 +110,20 @@ class Calibration(Stored, tag="calibration"):
         return None if best == target else best
 
 
-def join_sessions(log_likelihoods: Array, seconds: Array, change: float = _CHANGE) -> Array:
+def join_sessions(
+    log_likelihoods: Array, seconds: Array, change: float = _CHANGE, log_priors: Array | float = 0.0
+) -> Array:
     """(targets,) for a recording, from its sessions' (sessions, targets).
 
     Forward-backward gives each session's posterior under a Markov chain, in which the language is
     drawn anew between sessions with probability ``change``. The posteriors are then averaged by
     duration, not multiplied: the language spoken most wins, and an hour of one voice does not
-    count as independent evidence.
+    count as independent evidence. (targets,) ``log_priors`` weigh each session's posterior; on the
+    average, they would let a language that is spoken little win.
     """
     borrowed = _priors(log_likelihoods, change) + _priors(log_likelihoods[::-1], change)[::-1]
     shares = np.log(seconds / seconds.sum())[:, None]
-    return log_sum_exp(log_softmax(log_likelihoods + borrowed) + shares, axis=0)
+    return log_sum_exp(log_softmax(log_likelihoods + borrowed + log_priors) + shares, axis=0)
 
 
 def _priors(log_likelihoods: Array, change: float) -> Array:
