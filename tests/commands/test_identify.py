@@ -221,7 +221,7 @@ def test_a_short_mixed_recording_is_the_language_spoken_most(recognizer, two):
     for (most, long), (_, short) in permutations(two.items()):
         answer = recognizer.identify(np.append(long[: 26 * RATE], short[: 14 * RATE]), RATE)
         assert answer.language == most
-        assert 0.5 < answer.probability < 0.85
+        assert 0.5 < answer.probabilities[most] < 0.85
 
 
 def test_raw_bytes_are_not_taken_for_samples(recognizer):

@@ -100,7 +100,7 @@ def test_an_answer_stands_through_silence_and_counts_after_it(recognizer, speech
     after = follower.result()
     assert 0.5 < after.scored_seconds - before.scored_seconds < 1.5
     assert after.speech_seconds == pytest.approx(after.scored_seconds, abs=0.3)
-    assert after.language == before.language
+    assert after.closest == before.closest
 
 
 def test_an_answer_on_the_first_syllables_is_less_sure(recognizer, speech):
