@@ -52,7 +52,8 @@ def parameters_file() -> str:
 
 
 def parameters_page() -> str:
-    sections, cells = [], {}
+    sections = []
+    cells: dict[str, str] = {}
     for name, block, fields in _blocks():
         values, schema = block.model_dump(mode="json"), block.model_json_schema()["properties"]
         own = {
