@@ -13,6 +13,7 @@ RUNS = [
     ("gmm_ubm,gmm_svm,gmm_unigram,gmm_bigram", {}),
     ("ppr_vsm,sdc_vsm,gmm_ubm,gmm_svm", {}),
     (NO_DOWNLOAD, {}),
+    ("ivector", {}),
     *(("ppr_vsm", {"ensemble.strategy": name}) for name in ("ovr", "ovo", "svd", "pca", "lda")),
     ("ppr_vsm", {"detectors.kind": "hamming"}),
     ("brno_vsm", {"env": "paper"}),
