@@ -478,7 +478,7 @@ grow:
   model: null
   # The share by which a new class's scores are raised if it has 15 clips or fewer. More finds more
   # of its speech, and takes more of other languages for it.
-  boost: 0.5
+  boost: 0.6
 
 papers:
   # The values of Q in paper A's curves of EER, joined by `+`.

@@ -50,7 +50,7 @@ class GrowSettings(Settings):
         default=None, description="The model to add to: a file, or a ready model's name."
     )
     boost: float = Field(
-        default=0.5,
+        default=0.6,
         ge=0,
         le=2,
         description="The share by which a new class's scores are raised if it has 15 clips or "

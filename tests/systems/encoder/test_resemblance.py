@@ -79,6 +79,13 @@ def test_the_boost_of_a_new_class_fades_as_it_gains_speech(make_sessions):
     np.testing.assert_allclose(at_once.support_.boosts, [0, 0, 0.15])
 
 
+def test_a_close_relative_of_a_known_class_gets_no_boost(make_sessions):
+    sessions = make_sessions(list("abcd"), 30)
+    vectors = clusters(sessions.labels.clip(max=2))  # d is spoken just as c is
+    known = WhitenedMeans().fit(vectors[:90], replace(sessions[:90], classes=list("abc")))
+    assert not known.grown(vectors[90:100], sessions[90:100], boost=0.6).support_.boosts.any()
+
+
 def test_a_collections_microphone_is_not_taken_for_a_language(make_sessions):
     sessions = make_sessions(list("abcde"), 40)
     # Only the second collection has e, and only the first has d.

@@ -32,6 +32,7 @@ _NATS_A_COSINE = 30.0  # about what calibration finds; the dialects of a languag
 # With fewer classes, what a collection's microphones do cannot be told from what its languages do.
 _LEAST_CLASSES_IN_A_COLLECTION = 3
 _FEW_CLIPS = 15
+_CLOSEST_BOOSTED_COSINE = 0.6
 
 
 @dataclass
@@ -83,6 +84,7 @@ class WhitenedMeans(Stored, tag="whitened_means"):
 
         The mean of a few clips is a poor one, and its cosines are low for that. So those of a class
         that had no speech are raised by the share ``boost``, and by less as its speech grows.
+        A close relative of a known class gets less too, or it would take that class's speech.
         """
         assert self.support_ is not None
         added = len(sessions.classes) - len(self.means_)
@@ -92,15 +94,18 @@ class WhitenedMeans(Stored, tag="whitened_means"):
         new = self._whiten(_class_shares(sessions).T @ vectors)
         shares = new_voices / np.maximum(voices, 1e-12)
         means = old + (new - old) * shares[:, None]
+        moved = means[voices > 0].mean(axis=0) - old[old_voices > 0].mean(axis=0)
+        centre = (self.support_.centre + moved).astype(np.float32)
         clips = np.bincount(sessions.labels[sessions.copies == ""], minlength=len(means))
         first = boost * _FEW_CLIPS / np.maximum(clips, _FEW_CLIPS) * (clips > 0)
+        ways = _unit(means - centre)
+        nearest = (ways @ ways[old_voices > 0].T).max(axis=1).clip(1e-3)
+        first = first.clip(0, np.maximum(_CLOSEST_BOOSTED_COSINE / nearest - 1, 0))
         before = np.pad(self.support_.boosts, (0, added))
         boosts = np.where(old_voices > 0, before * (1 - shares), first)
         bigger = type(self)()
         bigger.directions_, bigger.cuts_ = self.directions_, self.cuts_
         bigger.means_ = _in_bytes(means)
-        moved = means[voices > 0].mean(axis=0) - old[old_voices > 0].mean(axis=0)
-        centre = (self.support_.centre + moved).astype(np.float32)
         bigger.support_ = Support(voices, np.linalg.norm(means, axis=1), boosts, centre)
         return bigger
 
