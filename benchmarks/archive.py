@@ -5,15 +5,15 @@ So that the cost of the bookkeeping shows, the model is tiny, and of every ten c
 """
 
 import os
+import resource
 import shutil
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 import soundfile
 
-from benchmarks.timing import Bench, Timing
+from benchmarks.timing import Bench, Timing, timed_process
 from spoken_lid.audio import read_samples
 
 TINY_MODEL = Path(__file__).parents[1] / "tests/core/frozen/format1/sdc_vsm.model"
@@ -62,10 +62,7 @@ def compare(bench: Bench, model: Path | str, repeats: int = 2) -> dict:
 
 def _identify(*arguments: object) -> Timing:
     """The CPU seconds and the peak memory of the command, on one thread."""
-    command = [sys.executable, "-m", "spoken_lid", "identify", *map(str, arguments), "--workers=1"]
-    quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-    child = os.posix_spawn(sys.executable, command, os.environ, file_actions=quiet)
-    _, status, usage = os.wait4(child, 0)
-    if status:
-        raise ChildProcessError(f"identify ended with status {status}")
-    return Timing(usage.ru_utime + usage.ru_stime, "", usage.ru_maxrss / 1000)
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    timing = timed_process("-m", "spoken_lid", "identify", *arguments, "--workers=1")
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return timing._replace(seconds=sum(after[:2]) - sum(before[:2]))

@@ -12,6 +12,7 @@ halves the work.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from operator import add
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
@@ -61,7 +62,7 @@ class Moments(NamedTuple):
     sessions: int
 
     def plus(self, other: "Moments") -> "Moments":
-        return Moments(*(own + more for own, more in zip(self, other, strict=True)))
+        return Moments(*map(add, self, other))
 
 
 @dataclass(eq=False)

@@ -22,7 +22,8 @@ def has_bfloat16(device: str) -> bool:
     """It is emulated, and slower than float32, on hardware without it."""
     if device == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # only in recent versions
+    # Only recent versions of PyTorch have this function.
+    capabilities: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
     return bool(capabilities.get("avx512_bf16"))
 
 

@@ -73,8 +73,8 @@ class _Batch:
 
     def attend(self, queries: Tensor, keys: Tensor, values: Tensor, heads: int) -> Tensor:
         queries = queries.expand(len(keys), -1, -1)  # the decoder starts alike for every clip
-        split = [each.unflatten(2, (heads, -1)).transpose(1, 2) for each in (queries, keys, values)]
-        heard = functional.scaled_dot_product_attention(*split, attn_mask=self.mask)
+        q, k, v = (x.unflatten(2, (heads, -1)).transpose(1, 2) for x in (queries, keys, values))
+        heard = functional.scaled_dot_product_attention(q, k, v, attn_mask=self.mask)
         return heard.transpose(1, 2).flatten(2)
 
     def _affine(self, name: str) -> tuple[Tensor, Tensor | None]:
