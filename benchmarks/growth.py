@@ -53,7 +53,7 @@ def add_to_ready(bench: Bench, bases: list[Path]) -> Iterator[dict]:
     yield {"work": "mean of the ten", "ours_seconds": seconds, "check": _describe(*means)}
 
 
-def add_to_own(bench: Bench, languages: tuple[str, ...] = ("et", "nl", "tr")) -> Iterator[dict]:
+def add_to_own(bench: Bench, languages: tuple[str, ...] = ("nl",)) -> Iterator[dict]:
     corpus, encoder = (
         read_corpus(bench.speech / "main15.csv"),
         {"encoder.model": "openai/whisper-base"},
