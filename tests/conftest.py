@@ -63,3 +63,9 @@ def model(corpus, small):
     from spoken_lid.project.training import train_model
 
     return train_model(corpus, ["ppr_vsm"], small)
+
+
+def pytest_runtest_setup(item):
+    """A test whose ``device`` is PyTorch's is skipped without the neural extra."""
+    if getattr(item, "callspec", None) and item.callspec.params.get("device") == "torch":
+        pytest.importorskip("torch")
