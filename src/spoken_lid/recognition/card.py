@@ -31,9 +31,11 @@ class ModelCard(Stored, tag="model_card"):
     language_results: dict[str, dict[str, float]] = field(default_factory=dict)
     """Each language's number of ``clips`` in the trials, and the ``accuracy`` on them."""
 
-    def trained_on(self, recordings: Iterable[Recording]) -> Array:
+    def trained_on(
+        self, recordings: Iterable[Recording], known: Mapping[Any, str] | None = None
+    ) -> Array:
         """(recordings,) mask of those that trained the model, under any name or in any folder."""
-        digests = recording_digests(recordings)
+        digests = recording_digests(recordings, known)
         return np.isin(digests, self.recordings) & (digests != 0)
 
 

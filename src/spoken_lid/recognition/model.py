@@ -1,6 +1,6 @@
 """A trained model: systems, the front ends that they share, and their calibration."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from spoken_lid.audio import Speech
 from spoken_lid.core.arrays import Array, log_softmax
+from spoken_lid.core.cache import Record
 from spoken_lid.core.storage import Stored
 from spoken_lid.parameters.audio import AudioSettings
 from spoken_lid.recognition.card import ModelCard
@@ -63,5 +64,10 @@ class Model(Stored, tag="model"):
     def _score(self, systems: list[System], batch: Sequence[Speech]) -> Array:
         names = dict.fromkeys(system.front_end_name for system in systems)
         records = {name: self.front_ends[name].transform(batch) for name in names}
-        streams = [system.score(records[system.front_end_name]) for system in systems]
-        return np.concatenate(streams, axis=1).astype(float)
+        return score_records(systems, records)
+
+
+def score_records(systems: list[System], records: Mapping[str, Sequence[Record]]) -> Array:
+    """(sessions, streams, classes) uncalibrated scores, from each front end's records."""
+    streams = [system.score(records[system.front_end_name]) for system in systems]
+    return np.concatenate(streams, axis=1).astype(float)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from spoken_lid import corpora
 from spoken_lid.audio import Recording
-from spoken_lid.core.arrays import Array, log_softmax
+from spoken_lid.core.arrays import Array
 from spoken_lid.core.cache import Cache, Record, Records
 from spoken_lid.corpora.cutting import cut_recordings, cut_scarce_classes
 from spoken_lid.corpora.session_table import add_copies, describe_sessions
@@ -17,7 +17,7 @@ from spoken_lid.parameters.root import Parameters
 from spoken_lid.pipelines.frontends.nodes import extract_records
 from spoken_lid.pipelines.fusion.nodes import make_card
 from spoken_lid.recognition.growth import grow, growing_part
-from spoken_lid.recognition.model import Model
+from spoken_lid.recognition.model import Model, score_records
 from spoken_lid.stages.cross_fitting import Fold, cross_validate, speaker_folds
 from spoken_lid.stages.session_table import SessionTable
 
@@ -108,19 +108,19 @@ def grow_model(
         return grow(model, take(mask), sessions[mask], parameters.grow.boost)
 
     def score(grown: Model, rows: Array) -> Array:
-        own = take(rows)
-        streams = [each.score(own[each.front_end_name]) for each in grown.systems]
-        return grown.calibration.log_likelihoods(np.hstack(streams), sessions.seconds[rows])
+        scores = score_records(grown.systems, take(rows))
+        return grown.calibration.log_likelihoods(scores, sessions.seconds[rows])
 
     train, test = sessions.train_rows, sessions.splits == "test"
     folds = [Fold(train, test)] if test.any() else speaker_folds(sessions, train)
     assert model.card is not None
-    heard = model.card.trained_on(Recording.from_manifest(table))
+    digests = dict(zip(table["path"], table["digest"], strict=True))
+    heard = model.card.trained_on(Recording.from_manifest(table), digests)
     if heard.any():
         count = table["row"][heard].nunique()
         notes = [f"{count} recordings had trained the model before, so are not tested.", *notes]
     scored = np.any([fold.score for fold in folds], axis=0) & (sessions.copies == "") & ~heard
-    answers = log_softmax(cross_validate(folds, fit, score)[scored]).argmax(axis=1)
+    answers = cross_validate(folds, fit, score)[scored].argmax(axis=1)
     results = _by_language(sessions[scored], answers)
     grown = fit(train)
     added = make_card(table[train], [])

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Self
 
 import numpy as np
@@ -39,7 +40,8 @@ class Confusions(Stored, tag="confusions"):
     matches: Annotated[Array, "classes"]
     """The index of each class's own language among Whisper's, or -1."""
 
-    def memberships(self) -> Array:
+    @cached_property
+    def _memberships(self) -> Array:
         """(Whisper's languages, classes) how far each language counts for a class, from 0 to 1.
 
         A class that Whisper lacks gets its share of the languages that Whisper takes it for. So
@@ -53,7 +55,7 @@ class Confusions(Stored, tag="confusions"):
 
     def score(self, scores: Array, as_odds: bool) -> Array:
         """(sessions, classes) from Whisper's (sessions, languages) log-probabilities."""
-        odds = _log_odds(scores, self.memberships())
+        odds = _log_odds(scores, self._memberships)
         surprise = np.logaddexp(0, odds)  # −log(1 − p)
         unheard = (self.matches >= 0) & ~self.totals.any(axis=0)
         return (odds if as_odds else odds - surprise) + _UNHEARD_WEIGHT * unheard * surprise
