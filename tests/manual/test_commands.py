@@ -1,0 +1,207 @@
+"""The README and the task pages, followed from top to bottom as a reader would follow them."""
+
+import json
+import os
+import shutil
+import sysconfig
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from huggingface_hub.constants import HF_HUB_CACHE
+from manual.files import ARCHIVED, LANGUAGES, MISLABELLED, write_files
+from manual.steps import Command, read_steps
+from manual.terminal import Terminal
+
+import spoken_lid
+
+ROOT = Path(__file__).parents[2]
+PAGES = {"README": ROOT / "README.md"} | {
+    name: ROOT / f"docs/{name}.md"
+    for name in ("identify", "archive", "serve", "listen", "train", "experiments")
+}
+NOT_RUN = {
+    "pip install .": "it would change the environment under test",
+    'pip install ".[serve]"': "it would change the environment under test",
+    "make run": "it installs, and then trains on four hours of speech",
+    "make test": "it would run this test",
+    "arecord -q -t raw -f S16_LE -r 16000 | spoken-lid listen ready-fast --rate 16000 "
+    "--encoding s16le": "it needs a microphone",
+    'ffmpeg -v quiet -i "$SOURCE" -ac 1 -ar 16000 -f s16le - | spoken-lid listen --rate 16000 '
+    "--encoding s16le": "it needs the ffmpeg program, and a radio stream",
+}
+
+pytestmark = pytest.mark.skipif(not shutil.which("bash"), reason="the manual's commands need bash")
+
+
+def steps_of(page):
+    return read_steps(PAGES[page].read_text("utf-8"))
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory, shared, corpus):
+    folder = tmp_path_factory.mktemp("files")
+    write_files(folder, shared, corpus)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory, files):
+    """Offline with the two small encoders, so `ready-best` fails sooner than fetch its large one."""
+    hub = tmp_path_factory.mktemp("hub")
+    for model, encoder in (("ready-fast", "whisper-base"), ("ready", "whisper-small")):
+        spoken_lid.Recognizer.load(model).identify(files / "call.wav")
+        name = f"models--openai--{encoder}"
+        (hub / name).symlink_to(Path(HF_HUB_CACHE, name))
+    return os.environ | {
+        "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]]),
+        "HF_HUB_CACHE": str(hub),
+        "HF_HUB_OFFLINE": "1",
+        "HF_DATASETS_CACHE": str(tmp_path_factory.mktemp("datasets")),
+        "no_proxy": "127.0.0.1",
+    }
+
+
+@pytest.fixture(scope="module")
+def follow(tmp_path_factory, files, environment):
+    """Follow a page in a new folder. Only the training cache is shared between pages."""
+    cache = tmp_path_factory.mktemp("cache")
+
+    def follow(page, prepare=None):
+        folder = tmp_path_factory.mktemp(page)
+        shutil.copytree(files, folder, symlinks=True, dirs_exist_ok=True)
+        (folder / "spoken-lid-work").mkdir()
+        (folder / "spoken-lid-work/cache").symlink_to(cache)
+        if prepare:
+            prepare(folder)
+        terminal = Terminal(folder, environment)
+        terminal.follow(s for s in steps_of(page) if getattr(s, "line", None) not in NOT_RUN)
+        return terminal
+
+    return follow
+
+
+@pytest.fixture(scope="module")
+def readme(follow):
+    return follow("README")
+
+
+def languages_of(model):
+    return set(spoken_lid.Recognizer.load(model).languages)
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def test_each_command_that_is_not_run_is_still_in_the_manual():
+    typed = {step.line for page in PAGES for step in steps_of(page) if isinstance(step, Command)}
+    assert NOT_RUN.keys() <= typed
+
+
+def test_readme(readme):
+    assert readme.output("import spoken_lid") == "de\n"
+    assert readme.output("identify my.model").split()[1] == "de"
+    assert len(pd.read_csv(readme.folder / "results.csv")) == ARCHIVED * len(LANGUAGES)
+    assert languages_of(readme.folder / "big.model") == languages_of("ready") | {"quechua"}
+    assert languages_of(readme.folder / "my.model") == set(LANGUAGES)
+
+
+def test_identify(follow, readme):
+    terminal = follow("identify", lambda folder: shutil.copy(readme.folder / "my.model", folder))
+    assert terminal.output("ready-best").split()[1] == "de"
+    assert all(name in terminal.output("info") for name in ("German", "Russian", "whisper-small"))
+
+    (answer,) = json_lines(terminal.output("--json"))
+    section = PAGES["identify"].read_text("utf-8").partition("## JSON output")[2]
+    assert [field for field in answer if f"\n| `{field}` |" not in section] == []
+
+    first, probabilities, found, missing = terminal.output("import spoken_lid").splitlines()
+    assert first.startswith("de German ") and probabilities.startswith("{'de': ")
+    assert "'language': 'de'" in found and missing.startswith("missing.wav: ")
+
+
+def test_archive(follow):
+    terminal = follow("archive")
+    folder, page = terminal.folder, PAGES["archive"].read_text("utf-8")
+    results = pd.read_csv(folder / "results.csv")
+    names = results["path"].map(lambda path: Path(path).name)
+    assert list(results["identified"]) == list(names.str[:2]) and len(results) >= len(LANGUAGES)
+    links = {link.relative_to(folder / "by-language") for link in folder.glob("by-language/*/*")}
+    assert links == set(map(Path, results["identified"], names))
+    assert set(pd.read_csv(folder / "kept.csv")["identified"]) == {"de"}
+
+    manifest, labelled = (pd.read_csv(folder / name) for name in ("manifest.csv", "labelled.csv"))
+    pd.testing.assert_frame_equal(labelled[manifest.columns], manifest)
+    assert terminal.output("from datasets") == f"{ARCHIVED} of {ARCHIVED * len(LANGUAGES)}\n" * 2
+
+    suspects = pd.read_csv(folder / "suspects.csv")
+    assert list(suspects.loc[0, ["path", "suggested", "flag"]]) == [MISLABELLED, "de", "wrong label"]
+    assert "<audio" in (folder / "audit.html").read_text("utf-8")
+    assert [column for column in [*labelled, *suspects] if f"`{column}`" not in page] == []
+
+
+@pytest.mark.skipif(
+    not all(map(shutil.which, ["curl", "node", "openssl"])), reason="needs curl, node and openssl"
+)
+def test_serve(follow):
+    terminal = follow("serve")
+    for request in ("--data-binary", "timeline=true", "Authorization"):
+        assert json.loads(terminal.output(request))["language"] == "de"
+    narrowed = json.loads(terminal.output("timeline=true"))
+    assert narrowed["timeline"] and set(narrowed["scores"]) == {"en", "de", "fr"}
+    answers = [line.split() for line in terminal.output("listen.mjs").splitlines()]
+    assert len(answers) > 1 and answers[-1][1] == "de"
+
+
+def test_listen(follow):
+    terminal = follow("listen")
+    (last,) = json_lines(terminal.output("call.ul"))
+    assert last["language"] == "de" and last["probability"] >= 0.95
+    answers = [line.split() for line in terminal.output("follower").splitlines()]
+    assert [float(seconds) for seconds, _ in answers[:3]] == [1, 2, 3]
+    assert answers[-1][1] == "de"
+
+
+def test_train(follow):
+    terminal = follow("train")
+    folder = terminal.folder
+    assert all(language in terminal.output("check").split() for language in LANGUAGES)
+    fused = spoken_lid.Recognizer.load(folder / "offline.model").model.systems
+    assert [system.name for system in fused] == ["ppr_vsm", "sdc_vsm", "gmm_ubm", "gmm_svm"]
+    assert list(folder.glob("spoken-lid-work/experiments/*/08_reporting/encoder_vsm.html"))
+    assert "Accuracy" in terminal.output("evaluate")
+    assert languages_of(folder / "ovo.model") == set(LANGUAGES)
+    assert terminal.output("import spoken_lid").split()[-1] in LANGUAGES
+
+
+def make_checkout(folder):
+    shutil.copy(ROOT / "pyproject.toml", folder)
+    shutil.copytree(ROOT / "conf", folder / "conf", ignore=shutil.ignore_patterns("local"))
+    (folder / "src").symlink_to(ROOT / "src")
+    (folder / "conf/local").mkdir()
+    smaller = {"augment": {"copies": []}, "corpus": {"folds": 3}, "recognizers": {"count": 2}}
+    (folder / "conf/local/parameters.yml").write_text(json.dumps(smaller))
+
+
+def test_experiments(follow):
+    terminal = follow("experiments", make_checkout)
+    experiments = terminal.folder / "data/experiments"
+    for promised in (
+        "baseline/02_intermediate/skipped.csv",
+        "baseline/06_models/ppr_vsm.model",
+        "baseline/06_models/ppr_vsm/partitions.csv",
+        "baseline/07_model_output/ppr_vsm/trials.parquet",
+        "baseline/07_model_output/ppr_vsm/timings.json",
+        "baseline/08_reporting/ppr_vsm.html",
+        "fused/06_models/fusion.model",
+        "*/08_reporting/paper_a.html",
+        "*/08_reporting/paper_b.html",
+    ):
+        assert list(experiments.glob(promised)), promised
+    assert "ensemble.strategy" in terminal.output("compare baseline ovo")
+    assert "fused/fusion" in terminal.output("--metric accuracy")
+    assert "ensemble.size" in terminal.output("sweep")
+    assert "fusion.ppr_vsm.calibrate" in terminal.output("registry describe")
+    rerun = (experiments / "baseline/07_model_output/ppr_vsm/parameters.json").read_text("utf-8")
+    assert '"polynomial"' in rerun
