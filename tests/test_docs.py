@@ -1,18 +1,20 @@
 import re
 from pathlib import Path
 
+import click
 import nbformat
 import pytest
 from nbclient import NotebookClient
 from support import results
 
 from spoken_lid import Recognizer
+from spoken_lid.commands.main import main
 from spoken_lid.parameters.root import Parameters, flatten
-from spoken_lid.project.training import train_model
+from spoken_lid.project.training import kedro_run_command, train_model
 from spoken_lid.systems.registry import SYSTEMS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 @pytest.mark.parametrize("name", ["waveform_to_decision", "your_own_languages"])
@@ -39,11 +41,40 @@ def test_the_example_front_end_becomes_a_system(corpus, small, monkeypatch):
     assert Recognizer.load(model).model.systems[0].name == "correlation_vsm"
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_and_parameters_exist(page):
+def test_links_lead_to_files_and_headings_that_exist(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
+
+
+def test_the_readme_links_to_every_page():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    assert [page.name for page in PAGES[1:] if f"{page.name})" not in readme] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_commands_and_options_in_the_text_exist(page):
     text = page.read_text("utf-8")
-    for target in re.findall(r"\]\((?!http|#)([^)#]+)", text):
-        assert (page.parent / target).exists(), target
+    assert set(re.findall(r"`spoken-lid ([a-z]+)", text)) <= main.commands.keys()
+    options = {
+        name
+        for command in (*main.commands.values(), kedro_run_command())
+        for parameter in command.get_params(click.Context(command))
+        for name in parameter.opts
+    }
+    assert set(re.findall(r"`(--[a-z-]+)", text)) <= options
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_parameters_exist(page):
+    text = page.read_text("utf-8")
     known = flatten(Parameters().model_dump())
     blocks = "|".join({key.split(".")[0] for key in known if "." in key})
     for key in re.findall(rf"(?<![\w./-])((?:{blocks})\.\w+)=", text):

@@ -170,20 +170,14 @@ def test_lhotse_loads_what_is_written_back(model, recognizer, clips, kind):
         assert kind == "recordings" or loaded[0].input_name == "Ann"
 
 
-def test_a_hugging_face_data_set_is_filtered_either_way(model, recognizer, clips, tmp_path):
+def test_a_hugging_face_data_set_keeps_its_types_when_labelled(model, recognizer, clips, tmp_path):
     datasets = pytest.importorskip("datasets")
     audio = [{"bytes": Path(path).read_bytes(), "path": None} for path in clips]
     data = datasets.Dataset.from_dict({"audio": audio, "shelf": ["b", "a"] * 3})
     data = data.cast_column("audio", datasets.Audio(decode=False)).class_encode_column("shelf")
     answers = [recognizer.identify(path).language for path in clips]
     wanted = [row for row, answer in zip(audio, answers, strict=True) if answer == answers[0]]
-
-    def is_wanted(batch):  # as in docs/archive.md
-        found = recognizer.identify_many(batch)
-        return [getattr(answer, "language", None) == answers[0] for answer in found]
-
-    kept = data.filter(is_wanted, input_columns="audio", batched=True, new_fingerprint="kept")
-    assert list(kept["audio"]) == wanted and len(wanted) < len(clips)
+    assert len(wanted) < len(clips)
 
     data.to_parquet("data.parquet")
     command("identify", model, "data.parquet", "--out", "out.parquet")

@@ -35,7 +35,7 @@ def write_files(folder, shared, synthetic):
 def _write_single_recordings(folder, shared, fleurs):
     clips = fleurs.query("9 < seconds < 14").groupby("language")["path"].agg(list)
     german, french = (_telephone_samples(clips[language][0]) for language in ("de", "fr"))
-    encode(folder / "call.m4a", "aac", read_samples(clips["de"][0], sample_rate=16000), rate=16000)
+    encode(folder / "call.m4a", "aac", german, rate=16000)
     soundfile.write(folder / "call.wav", german, 8000)
     soundfile.write(folder / "call.ul", german, 8000, "ULAW", format="RAW")
     more_german = _telephone_samples(clips["de"][1])
@@ -68,7 +68,9 @@ def _write_corpora(folder, common_voice):
     manifest.loc[manifest["path"] == MISLABELLED, "language"] = "fr"
     manifest.to_csv(folder / "manifest.csv", index=False)
     (folder / "my-data-set").mkdir()
-    pd.DataFrame({"audio": archived}).to_parquet(folder / "my-data-set/train-00000-of-00001.parquet")
+    pd.DataFrame({"audio": archived}).to_parquet(
+        folder / "my-data-set/train-00000-of-00001.parquet"
+    )
 
 
 def _write_synthetic(folder, synthetic):

@@ -47,7 +47,7 @@ def files(tmp_path_factory, shared, corpus):
 
 @pytest.fixture(scope="module")
 def environment(tmp_path_factory, files):
-    """Offline with the two small encoders, so `ready-best` fails sooner than fetch its large one."""
+    """Offline, with only the two small encoders: `ready-best` must not fetch its large one."""
     hub = tmp_path_factory.mktemp("hub")
     for model, encoder in (("ready-fast", "whisper-base"), ("ready", "whisper-small")):
         spoken_lid.Recognizer.load(model).identify(files / "call.wav")
@@ -58,6 +58,7 @@ def environment(tmp_path_factory, files):
         "HF_HUB_CACHE": str(hub),
         "HF_HUB_OFFLINE": "1",
         "HF_DATASETS_CACHE": str(tmp_path_factory.mktemp("datasets")),
+        "DO_NOT_TRACK": "1",
         "no_proxy": "127.0.0.1",
     }
 
@@ -126,7 +127,9 @@ def test_archive(follow):
     folder, page = terminal.folder, PAGES["archive"].read_text("utf-8")
     results = pd.read_csv(folder / "results.csv")
     names = results["path"].map(lambda path: Path(path).name)
-    assert list(results["identified"]) == list(names.str[:2]) and len(results) >= len(LANGUAGES)
+    assert list(results["identified"]) == list(names.str[:2]) and len(names) == ARCHIVED * len(
+        LANGUAGES
+    )
     links = {link.relative_to(folder / "by-language") for link in folder.glob("by-language/*/*")}
     assert links == set(map(Path, results["identified"], names))
     assert set(pd.read_csv(folder / "kept.csv")["identified"]) == {"de"}
@@ -136,7 +139,11 @@ def test_archive(follow):
     assert terminal.output("from datasets") == f"{ARCHIVED} of {ARCHIVED * len(LANGUAGES)}\n" * 2
 
     suspects = pd.read_csv(folder / "suspects.csv")
-    assert list(suspects.loc[0, ["path", "suggested", "flag"]]) == [MISLABELLED, "de", "wrong label"]
+    assert list(suspects.loc[0, ["path", "suggested", "flag"]]) == [
+        MISLABELLED,
+        "de",
+        "wrong label",
+    ]
     assert "<audio" in (folder / "audit.html").read_text("utf-8")
     assert [column for column in [*labelled, *suspects] if f"`{column}`" not in page] == []
 
@@ -176,9 +183,11 @@ def test_train(follow):
 
 
 def make_checkout(folder):
-    shutil.copy(ROOT / "pyproject.toml", folder)
-    shutil.copytree(ROOT / "conf", folder / "conf", ignore=shutil.ignore_patterns("local"))
-    (folder / "src").symlink_to(ROOT / "src")
+    """Kedro reads the ``conf`` beside the code, so both are copied. ``local`` makes runs small."""
+    for name in ("pyproject.toml", ".telemetry"):
+        shutil.copy(ROOT / name, folder)
+    for name in ("src", "conf"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("local"))
     (folder / "conf/local").mkdir()
     smaller = {"augment": {"copies": []}, "corpus": {"folds": 3}, "recognizers": {"count": 2}}
     (folder / "conf/local/parameters.yml").write_text(json.dumps(smaller))
@@ -203,5 +212,8 @@ def test_experiments(follow):
     assert "fused/fusion" in terminal.output("--metric accuracy")
     assert "ensemble.size" in terminal.output("sweep")
     assert "fusion.ppr_vsm.calibrate" in terminal.output("registry describe")
-    rerun = (experiments / "baseline/07_model_output/ppr_vsm/parameters.json").read_text("utf-8")
-    assert '"polynomial"' in rerun
+    rerun = json.loads(
+        (experiments / "baseline/07_model_output/ppr_vsm/parameters.json").read_bytes()
+    )
+    assert rerun["fusion"]["method"] == "polynomial" and rerun["corpus"]["folds"] == 3
+    assert list(terminal.folder.glob("data/models/ppr_vsm.model/*/ppr_vsm.model"))
