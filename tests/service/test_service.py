@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import re
 import signal
 import socket
 from contextlib import closing
@@ -300,6 +301,14 @@ def test_a_server_that_cannot_store_an_upload_says_so(model, tmp_path, monkeypat
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "missing"))
     response = TestClient(app, "http://localhost").post("/identify", content=b"audio")
     assert (response.status_code, "cannot store" in response.json()["error"]) == (507, True)
+
+
+def test_the_pages_load_nothing_from_another_site(model):
+    app = create_app(Service(Recognizer.load(model), Limits(), None))
+    client = TestClient(app, "http://localhost")
+    for page in ("/", "/docs"):
+        links = re.findall(r'(?:src|href)="(?!data:)([^"]+)"', client.get(page).text)
+        assert links and all("//" not in link and client.get(link).is_success for link in links)
 
 
 def test_a_token_guards_all_but_the_page_and_health(model, clip):

@@ -61,7 +61,7 @@ def serve(
     **limits: int,
 ) -> None:
     """Identify over HTTP and WebSocket, with a page to try it on."""
-    for module in ("fastapi", "python_multipart", "uvicorn", "websockets"):
+    for module in ("fastapi", "fastapi_offline", "python_multipart", "uvicorn", "websockets"):
         import_extra(module, extra="serve", purpose="spoken-lid serve")
     from spoken_lid.core.arrays import use_device
     from spoken_lid.service.server import reserve, run

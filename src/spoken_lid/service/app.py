@@ -9,6 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -38,7 +39,8 @@ _public, _described = APIRouter(), APIRouter()
 
 
 def create_app(service: Service) -> FastAPI:
-    app = FastAPI(
+    # Plain FastAPI would have /docs run scripts from another site, where the token is typed.
+    app = FastAPIOffline(
         title="spoken-lid", version=version("spoken-lid"), description=_ABOUT, redoc_url=None
     )
     app.state.service = service
