@@ -56,6 +56,16 @@ def test_a_table_without_languages_gives_one_language_its_splits(put, tmp_path):
     assert added(tmp_path / "wolof", "split") == ["wolof/train", "wolof/test"]
 
 
+@pytest.mark.parametrize(
+    ("row", "cause"), [("b.wav,holdout", "unknown split 'holdout'"), (",test", "is empty")]
+)
+def test_a_table_without_languages_is_read_strictly_too(put, tmp_path, row, cause):
+    put("wolof/a.wav"), put("wolof/b.wav")
+    put("wolof/metadata.csv", f"file_name,split\na.wav,train\n{row}\n")
+    with pytest.raises(CorpusError, match=cause):
+        added(tmp_path / "wolof")
+
+
 def test_a_table_is_read_as_strictly_as_for_training(put):
     with pytest.raises(CorpusError, match="'holdout' is unknown"):
         added(put("m.csv", "path,language,split\na.wav,wo,train\nb.wav,wo,holdout\n"))

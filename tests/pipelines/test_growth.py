@@ -8,6 +8,7 @@ from support import read_manifest
 
 import spoken_lid
 from spoken_lid import SpokenLidError
+from spoken_lid.errors import ParameterError
 from spoken_lid.project.training import train_model
 
 
@@ -68,3 +69,9 @@ def test_known_languages_may_be_tested_without_training_rows(clips, work, capsys
 def test_an_empty_model_name_does_not_train_from_nothing(clips, work):
     with pytest.raises(SpokenLidError, match=r"set grow\.model"):
         grow(clips.assign(language="Klingon"), work, base="")
+
+
+@pytest.mark.parametrize("setting", [{"encoder.model": "x"}, {"audio.detect_speech": False}])
+def test_a_setting_that_the_model_has_fixed_is_refused(clips, work, setting):
+    with pytest.raises(ParameterError, match=f"keeps its own {next(iter(setting))}"):
+        grow(clips, work | setting)

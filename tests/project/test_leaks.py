@@ -71,6 +71,17 @@ def test_a_side_corpus_of_nothing_but_test_rows_is_refused(corpus, quick, tmp_pa
         run_pipeline("ppr_vsm", quick | {key: side})
 
 
+@pytest.mark.parametrize("spelling", ["de", "deu", "Deutsch", "de-AT"])
+def test_a_known_language_is_never_learnt_as_out_of_set(few, quick, tmp_path, spelling):
+    train = few.query("split == 'train'")
+    first = train["language"].iloc[0]
+    main = saved(train.replace({"language": {first: "German"}}), tmp_path / "main.csv")
+    side = saved(disguised(train[:2], tmp_path).assign(language=spelling), tmp_path / "side.csv")
+    changes = {"corpus.path": main, "out_of_set.corpus": side}
+    with pytest.raises(CorpusError, match="has no language that the corpus lacks"):
+        run_pipeline("ppr_vsm", quick | changes, namespaces=["preparation"])
+
+
 def test_training_rows_keep_their_folds_in_the_recognizers_corpus(few, quick, tmp_path):
     side = saved(disguised(few, tmp_path), tmp_path / "side.csv")
     folder = run_pipeline(

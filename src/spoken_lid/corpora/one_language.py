@@ -5,7 +5,7 @@ import pandas as pd
 from spoken_lid.core.files import AnyPath
 from spoken_lid.corpora.layouts import folders
 from spoken_lid.corpora.listing import Request
-from spoken_lid.corpora.manifest import build_manifest, some_of
+from spoken_lid.corpora.manifest import SPLITS, build_manifest, some_of
 from spoken_lid.corpora.paths import Tree
 from spoken_lid.corpora.reading import has_layout, read_corpus
 from spoken_lid.errors import CorpusError
@@ -27,7 +27,7 @@ def read_added_corpus(path: AnyPath, settings: CorpusSettings) -> pd.DataFrame:
     if not _is_one_language(name, set(rows["language"]) - {""}) or (listed is None and rows.empty):
         return read_corpus(path, settings)
     if listed is not None:
-        return build_manifest(listed.assign(language=name))
+        return build_manifest(_without_faults(listed, name).assign(language=name))
     # The subfolders were read as languages, and theirs as dialects or speakers.
     if settings.subfolders == "dialect":
         rows = rows.assign(dialect=rows["language"], speaker=rows["dialect"])
@@ -35,6 +35,17 @@ def read_added_corpus(path: AnyPath, settings: CorpusSettings) -> pd.DataFrame:
         rows = rows.assign(speaker=rows["language"])
     folders.refuse_split_lists(tree, rows)
     return build_manifest(rows.assign(language=name))
+
+
+def _without_faults(listed: pd.DataFrame, name: str) -> pd.DataFrame:
+    """Reading without labels is lenient, which is not safe for training."""
+    if faults := list(filter(None, listed["fault"])):
+        raise CorpusError(faults[0])
+    if unknown := sorted(set(listed["split"]) - set(SPLITS)):
+        raise CorpusError(
+            f"{name} has the unknown split {unknown[0]!r}; write train, dev, calibration or test"
+        )
+    return listed.drop(columns="fault")
 
 
 def _is_one_language(name: str, subfolders: set[str]) -> bool:

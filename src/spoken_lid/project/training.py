@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 WORK_DIR = "spoken-lid-work"
 DEFAULT_SYSTEM = "encoder_vsm"
+_FIXED_IN_A_MODEL = ("audio.", "encoder.", "corpus.target")
 _one_at_a_time = threading.RLock()  # Kedro keeps its project and pipelines in global variables
 
 
@@ -103,6 +104,8 @@ def training(
     grows = values.get("grow.model") is not None
     if grows and names:
         raise ParameterError("a model that is added to keeps its own system, so name none")
+    if grows and (fixed := [key for key in values if key.startswith(_FIXED_IN_A_MODEL)]):
+        raise ParameterError(f"a model that is added to keeps its own {fixed[0]}, so leave it out")
     if grows:
         values = _folder_settings(values["grow.model"]) | values
     if not names:

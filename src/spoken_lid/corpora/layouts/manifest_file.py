@@ -163,10 +163,11 @@ def list_cells(
 
 
 def parse_splits(column: pd.Series, default: str = "train", *, strict: bool = True) -> pd.Series:
+    """Our name for each split. Unless ``strict``, an unknown one stays as it was typed."""
     splits = translate(column, {"": default, **SPLIT_NAMES})
     if strict:
         refuse(column, splits.isna(), "is unknown; write train, dev, calibration or test")
-    return splits.fillna(default)
+    return splits.fillna(column)
 
 
 def _folder_splits(paths: pd.Series, default: str) -> list[str]:

@@ -10,6 +10,7 @@ from spoken_lid.audio import source_digest
 from spoken_lid.core.cache import Cache
 from spoken_lid.corpora.cutting import cut_recordings
 from spoken_lid.corpora.session_table import describe_sessions
+from spoken_lid.corpora.spelling import in_known_languages
 from spoken_lid.errors import CorpusError
 from spoken_lid.parameters.audio import AudioSettings
 
@@ -27,8 +28,8 @@ def make_other_sessions(
     if not len(others):
         return pd.DataFrame()
     name, train = "out_of_set.corpus", manifest[manifest["split"] == "train"]
-    known = set(train["language"].map(corpora.label_key))
-    others = others[~others["language"].map(corpora.label_key).isin(known)]
+    known = sorted(set(train["language"]))
+    others = others[~in_known_languages(others, known)["language"].isin(known)]
     if not len(others):
         raise CorpusError(f"{name} has no language that the corpus lacks")
     test = manifest[manifest["split"] == "test"]

@@ -10,8 +10,8 @@ from spoken_lid.core.arrays import Array
 from spoken_lid.core.cache import Cache, Record, Records
 from spoken_lid.corpora.cutting import cut_recordings, cut_scarce_classes
 from spoken_lid.corpora.session_table import add_copies, describe_sessions
+from spoken_lid.corpora.spelling import in_known_languages, spelt_as
 from spoken_lid.errors import CorpusError
-from spoken_lid.formats.language_names import language_code, language_tag
 from spoken_lid.parameters.back_end import AugmentSettings
 from spoken_lid.parameters.root import Parameters
 from spoken_lid.pipelines.frontends.nodes import extract_records
@@ -30,13 +30,13 @@ def find_speech(
     """The corpus's sessions, whose classes begin with the model's; and notes on their folds."""
     model, settings = growing_part(base), parameters.corpus
     known = dict(zip(model.calibration.classes, model.calibration.class_targets, strict=True))
-    corpus = _in_known_languages(corpus, model.calibration.targets)
+    corpus = in_known_languages(corpus, model.calibration.targets)
     corpus["split"] = corpus["split"].where(corpus["split"] == "test", "train")
     report = corpora.check_corpus(corpus, settings, adding=True)
     report.raise_if_fatal()
     cuts, unreadable, damaged = cut_recordings(report.usable, model.audio, cache)
-    labels = _spelt_as(corpora.class_labels(corpus), list(known))
-    truths = _spelt_as(corpora.target_labels(corpus, model.target), model.calibration.targets)
+    labels = spelt_as(corpora.class_labels(corpus), list(known))
+    truths = spelt_as(corpora.target_labels(corpus, model.target), model.calibration.targets)
     rows = report.usable.assign(label=labels, truth=truths)[report.usable.index.isin(cuts["row"])]
     skipped = corpus["path"].drop(rows.index)
     for row, path in skipped.head(10).items():
@@ -62,26 +62,6 @@ def find_speech(
     if len(skipped):
         notes.append(f"{len(skipped)} of {len(corpus)} recordings were skipped.")
     return table, notes
-
-
-def _in_known_languages(corpus: pd.DataFrame, known: list[str]) -> pd.DataFrame:
-    """A known language's variety is a dialect: as a language, sv-SE would compete with sv."""
-    labels = _spelt_as(corpus["language"], known)
-    whole = _spelt_as(labels.map({x: language_code(x) or x for x in set(labels)}), known)
-    is_variety = ~labels.isin(known) & whole.isin(known)
-    return corpus.assign(
-        language=labels.mask(is_variety, whole),
-        dialect=corpus["dialect"].mask(is_variety & (corpus["dialect"] == ""), labels),
-    )
-
-
-def _spelt_as(labels: pd.Series, known: list[str]) -> pd.Series:
-    """Each label in the model's spelling, where it has the language: Wolof and wol are its wo."""
-    keys = {language_tag(name): name for name in known} | {None: ""}
-    keys |= {corpora.label_key(name): name for name in known}
-    return labels.map(
-        {x: keys.get(corpora.label_key(x)) or keys.get(language_tag(x)) or x for x in set(labels)}
-    )
 
 
 def encode_sessions(base: Model, sessions: SessionTable, cache: Cache) -> dict[str, list[str]]:
