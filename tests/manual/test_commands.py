@@ -31,11 +31,22 @@ NOT_RUN = {
     "--encoding s16le": "it needs the ffmpeg program, and a radio stream",
 }
 
+PROGRAMS = {"spoken-lid", "kedro", "curl", "node", "export"}
+"""What a command may start with. Any other must be in `NOT_RUN`, and is never tried."""
+
 pytestmark = pytest.mark.skipif(not shutil.which("bash"), reason="the manual's commands need bash")
 
 
 def steps_of(page):
     return read_steps(PAGES[page].read_text("utf-8"))
+
+
+def steps_to_run(page):
+    steps = [step for step in steps_of(page) if step not in map(Command, NOT_RUN)]
+    lines = [step.line for step in steps if isinstance(step, Command)]
+    unlisted = [line for line in lines if line.split()[0] not in PROGRAMS]
+    assert not unlisted, "add these to NOT_RUN with a reason, or their program to PROGRAMS"
+    return steps
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +87,7 @@ def follow(tmp_path_factory, files, environment):
         if prepare:
             prepare(folder)
         terminal = Terminal(folder, environment)
-        terminal.follow(s for s in steps_of(page) if getattr(s, "line", None) not in NOT_RUN)
+        terminal.follow(steps_to_run(page))
         return terminal
 
     return follow
@@ -95,9 +106,9 @@ def json_lines(text):
     return [json.loads(line) for line in text.splitlines()]
 
 
-def test_each_command_that_is_not_run_is_still_in_the_manual():
-    typed = {step.line for page in PAGES for step in steps_of(page) if isinstance(step, Command)}
-    assert NOT_RUN.keys() <= typed
+def test_the_commands_that_are_not_run_are_exactly_those_listed():
+    left_out = set().union(*(set(steps_of(page)) - set(steps_to_run(page)) for page in PAGES))
+    assert left_out == set(map(Command, NOT_RUN))
 
 
 def test_readme(readme):
