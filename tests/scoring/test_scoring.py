@@ -82,6 +82,14 @@ def test_gaussian_detectors_equal_linear_discriminant_analysis():
     np.testing.assert_allclose(log_softmax(scores, axis=1), expected, atol=1e-3)
 
 
+def test_a_weight_counts_as_that_many_copies_of_a_code():
+    codes, labels = clustered_vectors(4, 50, 6, spread=2)
+    copies = np.random.default_rng(0).integers(1, 5, len(codes))
+    repeated = GaussianDetectors(0.3).fit(codes.repeat(copies, axis=0), labels.repeat(copies))
+    weighted = GaussianDetectors(0.3).fit_weighted(codes, labels, copies)
+    np.testing.assert_allclose(weighted.score(codes), repeated.score(codes), atol=1e-4)
+
+
 def test_hamming_detectors_count_differing_bits():
     partitions, codes = all_partitions(4), np.random.default_rng(0).normal(size=(9, 7))
     distances = (np.sign(codes)[:, :, None] != partitions).sum(axis=1)

@@ -42,9 +42,14 @@ class GaussianDetectors(Stored, tag="gaussian_detectors", training_only="shrinka
     biases_: Annotated[Array, "classes"] = learnt()
 
     def fit(self, codes: Array, labels: Array) -> Self:
-        means = np.array([codes[labels == c].mean(axis=0) for c in range(labels.max() + 1)])
-        residuals = (codes - means[labels]).astype(float)
-        covariance = residuals.T @ residuals / len(codes)
+        return self.fit_weighted(codes, labels, np.ones(len(codes)))
+
+    def fit_weighted(self, codes: Array, labels: Array, weights: Array) -> Self:
+        """(sessions,) ``weights`` say how much each code counts."""
+        members = (labels == c for c in range(labels.max() + 1))
+        means = np.array([np.average(codes[own], 0, weights[own]) for own in members])
+        residuals = (codes - means[labels]) * np.sqrt(weights / weights.sum())[:, None]
+        covariance = residuals.T @ residuals
         sphere = (np.trace(covariance) + 1e-6 * means.var()) / len(covariance) + 1e-20
         covariance *= 1 - self.shrinkage
         covariance += self.shrinkage * sphere * np.eye(len(covariance))

@@ -179,14 +179,18 @@ class Ivectors(Vectorizer, tag="ivectors", training_only="seed"):
 
 
 class GaussianBackEnd(Scorer, tag="gaussian_back_end"):
-    """The usual classifier of i-vectors: a Gaussian for each class, with a shared covariance."""
+    """The usual classifier of i-vectors: a Gaussian for each class, with a shared covariance.
+
+    A session counts in proportion to its seconds, as a short one's i-vector is mostly noise.
+    """
 
     detectors_: GaussianDetectors
 
     def fit_score(self, records: Records, vectors: Matrix, sessions: SessionTable) -> Array:
         def fit(mask: Array) -> GaussianDetectors:
-            used = mask & (sessions.copies != "crop")  # at unit length, crops are mostly noise
-            return GaussianDetectors(_SHRINKAGE).fit(vectors[used], sessions.labels[used])
+            used = mask & (sessions.copies != "crop")  # a crop would count its frames twice
+            labels, seconds = sessions.labels[used], sessions.seconds[used]
+            return GaussianDetectors(_SHRINKAGE).fit_weighted(vectors[used], labels, seconds)
 
         self.detectors_, scores = cross_fit(
             sessions,
