@@ -220,6 +220,7 @@ def test_experiments(follow):
     ):
         assert list(experiments.glob(promised)), promised
     assert "ensemble.strategy" in terminal.output("compare baseline ovo")
+    assert "sdc_vsm" not in terminal.output("compare baseline fused")  # a default, and unused
     assert "fused/fusion" in terminal.output("--metric accuracy")
     assert "ensemble.size" in terminal.output("sweep")
     assert "fusion.ppr_vsm.calibrate" in terminal.output("registry describe")

@@ -35,6 +35,11 @@ def test_speech_that_trained_the_model_is_not_held_out(clips, work, tmp_path, ca
         assert expected in capsys.readouterr().out
 
 
+def test_clips_are_counted_whole_though_training_cuts_them_up(clips, work, capsys):
+    grow(clips.assign(language="Klingon", end=6), work)
+    assert "of 4 held-out clips" in capsys.readouterr().out
+
+
 def test_a_copy_of_a_test_clip_never_trains(clips, work, tmp_path):
     rows = clips.assign(language="Klingon", split="train")
     copy = shutil.copy(rows["path"].iloc[0], tmp_path)

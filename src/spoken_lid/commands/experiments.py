@@ -150,6 +150,8 @@ def _compare(results: list[Path], metric: str) -> str:
     for folder in results:
         parameters = json.loads((folder / "parameters.json").read_text(encoding="utf-8"))
         name = f"{parameters.pop('experiment')}/{folder.name}"
+        if folder.name != "fusion":  # the only pipeline that reads it
+            parameters.get("fusion", {}).pop("systems", None)
         experiments.append(Experiment(name, parameters, pd.read_parquet(folder / "trials.parquet")))
     # Only figures on the same recordings can be ranked.
     groups: dict[frozenset[str], list[Experiment]] = {}

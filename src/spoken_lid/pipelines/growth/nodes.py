@@ -18,6 +18,7 @@ from spoken_lid.pipelines.frontends.nodes import extract_records
 from spoken_lid.pipelines.fusion.nodes import make_card
 from spoken_lid.recognition.growth import grow, growing_part
 from spoken_lid.recognition.model import Model, score_records
+from spoken_lid.scoring.calibration import join_sessions
 from spoken_lid.stages.cross_fitting import Fold, cross_validate, speaker_folds
 from spoken_lid.stages.session_table import SessionTable
 
@@ -100,8 +101,7 @@ def grow_model(
         count = table["row"][heard].nunique()
         notes = [f"{count} recordings had trained the model before, so are not tested.", *notes]
     scored = np.any([fold.score for fold in folds], axis=0) & (sessions.copies == "") & ~heard
-    answers = cross_validate(folds, fit, score)[scored].argmax(axis=1)
-    results = _by_language(sessions[scored], answers)
+    results = _by_language(sessions[scored], cross_validate(folds, fit, score)[scored])
     grown = fit(train)
     added = make_card(table[train], [])
     before, seconds = model.card.speech_seconds, added.speech_seconds
@@ -119,9 +119,14 @@ def grow_model(
     return grown, _summary(results, before, seconds, bool(test.any()), notes)
 
 
-def _by_language(sessions: SessionTable, answers: Array) -> pd.DataFrame:
-    names = np.array(sessions.target_names)
-    rows = pd.DataFrame({"language": names[sessions.targets], "answer": names[answers]})
+def _by_language(sessions: SessionTable, scores: Array) -> pd.DataFrame:
+    """Each language's results over whole recordings, from (sessions, targets) log-likelihoods."""
+    names, answers = np.array(sessions.target_names), []
+    for recording in np.unique(sessions.recordings):
+        own = sessions.recordings == recording
+        best = join_sessions(scores[own], sessions.seconds[own]).argmax()
+        answers.append((names[sessions.targets[own][0]], names[best]))
+    rows = pd.DataFrame(answers, columns=["language", "answer"], dtype=str)
     is_right = rows["language"] == rows["answer"]
     results = is_right.groupby(rows["language"]).agg(clips="size", accuracy="mean")
     mistakes = rows[~is_right].groupby("language")["answer"].agg(lambda own: own.mode()[0])
