@@ -5,22 +5,21 @@ import pandas as pd
 from benchmarks.timing import Bench
 from spoken_lid.reporting.results import format_results
 
-NO_DOWNLOAD = "ppr_vsm,sdc_vsm,ppr_lm,gmm_ubm,gmm_svm,gmm_unigram,gmm_bigram"
+CLASSIC = "ppr_vsm,sdc_vsm,ppr_lm,gmm_ubm,gmm_svm,gmm_unigram,gmm_bigram,ivector"
 BY_DIALECT = {"corpus": "rare8", "corpus.target": "dialect"}
 RUNS = [
+    ("bottleneck_vsm", {}),
+    ("bottleneck_vsm", BY_DIALECT),
+    (CLASSIC, {}),
+    (CLASSIC, BY_DIALECT),
     ("ppr_vsm,brno_vsm,sdc_vsm", {}),
     ("ppr_vsm,brno_vsm,sdc_vsm", {"fusion.method": "polynomial"}),
-    ("gmm_ubm,gmm_svm,gmm_unigram,gmm_bigram", {}),
-    ("ppr_vsm,sdc_vsm,gmm_ubm,gmm_svm", {}),
-    (NO_DOWNLOAD, {}),
-    ("ivector", {}),
     *(("ppr_vsm", {"ensemble.strategy": name}) for name in ("ovr", "ovo", "svd", "pca", "lda")),
     ("ppr_vsm", {"detectors.kind": "hamming"}),
     ("brno_vsm", {"env": "paper"}),
     ("encoder_vsm", {"encoder.model": "openai/whisper-base"}),
-    ("encoder_vsm", {"encoder.model": "openai/whisper-small"}),
-    (NO_DOWNLOAD, BY_DIALECT),
     ("encoder_vsm", BY_DIALECT | {"encoder.model": "openai/whisper-base"}),
+    ("encoder_vsm", {"encoder.model": "openai/whisper-small"}),
 ]
 
 

@@ -1,4 +1,4 @@
-"""Models of main15 on speech unlike their training: short, noisy, telephone, mixed or foreign."""
+"""Models of main15 on speech unlike their training: short, noisy, telephone or mixed."""
 
 import numpy as np
 import pandas as pd
@@ -8,11 +8,11 @@ from benchmarks.timing import Bench
 from spoken_lid import Recognizer, Recording
 from spoken_lid.audio import add_noise, read_samples, telephone
 from spoken_lid.corpora import read_corpus
-from spoken_lid.metrics import equal_error_rate, expected_calibration_error
+from spoken_lid.metrics import expected_calibration_error
 
 RATE = 16000
 ENCODER = "openai/whisper-base"
-SYSTEMS = {"ppr_vsm": {}, "encoder_vsm": {"encoder.model": ENCODER}}
+SYSTEMS = {"ppr_vsm": {}, "bottleneck_vsm": {}, "encoder_vsm": {"encoder.model": ENCODER}}
 _STRETCH_SECONDS = 30
 
 
@@ -28,22 +28,13 @@ def run(bench: Bench) -> list[dict]:
             Recording(add_noise(c, snr_db=10, seed=n), RATE) for n, c in enumerate(clips)
         ],
     }
-    outside = bench.test_clips(corpus="outside")["path"]
     for system, changes in SYSTEMS.items():
         recognizer = Recognizer.load(bench.model(system, **changes))
         answers = {name: list(recognizer.identify_many(each)) for name, each in versions.items()}
         for name, own in answers.items():
-            accuracy = np.mean([answer.language for answer in own] == rows["language"])
+            accuracy = np.mean([answer.closest for answer in own] == rows["language"])
             ece = _calibration_error(own, rows["language"], recognizer.languages)
             print(f"{system}, {name}: {accuracy:.1%}, ECE {ece:.3f}", flush=True)
-        known, foreign = (
-            np.array([answer.out_of_set for answer in each if answer.language])
-            for each in (answers["as they are"], recognizer.identify_many(outside))
-        )
-        print(
-            f"{system}, out of set: EER {equal_error_rate(foreign, known):.1%}; over 0.5 for "
-            f"{np.mean(foreign > 0.5):.0%} of foreign and {np.mean(known > 0.5):.0%} of known clips"
-        )
         print(f"{system}, timeline: {_timeline_accuracy(recognizer, rows, clips):.1%}", flush=True)
         _across_collections(bench, system, changes)
     stock = StockWhisper(ENCODER, recognizer.languages)

@@ -24,14 +24,14 @@ _LEAST_SECONDS = 2.0
 def run(bench: Bench) -> list[dict]:
     prompts = _prompts(Path(os.environ.get("ASTERISK_SOUNDS", "/usr/share/asterisk/sounds")))
     clips = [read_samples(path, sample_rate=RATE) for path in prompts["path"]]
-    models = {
+    models = {name: bench.model(name) for name in ("ppr_vsm", "bottleneck_vsm")} | {
         f"encoder_vsm, {name}": bench.model("encoder_vsm", **{"encoder.model": name})
         for name in CLIPS
     }
     answers = {}
-    for name, model in ({"ppr_vsm": bench.model("ppr_vsm")} | models).items():
+    for name, model in models.items():
         recognizer = Recognizer.load(model)
-        answers[name] = [each.language for each in recognizer.identify_many(prompts["path"])]
+        answers[name] = [each.closest for each in recognizer.identify_many(prompts["path"])]
     for name in CLIPS:
         stock = StockWhisper(name, recognizer.languages)
         answers[f"stock {name}"] = [stock.identify(clip, RATE) for clip in clips]

@@ -6,7 +6,11 @@ from benchmarks.timing import Bench
 from spoken_lid import Recognizer
 from spoken_lid.metrics import equal_error_rate
 
-SYSTEMS = {"encoder_vsm": {"encoder.model": "openai/whisper-base"}, "ppr_vsm": {}}
+SYSTEMS = {
+    "encoder_vsm": {"encoder.model": "openai/whisper-base"},
+    "bottleneck_vsm": {},
+    "ppr_vsm": {},
+}
 
 
 def run(bench: Bench) -> list[dict]:

@@ -82,7 +82,7 @@ audio:
   # Hear everything at 8 kHz. Training sets this itself where the sample rate would give the
   # language away.
   narrow_band: false
-  # Drop silence, tones and steady noise; false keeps every sample.
+  # Drop silence, music and other sounds; false keeps every sample.
   detect_speech: true
   # Seconds kept before and after detected speech.
   margin_seconds: 0.12
@@ -390,6 +390,12 @@ ivector:
   passes: 1
   # Multiplies a session's statistics, since neighbouring frames are not independent.
   count_scale: 0.3
+
+bottleneck:
+  # Features kept for each 40 ms; a vector has about half the square of this.
+  dimensions: 192
+  # The covariance matrix is raised to this power; 1 leaves it as it is.
+  power: 0.5
 
 encoder:
   # A Hugging Face name or a folder: Whisper, or the wav2vec 2.0 family, in safetensors.

@@ -185,8 +185,9 @@ def test_train(follow):
     terminal = follow("train")
     folder = terminal.folder
     assert all(language in terminal.output("check").split() for language in LANGUAGES)
-    fused = spoken_lid.Recognizer.load(folder / "offline.model").model.systems
-    assert [system.name for system in fused] == ["ppr_vsm", "sdc_vsm", "gmm_ubm", "gmm_svm"]
+    for model, names in {"offline": ["bottleneck_vsm"], "fused": ["ppr_vsm", "gmm_svm"]}.items():
+        systems = spoken_lid.Recognizer.load(folder / f"{model}.model").model.systems
+        assert [system.name for system in systems] == names
     assert list(folder.glob("spoken-lid-work/experiments/*/08_reporting/encoder_vsm.html"))
     assert "Accuracy" in terminal.output("evaluate")
     assert languages_of(folder / "ovo.model") == set(LANGUAGES)

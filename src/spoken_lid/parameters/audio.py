@@ -21,7 +21,7 @@ class AudioSettings(Settings, tag="audio_settings"):
     )
     detect_speech: bool = Field(
         default=True,
-        description="Drop silence, tones and steady noise; false keeps every sample.",
+        description="Drop silence, music and other sounds; false keeps every sample.",
     )
     margin_seconds: float = Field(
         default=0.12, ge=0.0, le=0.5, description="Seconds kept before and after detected speech."

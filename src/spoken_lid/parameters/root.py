@@ -25,6 +25,7 @@ from spoken_lid.parameters.back_end import (
     OutOfSetSettings,
 )
 from spoken_lid.parameters.base import Settings
+from spoken_lid.parameters.bottleneck import BottleneckSettings
 from spoken_lid.parameters.corpus import CorpusSettings, LdcSettings
 from spoken_lid.parameters.demo import DemoSettings
 from spoken_lid.parameters.encoder import EncoderSettings
@@ -83,6 +84,7 @@ class Parameters(Settings):
     gmm_unigram: GmmUnigramSettings = Field(default_factory=GmmUnigramSettings)
     gmm_bigram: GmmBigramSettings = Field(default_factory=GmmBigramSettings)
     ivector: IvectorSettings = Field(default_factory=IvectorSettings)
+    bottleneck: BottleneckSettings = Field(default_factory=BottleneckSettings)
     encoder: EncoderSettings = Field(default_factory=EncoderSettings)
     ensemble: EnsembleSettings = Field(default_factory=EnsembleSettings)
     detectors: DetectorSettings = Field(default_factory=DetectorSettings)

@@ -61,6 +61,7 @@ def _unused(model: Model) -> Iterator[str]:
         "bag.weighting": bool(names & {"ppr_vsm", "brno_vsm"}),
         "lm.": "ppr_lm" in names,
         "sdc.": "sdc_vsm" in names,
+        "bottleneck.": "bottleneck_vsm" in names,
         "gmm_features.": any(isinstance(each, GmmFrontEnd) for each in front_ends),
         "encoder.": any(isinstance(each, EncoderFrontEnd) for each in front_ends),
         "ensemble.": bool(coders),

@@ -8,6 +8,7 @@ from spoken_lid.parameters.root import Parameters
 from spoken_lid.systems.acoustic import recipes as acoustic
 from spoken_lid.systems.acoustic.ivector import ivector
 from spoken_lid.systems.base import Recipe
+from spoken_lid.systems.bottleneck.recipes import bottleneck_vsm
 from spoken_lid.systems.encoder import recipes as encoder
 from spoken_lid.systems.phones import recipes as phones
 from spoken_lid.systems.sdc import recipes as sdc
@@ -22,6 +23,7 @@ SYSTEMS: dict[str, Callable[[Parameters], Recipe]] = {
     "gmm_unigram": acoustic.gmm_unigram,
     "gmm_bigram": acoustic.gmm_bigram,
     "ivector": ivector,
+    "bottleneck_vsm": bottleneck_vsm,
     "encoder_vsm": encoder.encoder_vsm,
 }
 

@@ -29,7 +29,7 @@ _LANGUAGE_TOKEN = re.compile(r"<\|[a-z]{2,3}\|>")
 _ENGLISH_TOKENS = 51864  # the vocabulary of an English-only Whisper
 _TRAIN_WITHOUT = (
     "You can also set encoder.model to a folder with a copy, or train a system that needs no "
-    "download, such as --system ppr_vsm, gmm_ubm or gmm_svm"
+    "download, such as --system bottleneck_vsm"
 )
 _USE_A_COPY = f"You can also set {FOLDER_VARIABLE} to a folder with a copy"
 

@@ -1,0 +1,1 @@
+"""Bottleneck features from a small network that ships in the package."""

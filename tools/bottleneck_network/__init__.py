@@ -1,0 +1,1 @@
+"""Trains the network of `bottleneck_vsm`, by distillation from Whisper."""
