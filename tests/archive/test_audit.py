@@ -68,7 +68,7 @@ def test_an_audit_ranks_every_row_of_every_split(corpus, small, tmp_path, monkey
     assert by_row["suggested"][swapped].tolist() == real[swapped].tolist()
     assert by_row["flag"][5] == "rare label"
     assert [flag.partition(":")[0] for flag in found["flag"][-2:]] == ["no speech", "unreadable"]
-    assert f"about {(1 - found['probability']).sum():.0f} of {len(table) - 2} (" in result.stdout
+    assert f": {(1 - found['probability']).sum():.1f} of {len(table) - 2} (" in result.stdout
     assert "Accuracy" not in result.stdout
 
     html = Path("audit.html").read_text("utf-8")

@@ -71,11 +71,14 @@ def test_a_side_corpus_of_nothing_but_test_rows_is_refused(corpus, quick, tmp_pa
         run_pipeline("ppr_vsm", quick | {key: side})
 
 
-@pytest.mark.parametrize("spelling", ["de", "deu", "Deutsch", "de-AT"])
-def test_a_known_language_is_never_learnt_as_out_of_set(few, quick, tmp_path, spelling):
+@pytest.mark.parametrize(
+    ("known", "spelling"),
+    [("German", "de"), ("de", "Deutsch"), ("deu", "de-AT"), ("de-DE", "German")],
+)
+def test_a_known_language_is_never_learnt_as_out_of_set(few, quick, tmp_path, known, spelling):
     train = few.query("split == 'train'")
     first = train["language"].iloc[0]
-    main = saved(train.replace({"language": {first: "German"}}), tmp_path / "main.csv")
+    main = saved(train.replace({"language": {first: known}}), tmp_path / "main.csv")
     side = saved(disguised(train[:2], tmp_path).assign(language=spelling), tmp_path / "side.csv")
     changes = {"corpus.path": main, "out_of_set.corpus": side}
     with pytest.raises(CorpusError, match="has no language that the corpus lacks"):

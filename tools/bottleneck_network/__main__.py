@@ -8,6 +8,7 @@ import safetensors.numpy
 import torch
 
 from spoken_lid.audio import Recording
+from spoken_lid.core.files import atomic_path, check_destination
 from spoken_lid.corpora import read_corpus
 from spoken_lid.parameters.audio import AudioSettings
 from spoken_lid.systems.bottleneck.network import SAMPLE_RATE, WEIGHTS_PATH
@@ -27,6 +28,7 @@ _LEAST_SECONDS = 0.5
 @click.option("--out", type=Path, default=WEIGHTS_PATH, help="In place of the shipped weights.")
 def main(corpus: str, without: tuple[str, ...], epochs: float, out: Path) -> None:
     """Train on the training rows of CORPUS. Their languages are not used."""
+    check_destination(out, replaceable=lambda path: path.suffix == WEIGHTS_PATH.suffix)
     torch.set_num_threads(1)
     unheard = {speaker for each in without for speaker in read_corpus(each)["speaker"]} - {""}
     rows = read_corpus(corpus).query("split == 'train'")
@@ -40,7 +42,9 @@ def main(corpus: str, without: tuple[str, ...], epochs: float, out: Path) -> Non
     dtype = torch.bfloat16 if has_bfloat16("cpu") else torch.float32
     clips = list(map(Clip, waves, targets(waves, dtype)))
     weights = fit(clips, epochs, dtype, np.random.default_rng(0))
-    out.write_bytes(safetensors.numpy.save({k: v.astype(np.float16) for k, v in weights.items()}))
+    halves = {name: values.astype(np.float16) for name, values in weights.items()}
+    with atomic_path(out) as scratch:
+        scratch.write_bytes(safetensors.numpy.save(halves))
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ class Audit:
         counts = flags[flags != ""].str.replace(r":.*", "", regex=True).value_counts()
         return "\n".join(
             [
-                f"Wrong labels: about {self.wrong_labels:,.0f} of {scored:,} "
+                f"Estimated wrong labels: {self.wrong_labels:,.1f} of {scored:,} "
                 f"({self.wrong_labels / scored:.1%}).",
                 *(f"  {count:6,} flagged: {flag}" for flag, count in counts.items()),
                 *self.notes,

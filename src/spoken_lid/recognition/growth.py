@@ -21,7 +21,7 @@ def growing_part(model: Model) -> Model:
     if model.growth is None:
         raise ModelError(
             "this model cannot learn more: --from takes a ready model, or one with encoder_vsm "
-            "that was trained by version 0.2 or later"
+            "that was trained by version 0.2 or later; train again with all of the audio"
         )
     systems = [replace(system, scorers=_growing(system)) for system in model.systems]
     systems = [system for system in systems if system.scorers]

@@ -7,7 +7,7 @@ from support import read_manifest
 from spoken_lid.audio import read_samples
 from spoken_lid.systems.bottleneck.network import features
 
-torch = pytest.importorskip("torch")
+torch = pytest.importorskip("torch", minversion="2.9")
 
 from tools.bottleneck_network import examples, fitting, teacher  # noqa: E402
 

@@ -12,6 +12,7 @@ from spoken_lid.corpora.cutting import cut_recordings
 from spoken_lid.corpora.session_table import describe_sessions
 from spoken_lid.corpora.spelling import in_known_languages
 from spoken_lid.errors import CorpusError
+from spoken_lid.formats.language_names import language_code
 from spoken_lid.parameters.audio import AudioSettings
 
 logger = logging.getLogger(__name__)
@@ -29,6 +30,7 @@ def make_other_sessions(
         return pd.DataFrame()
     name, train = "out_of_set.corpus", manifest[manifest["split"] == "train"]
     known = sorted(set(train["language"]))
+    known += filter(None, [language_code(name) for name in known])  # de includes a known de-DE
     others = others[~in_known_languages(others, known)["language"].isin(known)]
     if not len(others):
         raise CorpusError(f"{name} has no language that the corpus lacks")
