@@ -63,7 +63,8 @@ def _timeline_accuracy(recognizer: Recognizer, rows: pd.DataFrame, clips: list) 
             for name in order
         ]
         joined = np.concatenate([each[: _STRETCH_SECONDS * RATE] for each in stretches])
-        for start, end, language in recognizer.identify(joined, RATE, timeline=True).timeline:
+        answer = recognizer.identify(joined, RATE, timeline=True, closed_set=True)
+        for start, end, language in answer.timeline:
             first = _STRETCH_SECONDS * list(order).index(language)
             right += max(0, min(end, first + _STRETCH_SECONDS) - max(start, first))
             total += end - start

@@ -1,6 +1,7 @@
-"""Identification by ppr_vsm, from Python and as a whole process."""
+"""Identification by ppr_vsm and bottleneck_vsm, from Python and as a whole process."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import soundfile
@@ -13,7 +14,14 @@ from spoken_lid.audio import read_samples
 
 
 def run(bench: Bench) -> Iterator[dict]:
-    model, clips = bench.model("ppr_vsm"), bench.test_clips()
+    for system in ("ppr_vsm", "bottleneck_vsm"):
+        for row in _rows(bench, bench.model(system)):
+            yield row | {"work": f"{system}: {row['work']}"}
+    yield min(timed_process("-m", "spoken_lid", "--help") for _ in range(5)).row("Command, --help")
+
+
+def _rows(bench: Bench, model: Path) -> Iterator[dict]:
+    clips = bench.test_clips()
     recognizer, sample = Recognizer.load(model), bench.test_clips(100)["path"].tolist()
     torch.set_num_threads(1)
     stock = StockWhisper("openai/whisper-tiny", recognizer.languages)
@@ -48,4 +56,3 @@ def run(bench: Bench) -> Iterator[dict]:
             f"Command, one file of {length}"
         )
     path.unlink()
-    yield min(timed_process("-m", "spoken_lid", "--help") for _ in range(5)).row("Command, --help")

@@ -49,6 +49,13 @@ def test_headerless_a_law_that_starts_in_silence_is_not_taken_for_gsm(tmp_path):
     assert "headerless" in refusal(write(tmp_path / "call.pcm", content))
 
 
+def test_a_short_gsm_file_is_not_taken_for_another_format(tmp_path):
+    for seed in range(50):
+        frames = np.random.default_rng(seed).integers(0, 256, (30, 33), np.uint8)
+        frames[:, 0] = frames[:, 0] & 0x0F | 0xD0  # any bits may follow GSM's mark
+        assert probe(write(tmp_path / "prompt.gsm", frames.tobytes())) == (8000, 1, 0.6)
+
+
 @pytest.mark.parametrize(
     ("source", "cause"),
     [(None, "missing value"), (np.nan, "missing value"), ("a\0", "NUL"), ((VOICE, RATE), "alone")],

@@ -59,7 +59,8 @@ def open_stream(
             return nullcontext(open_raw(file, sample_rate, encoding))
         if suffix in _TELEPHONE:
             return nullcontext(open_raw(file, sample_rate or _TELEPHONE_RATE, _TELEPHONE[suffix]))
-    # FFmpeg would take anything of this name for GSM, whose frames all begin with these four bits.
-    if suffix == ".gsm" and not _CODED_MAGIC.match(head) and any(b >> 4 != 13 for b in head[::33]):
-        raise AudioError("it is not GSM 06.10 audio, though its name says so")
+    if suffix == ".gsm" and not _CODED_MAGIC.match(head):
+        if any(byte >> 4 != 13 for byte in head[::33]):  # every frame begins with these four bits
+            raise AudioError("it is not GSM 06.10 audio, though its name says so")
+        return open_media(file, track, "gsm")  # FFmpeg can take a short one for something else
     return open_media(file, track)

@@ -35,12 +35,17 @@ _TRAILING_TAGS = (b"ID3", b"id3 ", b"LIST", b"APET")
 
 
 @contextmanager
-def open_media(file: BinaryIO, track: int | None = None) -> Iterator[Stream]:
-    """One audio track of a file; for None, the track that a player would choose."""
+def open_media(
+    file: BinaryIO, track: int | None = None, kind: str | None = None
+) -> Iterator[Stream]:
+    """One audio track of a file; for None, the track that a player would choose.
+
+    ``kind`` is FFmpeg's name for the format, where it is known and FFmpeg might guess another.
+    """
     if len(links := _ogg_links(file) or _wav_links(file)) > 1:
         yield _chained(file, links, track)
     else:
-        with _decoder(file, track) as decoder:
+        with _decoder(file, track, kind=kind) as decoder:
             yield decoder.stream
 
 
@@ -58,7 +63,7 @@ def outruns_wav_header(file: BinaryIO) -> bool:
 
 @contextmanager
 def _decoder(
-    file: BinaryIO, index: int | None, like: Stream | None = None
+    file: BinaryIO, index: int | None, like: Stream | None = None, kind: str | None = None
 ) -> Iterator[TrackDecoder]:
     import av
 
@@ -68,9 +73,9 @@ def _decoder(
     options = _OPTIONS | {"ignore_length": "1"} if outruns_wav_header(file) else _OPTIONS
     file.seek(0)
     try:
-        with av.open(file, "r", container_options=options, **tolerance) as container:
+        with av.open(file, "r", kind, container_options=options, **tolerance) as container:
             # GSM has no header, and the silence of headerless A-law can pass for it.
-            if container.format.name == "gsm" and not container.name.endswith(".gsm"):
+            if container.format.name == "gsm" and kind != "gsm":
                 raise AudioError(NOT_AUDIO)
             if not (tracks := container.streams.audio):
                 raise AudioError("it has no audio track")
