@@ -1,7 +1,10 @@
 """The command that names the language of recordings."""
 
+import gc
 import logging
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -109,18 +112,19 @@ def identify(
     MODEL is a model file, or ready (the default), ready-fast or ready-best. AUDIO is files,
     folders, manifests, or - for standard input. The exit status is 1 if any cannot be read.
     """
-    from spoken_lid.archive.destination import Destination
-    from spoken_lid.core.arrays import use_device
+    with _starting_up():
+        from spoken_lid.archive.destination import Destination
+        from spoken_lid.core.arrays import use_device
 
-    # An empty folder may be a drive that is not mounted, whose rows a table would lose.
-    selection = Selection(channel, track, rate, encoding, refuse_empty=bool(archive.out))
-    model, audio = split_model(arguments, headerless=bool(encoding))
-    timeline = bool(timeline or timeline_format or timeline_dir)
-    if archive.out and (timeline or as_json):
-        raise ParameterError("--out writes a table, so it takes neither --json nor a timeline")
-    table = Destination(archive.out, audio, overwrite) if archive.out else None
-    recognizer = load_recognizer(model, phones)
-    job = archive.make_job(recognizer, model, phones, device, timeline=timeline, **keywords)
+        # An empty folder may be a drive that is not mounted, whose rows a table would lose.
+        selection = Selection(channel, track, rate, encoding, refuse_empty=bool(archive.out))
+        model, audio = split_model(arguments, headerless=bool(encoding))
+        timeline = bool(timeline or timeline_format or timeline_dir)
+        if archive.out and (timeline or as_json):
+            raise ParameterError("--out writes a table, so it takes neither --json nor a timeline")
+        table = Destination(archive.out, audio, overwrite) if archive.out else None
+        recognizer = load_recognizer(model, phones)
+        job = archive.make_job(recognizer, model, phones, device, timeline=timeline, **keywords)
     inputs = archive.list_inputs(audio, selection)
     with use_device(device):
         if table:
@@ -134,6 +138,21 @@ def identify(
     archive.conclude(job)
     if job.summary.counts["failed"]:
         raise SystemExit(1)
+
+
+@contextmanager
+def _starting_up() -> Iterator[None]:
+    """Keep the garbage collector from searching the many lasting objects that imports make.
+
+    That took a fifth of the time for one recording. It must run as usual afterwards, because only
+    it can free the megabytes that PyAV holds for each file.
+    """
+    gc.disable()
+    try:
+        yield
+        gc.freeze()
+    finally:
+        gc.enable()
 
 
 def _print_answers(

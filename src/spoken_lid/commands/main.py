@@ -68,10 +68,7 @@ def _write_any_text(stream: TextIO) -> None:
 @click.version_option(package_name="spoken-lid")
 def main() -> None:
     """Tell which language is spoken in a recording, and train such recognizers."""
-    # Imports make many objects that last. Searching them for garbage, again and again and once
-    # more at the exit, took a fifth of the time for one recording.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    atexit.register(gc.freeze)  # a last search for garbage would only delay the exit
     _write_any_text(sys.stdout)
     _write_any_text(sys.stderr)
     logging.basicConfig(format="%(message)s", stream=sys.stderr)
