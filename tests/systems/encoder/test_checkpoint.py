@@ -64,7 +64,7 @@ def test_a_failed_download_is_one_line_that_names_the_other_systems(monkeypatch)
         raise OSError("no route\nand a page of advice")
 
     monkeypatch.setattr(hub, "snapshot_download", download)
-    with pytest.raises(ModelError, match=r"^someone/encoder: .*\(no route\).* ppr_vsm, .*$"):
+    with pytest.raises(ModelError, match=r"^someone/encoder: .*\(no route\).* bottleneck_vsm$"):
         Checkpoint.find("someone/encoder")
 
 
