@@ -14,6 +14,7 @@ from spoken_lid.core.arrays import Array
 from spoken_lid.features.spectra import FRAME_SECONDS
 from spoken_lid.systems.bottleneck.network import (
     BANDS,
+    BANK,
     HERTZ,
     HOP,
     STRIDE,
@@ -76,8 +77,8 @@ def _degraded(powers: Array, rng: Generator) -> Array:
         loudness = powers.mean() / colour.mean() * 10 ** (-rng.uniform(7, 30) / 10)
         powers = powers + loudness * colour * rng.triangular(0, 1, 2, powers.shape) ** 2
     if rng.random() < 0.25:
-        (low, high), bank = rng.choice(_PASS_BANDS), mel_bank()
-        powers = powers * (((low <= HERTZ) & (high >= HERTZ)) @ bank / bank.sum(axis=0))
+        low, high = rng.choice(_PASS_BANDS)
+        powers = powers * (((low <= HERTZ) & (high >= HERTZ)) @ BANK / BANK.sum(axis=0))
     return powers.astype(np.float32)
 
 

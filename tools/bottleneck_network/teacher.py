@@ -32,9 +32,10 @@ def targets(waves: Sequence[Array], dtype: torch.dtype) -> list[Array]:
     for own in states:
         sums[: len(own)] += _centred(own)
         counts[: len(own)] += 1
+    position_means = sums / counts
 
     def content(own: Array) -> Array:
-        return _centred(own - sums[: len(own)] / counts[: len(own)]).swapaxes(0, 1)
+        return _centred(own - position_means[: len(own)]).swapaxes(0, 1)
 
     sample = states[:: max(1, len(states) // _CLIPS_FOR_COMPONENTS)]
     projections = []

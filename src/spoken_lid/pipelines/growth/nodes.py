@@ -122,10 +122,9 @@ def grow_model(
 def _by_language(sessions: SessionTable, scores: Array) -> pd.DataFrame:
     """Each language's results over whole recordings, from (sessions, targets) log-likelihoods."""
     names, answers = np.array(sessions.target_names), []
-    for recording in np.unique(sessions.recordings):
-        own = sessions.recordings == recording
+    for own in pd.Series(sessions.recordings).groupby(sessions.recordings).indices.values():
         best = join_sessions(scores[own], sessions.seconds[own]).argmax()
-        answers.append((names[sessions.targets[own][0]], names[best]))
+        answers.append((names[sessions.targets[own[0]]], names[best]))
     rows = pd.DataFrame(answers, columns=["language", "answer"], dtype=str)
     is_right = rows["language"] == rows["answer"]
     results = is_right.groupby(rows["language"]).agg(clips="size", accuracy="mean")

@@ -36,10 +36,10 @@ def mel_bank(warp: float = 1.0) -> Array:
     return mel_triangles(HERTZ * warp, count=BANDS, low_hz=60, high_hz=7600)
 
 
-_BANK = mel_bank()
+BANK = mel_bank()
 
 
-def mel_powers(samples: Array, *, hop: int = HOP, bank: Array = _BANK) -> Array:
+def mel_powers(samples: Array, *, hop: int = HOP, bank: Array = BANK) -> Array:
     """(frames, bands) of samples at `SAMPLE_RATE`. There are at least `STRIDE` frames."""
     padded = np.pad(samples, (len(_WINDOW) // 2, len(_WINDOW) // 2 + STRIDE * hop))
     emphasised = padded[1:] - _PRE_EMPHASIS * padded[:-1]
