@@ -1,5 +1,6 @@
 """Tell which language is spoken in a recording, and train such recognizers."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,11 @@ __all__ = [
     "identify",
     "train",
 ]
+
+# These libraries report their use unless told not to, and read this only when they are imported.
+# Every process of ours imports this package first.
+for _library in ("ORT", "HF_HUB", "KEDRO"):
+    os.environ.setdefault(f"{_library}_DISABLE_TELEMETRY", "1")
 
 _MODULES = {
     "Identification": "recognition.identification",
