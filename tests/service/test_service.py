@@ -326,3 +326,17 @@ def test_a_token_guards_all_but_the_page_and_health(model, clip):
         connection.send_text("end")
         assert connection.receive_json()["seconds"] == 0
     assert client.get("/openapi.json").json()["paths"]["/identify"]["post"]["security"]
+
+
+def test_names_are_resolved_as_identify_resolves_them():
+    client = TestClient(
+        create_app(Service(Recognizer.load("ready-fast"), Limits())), "http://localhost"
+    )
+    meanings = {
+        "Bengali": ["bn"],
+        "Farsi": ["fa"],
+        "de-DE": ["de"],
+        "Mandarin": ["zh"],
+        "Elvish": [],
+    }
+    assert client.get("/languages", params={"name": [*meanings]}).json() == meanings

@@ -1,10 +1,12 @@
 """The application: its routes, its page, and the form of its refusals."""
 
 import mimetypes
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
+from typing import Annotated
 
-from fastapi import APIRouter, Depends, FastAPI
+from fastapi import APIRouter, Depends, FastAPI, Query
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.security import HTTPBearer
@@ -16,10 +18,11 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from spoken_lid.errors import AudioError, ParameterError
 from spoken_lid.formats.language_names import english_name
+from spoken_lid.recognition.candidates import find_languages
 from spoken_lid.service import calls, uploads
 from spoken_lid.service.access import check_site, check_token
+from spoken_lid.service.draining import drain_requests
 from spoken_lid.service.limits import Refusal
-from spoken_lid.service.lingering import lingering
 from spoken_lid.service.schemas import Description, Health, Language, invalid_query, problems
 from spoken_lid.service.state import Service, TheService
 
@@ -45,7 +48,7 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     app.add_middleware(_own_site_only, service.token)
-    app.add_middleware(lingering)
+    app.add_middleware(drain_requests)
     for kind in (
         Refusal,
         AudioError,
@@ -76,6 +79,17 @@ async def model(service: TheService) -> Description:
         warnings=service.recognizer.model.warnings,
         limits=service.limits,
     )
+
+
+@_described.get("/languages")
+def languages(name: Annotated[list[str], Query()], service: TheService) -> dict[str, list[str]]:
+    """The model's labels that each code or name means. There may be none, or several."""
+    labels = service.recognizer.languages
+    found: dict[str, list[str]] = {each: [] for each in name}
+    for each in name:
+        with suppress(ParameterError):
+            found[each] = [labels[index] for index in find_languages(each, labels)]
+    return found
 
 
 @_public.get("/health")

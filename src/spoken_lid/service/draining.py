@@ -5,10 +5,10 @@ from contextlib import suppress
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-_LINGER_SECONDS = 10
+_DRAIN_SECONDS = 10
 
 
-def lingering(app: ASGIApp) -> ASGIApp:
+def drain_requests(app: ASGIApp) -> ASGIApp:
     """Send each answer at once, but discard the rest of the request before ending it.
 
     Many clients read nothing until they have sent everything. If the connection closed under them,
@@ -24,17 +24,17 @@ def lingering(app: ASGIApp) -> ASGIApp:
             more_to_come = message.get("more_body", False)
             return message
 
-        async def lingering_send(message: Message) -> None:
+        async def draining_send(message: Message) -> None:
             is_last = message["type"] == "http.response.body" and not message.get("more_body")
             if is_last and more_to_come:
                 await send({**message, "more_body": True})
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(_LINGER_SECONDS):
+                    async with asyncio.timeout(_DRAIN_SECONDS):
                         while more_to_come:
                             await noting_receive()
                 message = {"type": "http.response.body"}
             await send(message)
 
-        await app(scope, noting_receive, lingering_send)
+        await app(scope, noting_receive, draining_send)
 
     return wrapped
