@@ -34,7 +34,7 @@ def run(bench: Bench) -> Iterator[dict]:
         manifest.drop(columns="channel").to_csv(corpus, index=False)
         yield from _ppr_vsm(corpus, work, hours)
         for system, front_end in FRONT_ENDS.items():
-            for made in work.glob("cache/*/records"), work.glob("cache/*/vectors"):
+            for made in work.glob("cache/records"), work.glob("cache/vectors"):
                 for folder in list(made):
                     shutil.rmtree(folder)
             shutil.rmtree(work / "experiments")

@@ -2,10 +2,10 @@
 
 from kedro.pipeline import Pipeline
 
-from spoken_lid.pipelines.assembly import recognizer
 from spoken_lid.pipelines.growth import pipeline as growth
 from spoken_lid.pipelines.papers.pipeline import create_paper_a, create_paper_b
 from spoken_lid.pipelines.ready import pipeline as ready
+from spoken_lid.pipelines.training_graph import recognizer
 from spoken_lid.project.configuration import ExperimentConfigLoader
 from spoken_lid.systems.registry import SYSTEMS
 

@@ -72,3 +72,14 @@ def test_a_module_that_was_edited_but_not_reloaded_keeps_its_results_apart(tmp_p
     assert code_digest(importlib.reload(module).Mine()) != old_code_under_new_source
     os.utime(file, (0, 0))  # as a later program finds it
     assert code_digest(module.Mine()) != old_code_under_new_source
+
+
+def test_a_comment_changes_no_key(put, monkeypatch):
+    file = put("commented_stage.py", MINE)
+    monkeypatch.syspath_prepend(file.parent)
+    stage, keys = importlib.import_module("commented_stage").Mine(), []
+    for date, text in enumerate([MINE, f"# A remark.\n{MINE}", MINE + "        return 2\n"]):
+        file.write_text(text)
+        os.utime(file, (date, date))
+        keys.append(code_digest(stage))
+    assert keys[0] == keys[1] != keys[2]

@@ -26,7 +26,7 @@ def test_a_cluster_gives_the_same_result_though_a_worker_is_killed(corpus, small
         def kill_a_busy_worker():
             while not killed and cluster.status.name == "running":
                 for address, worker in list(cluster.scheduler.workers.items()):
-                    if worker.processing and any(tmp_path.glob("cache/*/front_ends")):
+                    if worker.processing and any(tmp_path.glob("cache/front_ends")):
                         nanny = next(
                             n for n in cluster.workers.values() if n.worker_address == address
                         )

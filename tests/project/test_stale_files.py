@@ -9,8 +9,8 @@ from spoken_lid.corpora import read_corpus
 from spoken_lid.corpora.cutting import cut_recordings
 from spoken_lid.corpora.session_table import describe_sessions
 from spoken_lid.parameters.audio import AudioSettings
-from spoken_lid.pipelines.frontends.nodes import extract_records
 from spoken_lid.project.datasets import TextFolderDataset
+from spoken_lid.stages.extraction import extract_records
 from spoken_lid.stages.session_table import SessionTable
 from spoken_lid.systems.phones.front_end import PhoneFrontEnd
 from spoken_lid.systems.phones.imported import ImportedStrings

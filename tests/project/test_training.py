@@ -235,7 +235,7 @@ def test_a_killed_run_resumes_and_any_workers_give_the_same_result(corpus, small
     process = subprocess.Popen([sys.executable, "-m", "spoken_lid", "run", "--params", pairs(own)])
 
     def records():
-        return {file: file.stat().st_mtime_ns for file in tmp_path.glob("cache/*/records/*/[!.]*")}
+        return {file: file.stat().st_mtime_ns for file in tmp_path.glob("cache/records/*/[!.]*")}
 
     while len(records()) < 10 and process.poll() is None:
         time.sleep(0.005)

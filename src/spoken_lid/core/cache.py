@@ -1,18 +1,19 @@
 """Work kept between experiments, under keys that cover everything a result depends on."""
 
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from inspect import isfunction
 from io import BytesIO
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar, overload
 
 import numpy as np
 import safetensors.numpy
+import xxhash
 
 from spoken_lid.core import storage
-from spoken_lid.core.arrays import Array, chunks, current_device
+from spoken_lid.core.arrays import Array, chunks
 from spoken_lid.core.files import atomic_path
 from spoken_lid.core.source import code_digest
 from spoken_lid.errors import ModelError, SpokenLidError
@@ -22,7 +23,7 @@ Record = dict[str, Array]
 
 Value = TypeVar("Value")
 
-_CHECKSUM_BYTES = 4
+_CHECKSUM_BYTES = 8
 
 
 @dataclass(frozen=True)
@@ -54,9 +55,13 @@ class Cache:
         return storage.load(path)
 
 
-def stage_key(*inputs: Any) -> str:
-    """A cache key that covers these stages and values, the stages' source code, and the device."""
-    return storage.fingerprint(*inputs, code_digest(*inputs), current_device())
+def cache_key(*inputs: Any) -> str:
+    """The key of a result that goes stale when these values, stages or functions change.
+
+    It covers the code of the stages and functions, and of all that they import.
+    """
+    values = [each for each in inputs if not isfunction(each)]
+    return storage.fingerprint(*values, code_digest(*inputs))
 
 
 def seal(scratch: Path) -> None:
@@ -75,10 +80,10 @@ def is_sound(path: Path) -> bool:
 
 
 def _checksum(file: BinaryIO, size: int) -> bytes:
-    crc = 1  # not 0, which a file of nothing but four zeros would match
-    for part in chunks(size, 2**22):
-        crc = zlib.crc32(file.read(part.stop - part.start), crc)
-    return crc.to_bytes(_CHECKSUM_BYTES)
+    checksum = xxhash.xxh3_64()  # ten times as quick as SHA-256, and enough to notice damage
+    for part in chunks(size, 2**20):
+        checksum.update(file.read(part.stop - part.start))
+    return checksum.digest()
 
 
 def write_record(record: Record, path: Path) -> None:

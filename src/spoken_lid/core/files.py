@@ -6,9 +6,10 @@ import re
 import shutil
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from os import PathLike
 from pathlib import Path
+from typing import BinaryIO
 
 from spoken_lid.errors import ParameterError
 
@@ -84,7 +85,13 @@ def conf_folder() -> Path:
     return package / "conf" if (package / "conf").is_dir() else package.parents[1] / "conf"
 
 
-def file_digest(path: AnyPath) -> str:
-    """A digest of a file's bytes. Its name and dates are no guide to whether it has changed."""
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def file_digest(*files: AnyPath | BinaryIO) -> str:
+    """SHA-256 over the bytes of these files. Names and dates are no guide to what has changed."""
+    digest = hashlib.sha256()
+    for each in files:
+        with (
+            Path(each).open("rb") if isinstance(each, str | PathLike) else nullcontext(each) as file
+        ):
+            while block := file.read(2**20):
+                digest.update(block)
+    return digest.hexdigest()

@@ -90,10 +90,10 @@ def _is_users(package: str, file: Path) -> bool:
 
 @cache
 def _read(module: str, file: Path, _modified: float) -> tuple[str, list[str]]:
-    """A module's digest, and the names of all that it imports, some of which are not modules."""
-    source = file.read_bytes()
+    """A digest of a module less its comments, and the names that it imports, modules or not."""
+    tree = ast.parse(file.read_bytes())
     package = module if file.name == "__init__.py" else module.rpartition(".")[0]
-    names, statements = [], list[Any](ast.parse(source).body)
+    names, statements = [], list[Any](tree.body)
     while statements:
         statement = statements.pop()
         if isinstance(statement, ast.Import):
@@ -104,7 +104,7 @@ def _read(module: str, file: Path, _modified: float) -> tuple[str, list[str]]:
         elif getattr(getattr(statement, "test", None), "id", "") != "TYPE_CHECKING":
             for part in ("body", "orelse", "handlers", "finalbody", "cases"):
                 statements += getattr(statement, part, [])
-    return hashlib.sha256(source).hexdigest(), names
+    return hashlib.sha256(ast.dump(tree).encode()).hexdigest(), names
 
 
 def _read_from_memory(code: Any) -> tuple[str, list[str]]:

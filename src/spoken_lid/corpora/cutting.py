@@ -11,9 +11,8 @@ import numpy as np
 import pandas as pd
 
 from spoken_lid.audio import READER_VERSION, Recording, file_of, source_digest
-from spoken_lid.core.cache import Cache, is_sound, write_record
+from spoken_lid.core.cache import Cache, cache_key, is_sound, write_record
 from spoken_lid.core.parallel import map_jobs
-from spoken_lid.core.source import code_digest
 from spoken_lid.core.storage import fingerprint
 from spoken_lid.errors import AudioError, without_path
 from spoken_lid.parameters.audio import AudioSettings
@@ -38,7 +37,7 @@ class Cuts(NamedTuple):
 def cut_recordings(manifest: pd.DataFrame, settings: AudioSettings, cache: Cache | None) -> Cuts:
     """Without a cache, the speech is only measured, and keys and digests are empty."""
     recordings = Recording.from_manifest(manifest)
-    cut = partial(_cut_rows, settings, cache, code_digest(_cut) + READER_VERSION)
+    cut = partial(_cut_rows, settings, cache, cache_key(_cut, READER_VERSION))
     jobs = _group_into_jobs(dict(zip(manifest.index, recordings, strict=True)))
     sessions, unreadable, damaged = [], {}, {}
     for outcomes in map_jobs(cut, jobs, "Finding speech"):

@@ -1,1 +1,1 @@
-"""Kedro pipelines: one folder a stage, joined into whole systems by `assembly`."""
+"""Kedro pipelines: one folder a stage, joined into whole systems by `training_graph`."""

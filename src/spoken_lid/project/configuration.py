@@ -4,7 +4,6 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,8 +16,8 @@ from omegaconf.errors import OmegaConfBaseException
 from spoken_lid.core.storage import fingerprint
 from spoken_lid.errors import ParameterError
 from spoken_lid.parameters.root import Parameters, check_parameters, flatten, nest
-from spoken_lid.pipelines.assembly import Run
-from spoken_lid.pipelines.plan import Plan
+from spoken_lid.pipelines.system_config import SystemConfig
+from spoken_lid.pipelines.training_graph import Run
 from spoken_lid.project.datasets.artifacts import escape_path
 from spoken_lid.systems.registry import SYSTEMS, check_systems
 
@@ -65,7 +64,7 @@ class ExperimentConfigLoader(OmegaConfigLoader):
 
         known = nest({key: _literal(value) for key, value in flatten(self["parameters"]).items()})
         reserved = {block: known[block] for block in _CORPUS_BLOCKS} | {
-            "cache": _literal((self.data_folder / "cache" / version("spoken-lid")).as_posix()),
+            "cache": _literal((self.data_folder / "cache").as_posix()),
             "experiment": escape_path(self.experiment_folder),
         }
         self["catalog"] = self._read("catalog", known | own_globals | reserved)
@@ -150,7 +149,7 @@ def _check_together(run: Run) -> None:
         wanted = "ensemble.partitions" if source else f"detectors.kind={kind}"
         raise ParameterError(f"{wanted} needs ensemble.strategy dar, ovr or ovo, not {strategy}")
     if source and not Path(source).is_file():
-        coded = [name for name in SYSTEMS if Plan(parameters, name).output_codes]
+        coded = [name for name in SYSTEMS if SystemConfig(parameters, name).output_codes]
         if source not in coded:
             raise ParameterError(
                 f"ensemble.partitions={source} is neither a file nor one of {', '.join(coded)}"

@@ -25,6 +25,13 @@ class FrontEnd(Stored, ABC):
     fitted object and the session. Read any outside file in the constructor, so that both see it.
     """
 
+    cache_version: ClassVar[int | None] = None
+    """Set by a tagged class whose records are too costly to lose at every edit of the code.
+
+    They are then keyed on its tag, this number, its `cache_inputs` and the samples alone, so raise
+    the number when their values change. A subclass does not inherit it.
+    """
+
     def with_corpus(self, sessions: "pd.DataFrame") -> Self:
         """Read what comes with the table of sessions, such as transcripts, before the fit."""
         return self
@@ -37,12 +44,23 @@ class FrontEnd(Stored, ABC):
     def transform(self, batch: Sequence[Speech]) -> list[Record]:
         """One record per session. A session is between 0.1 s and about 45 s long."""
 
-    def outside_inputs(self) -> list[object]:
-        """What else decides a record, such as a file's digest or the precision on this machine.
+    def cache_inputs(self) -> list[object]:
+        """What decides a record besides the speech, the fields, the code and the device.
 
-        The cache key already covers the fields, the source code and the device.
+        An example is the digest of an outside file. With a `cache_version`, this must list all
+        that decides a record but the samples.
         """
         return []
+
+    @property
+    def reads_origin(self) -> bool:
+        """Whether a record depends on the recording's path and channel."""
+        return False
+
+    @property
+    def owns_gpu(self) -> bool:
+        """Whether `transform` belongs in the one process that uses the GPU, not in workers."""
+        return False
 
     def without_fold(self, fold: int) -> Self:
         """The front end that makes the records of this fold's train sessions.

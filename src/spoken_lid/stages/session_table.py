@@ -116,9 +116,13 @@ class SessionTable:
 
     def batches(self, seconds: float = BATCH_SECONDS) -> list["SessionTable"]:
         """Consecutive parts of about this much speech each, to hand to `map_jobs`."""
+        return [self[rows] for rows in self.batch_rows(seconds)]
+
+    def batch_rows(self, seconds: float) -> list[Array]:
+        """The indices of each of the `batches`."""
         part = (np.cumsum(self.seconds) - self.seconds) // seconds
         parts = np.split(np.arange(len(self)), np.flatnonzero(np.diff(part)) + 1)
-        return [self[rows] for rows in parts if len(rows)]
+        return [rows for rows in parts if len(rows)]
 
     def sample(self, seconds: float, seed: int) -> "SessionTable":
         """A seeded choice of sessions with at most about this much speech, in their order."""

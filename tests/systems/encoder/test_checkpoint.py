@@ -135,9 +135,9 @@ def test_the_feature_settings_are_read_where_transformers_5_writes_them(folder):
 
 def test_a_change_in_the_json_files_reaches_the_cache(folder):
     front_end = EncoderFrontEnd(EncoderSettings(model=str(folder)))
-    before = front_end.outside_inputs()
+    before = front_end.cache_inputs()
     (folder / "preprocessor_config.json").write_text('{"do_normalize": false}')
-    assert front_end.outside_inputs() != before
+    assert front_end.cache_inputs() != before
 
 
 def test_changed_weights_are_refused(folder, save_wav2vec2):

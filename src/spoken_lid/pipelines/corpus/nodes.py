@@ -6,10 +6,8 @@ from filelock import FileLock
 
 from spoken_lid import corpora
 from spoken_lid.audio.cutter import LONGEST_SESSION
-from spoken_lid.core.cache import Cache
+from spoken_lid.core.cache import Cache, cache_key
 from spoken_lid.core.files import file_digest
-from spoken_lid.core.source import code_digest
-from spoken_lid.core.storage import fingerprint
 from spoken_lid.corpora.cutting import cut_recordings, cut_scarce_classes
 from spoken_lid.corpora.session_table import add_copies, describe_sessions
 from spoken_lid.demo import DEMO_NOTICE, synthesise_corpus
@@ -26,7 +24,7 @@ _LEAST_SESSION_SECONDS = 8.0
 
 def synthesise_demo(settings: DemoSettings, cache: Cache) -> pd.DataFrame:
     logger.warning(DEMO_NOTICE)
-    key = fingerprint(settings, code_digest(synthesise_corpus))
+    key = cache_key(synthesise_corpus, settings)
     folder = cache.path("demo", key)
     path = folder / "manifest.csv"
 

@@ -5,9 +5,9 @@ from kedro.pipeline import Pipeline
 from spoken_lid.corpora import LDC_READERS, SPLITS
 from spoken_lid.parameters.root import Parameters
 from spoken_lid.pipelines.corpus import nodes, side_corpora
-from spoken_lid.pipelines.steps import step
+from spoken_lid.pipelines.wiring import node
 
-_step = partial(step, "preparation", "")
+_node = partial(node, "preparation", "")
 
 
 def create_pipeline(source: str, parameters: Parameters) -> Pipeline:
@@ -16,21 +16,21 @@ def create_pipeline(source: str, parameters: Parameters) -> Pipeline:
     train, dev, calibration, test = splits = [f"{split}_split" for split in SPLITS]
     settings, seed, audio = "params:corpus", "params:seed", "audio_settings"
     training = [train, dev, calibration, "cuts", "other_sessions", settings, "params:augment", seed]
-    steps = [
-        _step(
+    graph = [
+        _node(
             nodes.find_speech,
             [corpus, settings, "params:audio", "cache"],
             ["manifest", "cuts", "skipped", audio],
         ),
-        _step(nodes.split_corpus, ["manifest", settings, seed], splits),
-        _step(
+        _node(nodes.split_corpus, ["manifest", settings, seed], splits),
+        _node(
             side_corpora.make_other_sessions,
             ["other_languages", "manifest", "cuts", audio, "cache"],
             "other_sessions",
         ),
-        _step(nodes.make_sessions, [*training, "cache"], ["sessions@table", "fold_notes"]),
-        _step(nodes.limit_session_length, ["sessions@table", audio], "model_settings"),
-        _step(
+        _node(nodes.make_sessions, [*training, "cache"], ["sessions@table", "fold_notes"]),
+        _node(nodes.limit_session_length, ["sessions@table", audio], "model_settings"),
+        _node(
             nodes.make_test_sessions,
             [test, "cuts", train, "model_settings", "cache"],
             "test_sessions@table",
@@ -38,9 +38,9 @@ def create_pipeline(source: str, parameters: Parameters) -> Pipeline:
     ]
     if parameters.recognizers.corpus:
         inputs = ["phone_recordings", "manifest", "cuts", "sessions@table"]
-        steps.append(_step(side_corpora.choose_recognizer_rows, inputs, "recognizer_rows"))
+        graph.append(_node(side_corpora.choose_recognizer_rows, inputs, "recognizer_rows"))
     if source == "demo":
-        steps.append(_step(nodes.synthesise_demo, ["params:demo", "cache"], corpus))
+        graph.append(_node(nodes.synthesise_demo, ["params:demo", "cache"], corpus))
     if source == "ldc":
-        steps.append(_step(nodes.join_ldc, ["params:ldc", *LDC_READERS], corpus))
-    return Pipeline(steps)
+        graph.append(_node(nodes.join_ldc, ["params:ldc", *LDC_READERS], corpus))
+    return Pipeline(graph)

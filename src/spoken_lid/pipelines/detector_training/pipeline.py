@@ -4,23 +4,23 @@ from kedro.pipeline import Pipeline
 
 from spoken_lid.pipelines.detector_training import nodes
 from spoken_lid.pipelines.ensemble_selection.pipeline import ranking_dataset
-from spoken_lid.pipelines.plan import Plan
-from spoken_lid.pipelines.steps import Input, step
+from spoken_lid.pipelines.system_config import SystemConfig
+from spoken_lid.pipelines.wiring import Input, node
 
 
-def create_pipeline(plan: Plan) -> Pipeline:
+def create_pipeline(config: SystemConfig) -> Pipeline:
     own, test_records = (
-        partial(step, "detector_training", plan.name),
-        f"{plan.front_end}.test_records",
+        partial(node, "detector_training", config.name),
+        f"{config.front_end}.test_records",
     )
-    inputs: list[Input] = [plan.make_recipe, f"{plan.front_end}.records", "sessions@arrays"]
-    if plan.recipe.vectorizer:
-        inputs += [f"{plan.vectors.name}.vectorizer", f"{plan.vectors.name}.vectors@matrix"]
-    if plan.output_codes:
-        inputs += [".codes", ranking_dataset(plan)]
+    inputs: list[Input] = [config.make_recipe, f"{config.front_end}.records", "sessions@arrays"]
+    if config.recipe.vectorizer:
+        inputs += [f"{config.vectors.name}.vectorizer", f"{config.vectors.name}.vectors@matrix"]
+    if config.output_codes:
+        inputs += [".codes", ranking_dataset(config)]
     return Pipeline(
         [
-            own(partial(nodes.train_scorers, plan.name), inputs, [".system", ".scores"]),
+            own(partial(nodes.train_scorers, config.name), inputs, [".system", ".scores"]),
             own(nodes.score_test_sessions, [".system", test_records], ".test_scores"),
         ]
     )

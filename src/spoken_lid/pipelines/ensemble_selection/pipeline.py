@@ -3,25 +3,25 @@ from functools import partial
 from kedro.pipeline import Pipeline
 
 from spoken_lid.pipelines.ensemble_selection import nodes
-from spoken_lid.pipelines.plan import Plan
-from spoken_lid.pipelines.steps import Input, step
+from spoken_lid.pipelines.system_config import SystemConfig
+from spoken_lid.pipelines.wiring import Input, node
 
 
-def create_pipeline(plan: Plan) -> Pipeline:
-    own, ranking = partial(step, "ensemble_selection", plan.name), ranking_dataset(plan)
-    scorer, sessions = plan.make_output_codes, "sessions@arrays"
-    known: list[Input] = [scorer, f"{plan.vectors.name}.vectors@space", sessions]
-    steps = [
+def create_pipeline(config: SystemConfig) -> Pipeline:
+    own, ranking = partial(node, "ensemble_selection", config.name), ranking_dataset(config)
+    scorer, sessions = config.make_output_codes, "sessions@arrays"
+    known: list[Input] = [scorer, f"{config.vectors.name}.vectors@space", sessions]
+    graph = [
         own(nodes.choose_cost, known, ".cost"),
         own(nodes.describe_partitions, [ranking, sessions], ".partitions"),
         own(nodes.train_ensemble, [*known, ranking, ".cost"], ".codes"),
     ]
-    if plan.partitions is None and plan.partition_source is None:
-        steps.append(own(nodes.select_partitions, [*known, ".cost"], ranking))
-    elif plan.partition_source is None:
-        steps.append(own(nodes.read_partitions, [scorer, sessions], ranking))
-    return Pipeline(steps)
+    if config.partitions is None and config.partition_source is None:
+        graph.append(own(nodes.select_partitions, [*known, ".cost"], ranking))
+    elif config.partition_source is None:
+        graph.append(own(nodes.read_partitions, [scorer, sessions], ranking))
+    return Pipeline(graph)
 
 
-def ranking_dataset(plan: Plan) -> str:
-    return f"{(plan.partition_source or plan).name}.ranking"
+def ranking_dataset(config: SystemConfig) -> str:
+    return f"{(config.partition_source or config).name}.ranking"

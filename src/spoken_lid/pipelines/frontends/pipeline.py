@@ -2,15 +2,16 @@ from functools import partial
 
 from kedro.pipeline import Pipeline
 
-from spoken_lid.pipelines.frontends.nodes import extract_records, train_front_end
-from spoken_lid.pipelines.plan import Plan
-from spoken_lid.pipelines.steps import Input, step
+from spoken_lid.pipelines.frontends.nodes import train_front_end
+from spoken_lid.pipelines.system_config import SystemConfig
+from spoken_lid.pipelines.wiring import Input, node
+from spoken_lid.stages.extraction import extract_records
 
 
-def create_pipeline(plan: Plan) -> Pipeline:
-    own = partial(step, "front_end", plan.front_end)
-    training: list[Input] = [plan.make_recipe, "sessions@table", "cache"]
-    if plan.parameters.recognizers.corpus:
+def create_pipeline(config: SystemConfig) -> Pipeline:
+    own = partial(node, "front_end", config.front_end)
+    training: list[Input] = [config.make_recipe, "sessions@table", "cache"]
+    if config.parameters.recognizers.corpus:
         training.append("recognizer_rows")
     testing = [".front_end", "test_sessions@arrays", "cache"]
     return Pipeline(

@@ -14,12 +14,12 @@ from spoken_lid.corpora.spelling import in_known_languages, spelt_as
 from spoken_lid.errors import CorpusError
 from spoken_lid.parameters.back_end import AugmentSettings
 from spoken_lid.parameters.root import Parameters
-from spoken_lid.pipelines.frontends.nodes import extract_records
 from spoken_lid.pipelines.fusion.nodes import make_card
 from spoken_lid.recognition.growth import grow, growing_part
 from spoken_lid.recognition.model import Model, score_records
 from spoken_lid.scoring.calibration import join_sessions
 from spoken_lid.stages.cross_fitting import Fold, cross_validate, speaker_folds
+from spoken_lid.stages.extraction import extract_records
 from spoken_lid.stages.session_table import SessionTable
 
 logger = logging.getLogger(__name__)

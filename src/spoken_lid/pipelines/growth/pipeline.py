@@ -1,28 +1,28 @@
 from kedro.pipeline import Pipeline
 
 from spoken_lid.pipelines.growth import nodes
-from spoken_lid.pipelines.steps import step, typed_parameters
+from spoken_lid.pipelines.wiring import node, typed_parameters
 
 
 def create_pipeline() -> Pipeline:
     """From the model ``grow.model`` and a corpus to a model that knows both."""
     return Pipeline(
         [
-            step(
+            node(
                 "preparation",
                 "grow",
                 nodes.find_speech,
                 ["base_model", "added_corpus", typed_parameters, "cache"],
                 [".sessions@table", "fold_notes"],
             ),
-            step(
+            node(
                 "front_end",
                 "grow",
                 nodes.encode_sessions,
                 ["base_model", ".sessions@arrays", "cache"],
                 ".record_paths",
             ),
-            step(
+            node(
                 "export",
                 "grow",
                 nodes.grow_model,

@@ -3,13 +3,13 @@ from functools import partial
 from kedro.pipeline import Node, Pipeline
 
 from spoken_lid.parameters.root import Parameters
-from spoken_lid.pipelines import assembly
+from spoken_lid.pipelines import training_graph
 from spoken_lid.pipelines.corpus import pipeline as corpus
-from spoken_lid.pipelines.frontends.nodes import extract_records
 from spoken_lid.pipelines.fusion.nodes import assemble_model
 from spoken_lid.pipelines.ready import nodes, sessions
-from spoken_lid.pipelines.steps import Input, step, typed_parameters
 from spoken_lid.pipelines.vectorizers.nodes import make_vectors, train_vectorizer
+from spoken_lid.pipelines.wiring import Input, node, typed_parameters
+from spoken_lid.stages.extraction import extract_records
 from spoken_lid.systems.base import Recipe
 from spoken_lid.systems.encoder.ready.recipe import encoder_means
 
@@ -17,20 +17,20 @@ from spoken_lid.systems.encoder.ready.recipe import encoder_means
 _PREFIXES = {"ready-fast": "fast_", "ready": "", "second-opinion": "best_"}
 
 
-def create_pipeline(run: assembly.Run) -> Pipeline:
+def create_pipeline(run: training_graph.Run) -> Pipeline:
     """From a corpus of several collections to the models that ``ready.build`` names."""
     seconds = run.parameters.ready.best_seconds
-    steps = [
+    graph = [
         *(_choose_sessions(name) for name in ("ready-fast", "ready")),
-        step(
+        node(
             "front_end",
             "second-opinion",
             partial(sessions.choose_fewer_sessions, seconds=seconds),
             ["ready.sessions@table"],
             ".sessions@table",
         ),
-        *(node for name in _PREFIXES for node in _train(name)),
-        step(
+        *(each for name in _PREFIXES for each in _train(name)),
+        node(
             "fusion",
             "ready-best",
             nodes.join_scores,
@@ -44,7 +44,7 @@ def create_pipeline(run: assembly.Run) -> Pipeline:
         *_export("ready", ["ready"]),
         *_export("ready-best", ["ready", "second-opinion"]),
     ]
-    whole = assembly.join(corpus.create_pipeline(run.source, run.parameters), Pipeline(steps))
+    whole = training_graph.join(corpus.create_pipeline(run.source, run.parameters), Pipeline(graph))
     return whole.to_outputs(*(f"{name}.model" for name in run.parameters.ready.build))
 
 
@@ -59,23 +59,23 @@ def _recipe(name: str, parameters: Parameters) -> Recipe:
 
 def _choose_sessions(name: str) -> Node:
     inputs = ["sessions@table", "manifest", ".front_end", "params:seed"]
-    return step("front_end", name, sessions.choose_sessions, inputs, ".sessions@table")
+    return node("front_end", name, sessions.choose_sessions, inputs, ".sessions@table")
 
 
 def _train(name: str) -> list[Node]:
     recipe, heard = partial(_recipe, name), [".records", ".sessions@arrays"]
     return [
-        step("front_end", name, nodes.load_encoder, [recipe], ".front_end"),
-        step("front_end", name, extract_records, [".front_end", heard[1], "cache"], ".records"),
-        step("vectorizer", name, train_vectorizer, [recipe, *heard, "cache"], ".vectorizer"),
-        step(
+        node("front_end", name, nodes.load_encoder, [recipe], ".front_end"),
+        node("front_end", name, extract_records, [".front_end", heard[1], "cache"], ".records"),
+        node("vectorizer", name, train_vectorizer, [recipe, *heard, "cache"], ".vectorizer"),
+        node(
             "vectorizer",
             name,
             make_vectors,
             [".vectorizer", ".records", "cache"],
             ".vectors@matrix",
         ),
-        step(
+        node(
             "detector_training",
             name,
             partial(nodes.train_system, name),
@@ -93,9 +93,9 @@ def _export(name: str, parts: list[str]) -> list[Node]:
     as_dict = partial(Parameters.model_dump, mode="json")
     assembled: list[Input] = ["model_settings", as_dict, ".calibration", systems, front_ends]
     return [
-        step("fusion", name, nodes.calibrate, [*scored, systems, typed_parameters], ".calibration"),
-        step("export", name, partial(assemble_model, []), assembled, ".plain_model"),
-        step(
+        node("fusion", name, nodes.calibrate, [*scored, systems, typed_parameters], ".calibration"),
+        node("export", name, partial(assemble_model, []), assembled, ".plain_model"),
+        node(
             "export",
             name,
             nodes.finish_model,

@@ -4,8 +4,8 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from spoken_lid.core.arrays import Matrix, chunks
-from spoken_lid.core.cache import Cache, Records, is_sound, seal, stage_key
+from spoken_lid.core.arrays import Matrix, chunks, current_device
+from spoken_lid.core.cache import Cache, Records, cache_key, is_sound, seal
 from spoken_lid.core.files import atomic_path
 from spoken_lid.core.parallel import map_jobs
 from spoken_lid.stages import Vectorizer
@@ -20,7 +20,7 @@ def train_vectorizer(
 ) -> Vectorizer:
     assert recipe.vectorizer is not None
     records, sessions = records[sessions.train_rows], sessions[sessions.train_rows]
-    key = stage_key(recipe.vectorizer, "".join(records.keys), sessions.identity())
+    key = cache_key(recipe.vectorizer, "".join(records.keys), current_device(), sessions.identity())
     return cache.remember("vectorizers", key, partial(recipe.vectorizer.fit, records, sessions))
 
 
@@ -30,7 +30,7 @@ def make_vectors(vectorizer: Vectorizer, records: Records, cache: Cache) -> Matr
     parts = chunks(len(records), _SESSIONS_AT_ONCE)
     if sparse.issparse(example):
         return sparse.vstack([vectorizer.transform(records[rows]) for rows in parts], format="csr")
-    path = cache.path("vectors", stage_key(vectorizer, "".join(records.keys)))
+    path = cache.path("vectors", cache_key(vectorizer, "".join(records.keys), current_device()))
     if not is_sound(path):
         with atomic_path(path) as scratch:
             _fill(scratch, vectorizer, [records[rows] for rows in parts], example.shape[1])

@@ -2,14 +2,14 @@ from functools import partial
 
 from kedro.pipeline import Pipeline
 
-from spoken_lid.pipelines.plan import Plan
-from spoken_lid.pipelines.steps import Input, step
+from spoken_lid.pipelines.system_config import SystemConfig
 from spoken_lid.pipelines.vectorizers import nodes
+from spoken_lid.pipelines.wiring import Input, node
 
 
-def create_pipeline(plan: Plan) -> Pipeline:
-    own, records = partial(step, "vectorizer", plan.name), f"{plan.front_end}.records"
-    training: list[Input] = [plan.make_recipe, records, "sessions@arrays", "cache"]
+def create_pipeline(config: SystemConfig) -> Pipeline:
+    own, records = partial(node, "vectorizer", config.name), f"{config.front_end}.records"
+    training: list[Input] = [config.make_recipe, records, "sessions@arrays", "cache"]
     return Pipeline(
         [
             own(nodes.train_vectorizer, training, ".vectorizer"),

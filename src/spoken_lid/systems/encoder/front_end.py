@@ -92,7 +92,7 @@ class EncoderFrontEnd(FrontEnd, tag="encoder_front_end"):
         codes = {"language_codes": pack_codes(self.codes)} if self.codes else {}
         return [record | codes for record in records]
 
-    def outside_inputs(self) -> list[object]:
+    def cache_inputs(self) -> list[object]:
         """What the records depend on besides the fields: precision, device and JSON files."""
         return [*self._engine(), self.checkpoint.open().settings_digest()]
 

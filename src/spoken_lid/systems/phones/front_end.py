@@ -10,6 +10,7 @@ from spoken_lid.core.storage import Stored
 from spoken_lid.stages import FrontEnd
 from spoken_lid.stages.session_table import SessionTable
 from spoken_lid.systems.phones.decoder import Decoding
+from spoken_lid.systems.phones.imported import ImportedStrings
 from spoken_lid.systems.phones.ngrams import count_ngrams
 from spoken_lid.systems.phones.recognizers import PhoneRecognizers
 
@@ -28,6 +29,10 @@ class PhoneFrontEnd(FrontEnd, tag="phone_front_end"):
     @property
     def inventories(self) -> dict[str, list[str]]:
         return {name: phones for each in self.sets for name, phones in each.inventories.items()}
+
+    @property
+    def reads_origin(self) -> bool:
+        return any(isinstance(each, ImportedStrings) for each in self.sets)
 
     def with_corpus(self, sessions: "pd.DataFrame") -> Self:
         return replace(self, sets=[each.with_corpus(sessions) for each in self.sets])

@@ -1,4 +1,4 @@
-"""Whole pipelines, joined from the stages. A node that two systems share runs once."""
+"""The graph from a corpus to a model and its report. A node that two systems share runs once."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from spoken_lid.pipelines.ensemble_selection import pipeline as ensemble_selecti
 from spoken_lid.pipelines.evaluation import pipeline as evaluation
 from spoken_lid.pipelines.frontends import pipeline as frontends
 from spoken_lid.pipelines.fusion import pipeline as fusion
-from spoken_lid.pipelines.plan import Plan
+from spoken_lid.pipelines.system_config import SystemConfig
 from spoken_lid.pipelines.vectorizers import pipeline as vectorizers
 
 
@@ -38,31 +38,31 @@ def join(*parts: Pipeline) -> Pipeline:
     return Pipeline({node for part in parts for node in part.nodes})
 
 
-def training(plan: Plan) -> Pipeline:
+def training(config: SystemConfig) -> Pipeline:
     """From sessions to a trained system and its scores."""
-    parts = [frontends.create_pipeline(plan), detector_training.create_pipeline(plan)]
-    if plan.recipe.vectorizer:
-        parts.append(vectorizers.create_pipeline(plan.vectors))
-    if plan.output_codes:
-        parts.append(ensemble_selection.create_pipeline(plan))
-    if source := plan.partition_source:
+    parts = [frontends.create_pipeline(config), detector_training.create_pipeline(config)]
+    if config.recipe.vectorizer:
+        parts.append(vectorizers.create_pipeline(config.vectors))
+    if config.output_codes:
+        parts.append(ensemble_selection.create_pipeline(config))
+    if source := config.partition_source:
         parts.append(training(source).to_outputs(f"{source.name}.ranking"))
     return join(*parts)
 
 
-def trials(name: str, plans: list[Plan]) -> Pipeline:
+def trials(name: str, configs: list[SystemConfig]) -> Pipeline:
     """From sessions to the trials of these systems together."""
-    scoring = fusion.create_pipeline(name, plans), evaluation.create_trials_pipeline(name)
-    return join(*map(training, plans), *scoring)
+    scoring = fusion.create_pipeline(name, configs), evaluation.create_trials_pipeline(name)
+    return join(*map(training, configs), *scoring)
 
 
 def recognizer(run: Run, name: str, systems: list[str]) -> Pipeline:
     """From the corpus to a model and its report: one system under its own name, or a fusion."""
-    plans = [Plan(run.parameters, system) for system in dict.fromkeys(systems)]
+    configs = [SystemConfig(run.parameters, system) for system in dict.fromkeys(systems)]
     return join(
         corpus.create_pipeline(run.source, run.parameters),
-        *(trials(plan.name, [plan]) for plan in plans if plan.name != name),
-        trials(name, plans),
-        fusion.create_model_pipeline(name, plans, run.warnings),
-        evaluation.create_pipeline(name, plans, run.warnings, nist=run.source == "ldc"),
+        *(trials(config.name, [config]) for config in configs if config.name != name),
+        trials(name, configs),
+        fusion.create_model_pipeline(name, configs, run.warnings),
+        evaluation.create_pipeline(name, configs, run.warnings, nist=run.source == "ldc"),
     )

@@ -17,15 +17,15 @@ def typed_parameters(parameters: Parameters) -> Parameters:
     return parameters
 
 
-def step(
-    stage: str,
+def node(
+    namespace: str,
     owner: str,
     function: Callable[..., Any],
     inputs: Sequence[Input],
     outputs: str | list[str],
     name: str | None = None,
 ) -> Node:
-    """The node ``stage.owner.function``. kedro-viz draws each stage as a box that opens.
+    """The node ``namespace.owner.function``. kedro-viz draws each namespace as a box that opens.
 
     The owner is a system, a front end, a fusion, or "" for what all share. A dataset whose name
     starts with a dot is the owner's. Kedro gives a ``params:`` input its annotated type only if
@@ -45,7 +45,7 @@ def step(
         list(map(qualified, datasets)),
         qualified(outputs) if isinstance(outputs, str) else list(map(qualified, outputs)),
         name=f"{owner}.{name or own_name}".lstrip("."),
-        namespace=stage,
+        namespace=namespace,
     )
 
 

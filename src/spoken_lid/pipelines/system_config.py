@@ -12,7 +12,7 @@ from spoken_lid.systems.registry import SYSTEMS
 
 
 @dataclass(frozen=True)
-class Plan:
+class SystemConfig:
     """A system under the run's parameters, or a variant of it under a name of its own."""
 
     parameters: Parameters
@@ -20,7 +20,7 @@ class Plan:
     variant: str = ""
     changes: Mapping[str, Any] = field(default_factory=dict)
     """The dotted parameters that a variant sets."""
-    borrows: "Plan | None" = None
+    borrows: "SystemConfig | None" = None
     """Whose partitions a variant takes."""
 
     @property
@@ -39,9 +39,9 @@ class Plan:
         return shared if self.changes_only_back_end else f"{self.name}_front_end"
 
     @property
-    def vectors(self) -> "Plan":
-        """The plan whose vectors it uses."""
-        return Plan(self.parameters, self.system) if self.changes_only_back_end else self
+    def vectors(self) -> "SystemConfig":
+        """The system whose vectors it uses."""
+        return SystemConfig(self.parameters, self.system) if self.changes_only_back_end else self
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -58,10 +58,10 @@ class Plan:
         return None if source == self.system else source
 
     @property
-    def partition_source(self) -> "Plan | None":
+    def partition_source(self) -> "SystemConfig | None":
         """The other system that its partitions come from."""
         if self.partitions and self.partitions in SYSTEMS:
-            return Plan(self.parameters, self.partitions)
+            return SystemConfig(self.parameters, self.partitions)
         return self.borrows
 
     def make_recipe(self, parameters: Parameters) -> Recipe:
