@@ -12,7 +12,7 @@ from spoken_clips import RATE, clips_by_language
 import spoken_lid
 from spoken_lid import Recognizer, Recording
 from spoken_lid.errors import ModelError
-from spoken_lid.recognition import hearing, ready
+from spoken_lid.recognition import inference, ready
 
 
 def doubt(recognizer, monkeypatch, out_of_set):
@@ -156,6 +156,6 @@ def test_doubt_among_the_candidates_calls_for_a_second_opinion(
     monkeypatch.setattr(model, "ask_below", 0.9)
     monkeypatch.setattr(model, "_score", lambda *_: asked.append(1) or np.zeros((1, 1, 1)))
     monkeypatch.setattr(model.calibration, "log_likelihoods", lambda *_: evidence)
-    monkeypatch.setattr(hearing, "conclude", lambda *_: spoken_lid.Identification())
+    monkeypatch.setattr(inference, "conclude", lambda *_, **__: spoken_lid.Identification())
     recognizer.identify(Recording(clip, end=5), languages=[recognizer.languages[i] for i in chosen])
     assert len(asked) == opinions

@@ -10,7 +10,7 @@ from spoken_clips import RATE
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from spoken_lid import AudioError, Recording
-from spoken_lid.recognition import hearing
+from spoken_lid.recognition import inference
 from spoken_lid.recognition.threads import THREAD_NAME, SharedBatches
 
 
@@ -152,6 +152,6 @@ def test_a_gpu_gets_the_sessions_of_many_threads_at_once():
 def test_batches_for_a_gpu_give_the_same_answers(recognizer, clip, two, monkeypatch):
     recordings = [Recording(np.concatenate([*two.values()]), RATE), clip, clip]
     expected = list(recognizer.identify_many(recordings))
-    monkeypatch.setattr(hearing, "current_device", lambda: "cuda")
+    monkeypatch.setattr(inference, "current_device", lambda: "cuda")
     for answer, own in zip(recognizer.identify_many(recordings), expected, strict=True):
         assert answer.scores == pytest.approx(own.scores, abs=1e-3)

@@ -120,7 +120,7 @@ class Selection:
     def recordings(self, whole: "Recording") -> Iterator["Recording"]:
         """The chosen tracks and channels of a file. Any that it names itself come first."""
         from spoken_lid.audio.sources import is_rereadable
-        from spoken_lid.recognition.inputs import in_memory
+        from spoken_lid.recognition.sources import in_memory
 
         whole = replace(
             whole,

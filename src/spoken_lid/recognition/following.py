@@ -9,8 +9,9 @@ from spoken_lid.audio import SessionCutter, Speech
 from spoken_lid.audio.samples import ChannelMixer, as_frames, checked_rate
 from spoken_lid.core.arrays import Array
 from spoken_lid.recognition.candidates import Candidates
-from spoken_lid.recognition.identification import Evidence, Identification, conclude
+from spoken_lid.recognition.identification import Identification, conclude
 from spoken_lid.recognition.model import Model
+from spoken_lid.recognition.segments import score_speech
 from spoken_lid.recognition.threads import one_blas_thread
 
 KEPT_SECONDS = 12  # of audio, in which the speech is found anew for each result
@@ -37,7 +38,7 @@ class Follower:
         self._older = np.empty(0, np.float32)  # the end of the speech before those samples
         self._older_seconds = 0.0  # of all that speech
         self._scored_until = 0.0
-        self._answer = conclude(model.calibration, Evidence(), candidates)
+        self._answer = conclude(model.calibration, [], candidates)
 
     @property
     def seconds(self) -> float:
@@ -77,9 +78,8 @@ class Follower:
 
     def _score(self, found: Speech) -> Identification:
         window = Speech.normalised(self._window_ending_in(found), found.sample_rate, found.spans)
-        evidence = Evidence()
-        evidence.add(window, self._model.score_sessions([window], self._candidates.allowed)[0])
+        segments = score_speech(self._model, self._candidates, [window])
         # Whoever stops at the first sure answer also picks out the flukes, and those come on the
         # first syllables. This weight made the probability at the stop match the accuracy there.
         trust = math.sqrt(min(window.seconds / _TRUSTED_SECONDS, 1))
-        return conclude(self._model.calibration, evidence, self._candidates, trust=trust)
+        return conclude(self._model.calibration, segments, self._candidates, trust=trust)

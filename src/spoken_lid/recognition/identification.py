@@ -1,15 +1,16 @@
-"""The answer about one recording, and the evidence that builds up to it."""
+"""The answer about one recording. Every way of identifying one ends in `conclude`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from spoken_lid.audio import Speech
 from spoken_lid.core.arrays import Array, log_softmax, log_sum_exp
 from spoken_lid.formats.language_names import english_name
 from spoken_lid.metrics import detection_llrs, out_of_set_log_likelihood
 from spoken_lid.recognition.candidates import Candidates
+from spoken_lid.recognition.segments import Segment, stack
 from spoken_lid.recognition.timeline import Span, join_spans, smooth
 from spoken_lid.scoring.calibration import Calibration, Verdict, join_sessions
 
@@ -73,78 +74,50 @@ class Identification:
         return fields
 
 
-@dataclass
-class Evidence:
-    """The scores of a recording's sessions or windows, in order of time and without their audio."""
-
-    scores: list[Array] = field(default_factory=list)
-    """Each one's (streams, classes)."""
-    seconds: list[float] = field(default_factory=list)
-    spans: list[Array] = field(default_factory=list)
-
-    def add(self, speech: Speech, scores: Array) -> None:
-        self.scores.append(scores)
-        self.seconds.append(speech.seconds)
-        self.spans.append(speech.spans)
-
-    def extend(self, later: Self) -> None:
-        self.scores += later.scores
-        self.seconds += later.seconds
-        self.spans += later.spans
-
-    def __add__(self, later: Self) -> Self:
-        return type(self)(
-            self.scores + later.scores, self.seconds + later.seconds, self.spans + later.spans
-        )
-
-    def arrays(self) -> tuple[Array, Array]:
-        """(sessions, streams, classes) scores and (sessions,) seconds."""
-        return np.array(self.scores), np.array(self.seconds)
-
-
 def conclude(
     calibration: Calibration,
-    sessions: Evidence,
+    sessions: Sequence[Segment],
     candidates: Candidates,
-    windows: Evidence | None = None,
+    *,
+    timeline: bool = False,
     trust: float = 1.0,
 ) -> Identification:
-    """The answer that the evidence gives, with a timeline if there are ``windows``.
+    """The answer that the segments give, in order of time.
 
     ``trust`` multiplies the log-likelihoods, so under 1 it makes the answer less sure.
     """
     has_dialects = calibration.classes != calibration.class_targets
-    if not sessions.scores:
-        return Identification(timeline=None if windows is None else [], has_dialects=has_dialects)
+    if not sessions:
+        return Identification(timeline=[] if timeline else None, has_dialects=has_dialects)
+    scores, seconds = stack(sessions)
     labels = np.array(calibration.targets)[candidates.allowed].tolist()
-    verdict = calibration.judge(*sessions.arrays(), candidates.allowed)
+    verdict = calibration.judge(scores, seconds, candidates.allowed)
     verdict = verdict._replace(log_likelihoods=trust * verdict.log_likelihoods)
     log_likelihoods = verdict.log_likelihoods[candidates.allowed]
     probabilities = _probabilities(calibration, sessions, candidates, trust)
     closest = labels[probabilities.argmax()]
     unknown = _unknown_probability(verdict, candidates)
     is_unknown = unknown > 0.5
-    timeline = None if windows is None else _timeline(calibration, sessions, windows, candidates)
     return Identification(
         language=UNKNOWN if is_unknown else closest,
         probability=unknown if is_unknown else (1 - unknown) * float(probabilities.max()),
         closest=closest,
-        speech_seconds=sum(sessions.seconds),
-        scored_seconds=sum(sessions.seconds),
+        speech_seconds=float(seconds.sum()),
+        scored_seconds=float(seconds.sum()),
         scores=dict(zip(labels, detection_llrs(log_likelihoods[None])[0].tolist(), strict=True)),
         probabilities=dict(zip(labels, probabilities.tolist(), strict=True)),
         out_of_set=verdict.out_of_set,
-        dialect=None if is_unknown else calibration.dialect(*sessions.arrays(), closest),
-        timeline=timeline,
+        dialect=None if is_unknown else calibration.dialect(scores, seconds, closest),
+        timeline=_timeline(calibration, sessions, candidates) if timeline else None,
         has_dialects=has_dialects,
     )
 
 
 def _probabilities(
-    calibration: Calibration, sessions: Evidence, candidates: Candidates, trust: float
+    calibration: Calibration, sessions: Sequence[Segment], candidates: Candidates, trust: float
 ) -> Array:
     """(candidates,) posteriors, given that one of them is spoken."""
-    scores, seconds = sessions.arrays()
+    scores, seconds = stack(sessions)
     fused = np.where(candidates.allowed, calibration.log_likelihoods(scores, seconds), -np.inf)
     with np.errstate(divide="ignore"):
         log_priors = np.log(candidates.priors)
@@ -167,24 +140,24 @@ def _unknown_probability(verdict: Verdict, candidates: Candidates) -> float:
 
 
 def _timeline(
-    calibration: Calibration, sessions: Evidence, windows: Evidence, candidates: Candidates
+    calibration: Calibration, sessions: Sequence[Segment], candidates: Candidates
 ) -> list[Span]:
     """The closest language of each window, or "unknown" for a whole turn in another language.
 
     A window is too short to tell that, so a turn is judged by the sessions that it mostly fills.
     """
     labels = np.array(calibration.targets)[candidates.allowed].tolist()
-    by_window = log_softmax(calibration.log_likelihoods(*windows.arrays())[:, candidates.allowed])
+    windows = [window for each in sessions for window in each.windows]
+    by_window = log_softmax(calibration.log_likelihoods(*stack(windows))[:, candidates.allowed])
     by_window[0] += candidates.log_priors
     path = smooth(by_window)
-    scores, seconds = sessions.arrays()
-    starts = [spans[0, 0] for spans in sessions.spans]
-    owners = np.searchsorted(starts, [spans.mean() for spans in windows.spans]) - 1
+    scores, seconds = stack(sessions)
+    owners = np.repeat(np.arange(len(sessions)), [len(each.windows) for each in sessions])
     languages: list[str] = []
     for turn in np.split(np.arange(len(path)), np.flatnonzero(np.diff(path)) + 1):
-        filled = np.bincount(owners[turn], minlength=len(starts)) / np.bincount(owners)
+        filled = np.bincount(owners[turn], minlength=len(sessions)) / np.bincount(owners)
         own = filled >= min(0.5, filled.max())
         verdict = calibration.judge(scores[own], seconds[own], candidates.allowed)
         is_unknown = _unknown_probability(verdict, candidates) > 0.5
         languages += [UNKNOWN if is_unknown else labels[path[turn[0]]]] * len(turn)
-    return join_spans(windows.spans, languages)
+    return join_spans([each.spans for each in windows], languages)

@@ -16,12 +16,12 @@ from spoken_lid.core.parallel import available_cores
 from spoken_lid.errors import AudioError, ModelError, ParameterError
 from spoken_lid.recognition.candidates import Candidates
 from spoken_lid.recognition.following import Follower
-from spoken_lid.recognition.hearing import Hearing
 from spoken_lid.recognition.identification import Identification
-from spoken_lid.recognition.inputs import list_recordings
+from spoken_lid.recognition.inference import Inference
 from spoken_lid.recognition.listening import Listener
 from spoken_lid.recognition.model import Model
 from spoken_lid.recognition.ready import DEFAULT_MODEL, model_path
+from spoken_lid.recognition.sources import list_recordings
 
 
 class Recognizer:
@@ -104,7 +104,7 @@ class Recognizer:
         closed_set
             Never answer "unknown".
         unknown_prior
-            The probability, before hearing it, that speech is in none of the model's languages.
+            The probability, before any audio, that speech is in none of the model's languages.
         timeline
             Also give the language at each moment.
         thorough
@@ -159,8 +159,8 @@ class Recognizer:
                 f"workers must be at least 1, or None for all cores, not {workers}"
             )
         items, count = list_recordings(recordings)
-        hearing = Hearing(self.model, candidates, timeline, thorough)
-        return hearing.answers(items, count, workers or available_cores())
+        inference = Inference(self.model, candidates, timeline, thorough)
+        return inference.answers(items, count, workers or available_cores())
 
     def listen(self, sample_rate: int, **candidates: Any) -> Listener:
         """Start on live audio, for answers about all of it so far.

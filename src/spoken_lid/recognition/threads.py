@@ -12,8 +12,8 @@ from typing import TypeVar
 from threadpoolctl import ThreadpoolController
 
 from spoken_lid.audio import Speech
-from spoken_lid.core.arrays import Array
 from spoken_lid.errors import AudioError
+from spoken_lid.recognition.segments import Segment
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -61,7 +61,8 @@ def _or_error(items: Iterable[Item]) -> Iterator[Item | Future]:
 
 
 class _OneBlasThread:
-    """A block in which BLAS runs on one thread. Our matrices are so small that more only spin.
+    """A block in which BLAS runs on one thread. Our matrices are so small that more only spin,
+    which doubles the time of an encoder and costs the other systems more still.
 
     The setting belongs to the whole process, so it is restored when the last block ends, in
     whatever order and thread they do. threadpoolctl lets only the thread that set a limit lift
@@ -110,14 +111,13 @@ class SharedBatches:
     One thread at a time has the device, and scores everything that is waiting for it.
     """
 
-    def __init__(self, score: Callable[[Sequence[Speech]], Array]) -> None:
+    def __init__(self, score: Callable[[Sequence[Speech]], list[Segment]]) -> None:
         self._score = score
         self._device = threading.Lock()
-        self._waiting: deque[tuple[Sequence[Speech], list[Array]]] = deque()
+        self._waiting: deque[tuple[Sequence[Speech], list[list[Segment]]]] = deque()
 
-    def __call__(self, sessions: Sequence[Speech]) -> Array:
-        """(sessions, streams, classes) scores."""
-        own: list[Array] = []
+    def __call__(self, sessions: Sequence[Speech]) -> list[Segment]:
+        own: list[list[Segment]] = []
         self._waiting.append((sessions, own))
         with self._device:
             if not own:
