@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -84,3 +86,14 @@ def test_an_audit_ranks_every_row_of_every_split(corpus, small, tmp_path, monkey
 def test_a_corpus_of_one_language_is_sent_to_identify(corpus, tmp_path):
     read_manifest(corpus).assign(language="de", dialect="").to_csv(tmp_path / "m.csv", index=False)
     assert "use identify" in command("audit", tmp_path / "m.csv", status=1).stderr
+
+
+def test_a_first_audit_in_a_fresh_process_with_the_default_workers(corpus, tmp_path):
+    table = read_manifest(corpus).query("split == 'train'")[["path", "language", "speaker"]]
+    table.to_csv(tmp_path / "m.csv", index=False)
+    options = ["--system", "gmm_ubm", "--params", "gmm_ubm.components=4", "--out", "suspects.csv"]
+    arguments = [sys.executable, "-m", "spoken_lid", "audit", "m.csv", *options]
+    result = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert (result.returncode, "Traceback" in result.stderr) == (0, False), result.stderr
+    assert result.stdout.split()[:3] == ["path", "language", "suggested"]
+    assert len(pd.read_csv(tmp_path / "suspects.csv")) == len(table)
