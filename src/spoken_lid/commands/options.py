@@ -1,19 +1,19 @@
 """Options that several commands share."""
 
-import csv
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
 
+from spoken_lid.errors import ParameterError
+from spoken_lid.formats import option_values
+
 
 def split_commas(
     _context: click.Context, _option: click.Parameter, texts: Sequence[str]
 ) -> list[str] | None:
-    """The items of an option, however often it is given. One that holds a comma goes in quotes."""
-    rows = csv.reader(texts, skipinitialspace=True)
-    return [item.strip() for row in rows for item in row if item.strip()] if texts else None
+    return option_values.split_commas(texts) if texts else None
 
 
 def parse_value(key: str, text: str) -> Any:
@@ -42,19 +42,11 @@ def _parse_pairs(
     return pairs
 
 
-def _parse_priors(
-    context: click.Context, option: click.Parameter, texts: Sequence[str]
-) -> dict[str, float]:
-    priors: dict[str, float] = {}
-    for pair in split_commas(context, option, texts) or []:
-        name, _, weight = (part.strip() for part in pair.rpartition("="))
-        if name in priors:
-            raise click.BadParameter(f"{name} is given twice")
-        try:
-            priors[name] = float(weight if name else "")
-        except ValueError:
-            raise click.BadParameter("write them as en=0.7,de=0.3, with decimal points") from None
-    return priors
+def _parse_priors(_context: click.Context, _option: click.Parameter, texts: Sequence[str]) -> Any:
+    try:
+        return option_values.parse_priors(texts)
+    except ParameterError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 def candidates(command: Callable[..., None]) -> Callable[..., None]:

@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from spoken_lid.core.arrays import Array
 from spoken_lid.core.files import AnyPath, write_text
 from spoken_lid.errors import CorpusError
-from spoken_lid.formats.records import Cells, parquet_cells, read_json, record_cells
+from spoken_lid.formats.records import Cells, Record, parquet_cells, read_json, record_cells
 from spoken_lid.formats.text import escape_name, read_text
 
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ _QUOTED_FORMULA = re.compile(r"(?:^|(?<=;))'(?=['\s]*[=+\-@])")
 _NUMBER = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf(?:inity)?)", re.IGNORECASE)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,'’ ])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?")
 _EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+_TIME_COLUMN = re.compile("start|begin|onset|offset|end|stop|dur|tmin|tmax", re.IGNORECASE)
 _INVISIBLE = str.maketrans("", "", "\ufeff\u200b\x1a")
 _MINUS_SIGNS = str.maketrans("−–", "--")
 
@@ -114,6 +115,19 @@ def read_cells(
                 yield line, cells[:width] + [""] * (width - len(cells))
 
     return Cells(escape_name(path), header[:width], body(), delimiter=delimiter)
+
+
+def typed_rows(cells: Cells) -> Iterator[Record]:
+    """A text table's rows under its own names, to be written into a table of any other format."""
+    # pandas and R write their index first, with no name.
+    names = [name or (f"column_{n + 1}" if n else "") for n, name in enumerate(cells.header)]
+    times = [name for name in names if cells.delimiter == ";" and _TIME_COLUMN.match(name)]
+    for _, row in cells.rows:
+        record = dict(zip(names, row, strict=True))
+        # Only the semicolons showed that 1,250 is a decimal. 1,2500 shows it by itself.
+        yield record | {
+            name: record[name] + "0" for name in times if _EITHER_MARK.fullmatch(record[name])
+        }
 
 
 def column_names(cells: Cells, required: Collection[str], aliases: Mapping[str, str]) -> list[str]:
