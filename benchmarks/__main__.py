@@ -32,6 +32,7 @@ LONG = (
     "unknown",
     "listening",
     "service",
+    "deadlines",
     "gpu",
     "archive",
     "audit",

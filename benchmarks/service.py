@@ -40,7 +40,7 @@ class Server(NamedTuple):
 def run(bench: Bench, model: str = "ready-fast", clips: int = 200, call_seconds: int = 60) -> list:
     paths = bench.test_clips(clips)["path"].tolist()
     soak_seconds = float(os.environ.get("SOAK_SECONDS", 300))
-    with _served(model) as server:
+    with served(model) as server:
         return [
             _throughput(server, model, paths),
             asyncio.run(_calls(server, paths, call_seconds)),
@@ -49,7 +49,7 @@ def run(bench: Bench, model: str = "ready-fast", clips: int = 200, call_seconds:
 
 
 @contextmanager
-def _served(model: str) -> Iterator[Server]:
+def served(model: str) -> Iterator[Server]:
     command = [sys.executable, "-m", "spoken_lid", "serve", model, "--host", HOST, "--port", "0"]
     unguarded = {key: value for key, value in os.environ.items() if key != "SPOKEN_LID_TOKEN"}
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=unguarded) as process:

@@ -71,9 +71,9 @@ class Terminal:
             )
 
     def _start_server(self, line):
-        """On a free port, as the manual's 8000 may be someone else's."""
+        """On loopback, and on a free port, as the manual's 8000 may be someone else's."""
         self._stop_server()
-        self._server, said = self._start([*shlex.split(line), "--port", "0"]), ""
+        self._server, said = self._start([*shlex.split(line), "--host=127.0.0.1", "--port=0"]), ""
         while not (address := re.search(r"Serving on http://\S+:(\d+)", said)):
             said += (more := self._server.stderr.readline())
             assert more, f"{line}\n{said}"

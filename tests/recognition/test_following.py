@@ -42,8 +42,8 @@ def instant(monkeypatch):
     monkeypatch.setattr(call_module, "perf_counter", lambda: 0)
 
 
-def results(recognizer, *parts, until=None):
-    call, found = Call(recognizer.follow(RATE, closed_set=True), "s16le", until), []
+def results(recognizer, *parts, until=None, within=None):
+    call, found = Call(recognizer.follow(RATE, closed_set=True), "s16le", until, within), []
     for part in parts:
         call.add(bytes(part))
         found += call.results()
@@ -132,7 +132,39 @@ def test_until_ends_at_the_first_answer_that_sure(model, speech):
     assert [each["seconds"] for each in every] == list(range(1, 11))
     sure = max(each["probability"] or 0 for each in every[:4])
     first = [each["probability"] for each in every].index(sure)
-    assert listen(model, data, *RAW, "--until", sure) == every[: first + 1]
+    expected = [*every[:first], every[first] | {"decided_by": "probability"}]
+    assert listen(model, data, *RAW, "--until", sure, "--within", 9) == expected
+    assert {each["decided_by"] for each in every} == {None}
+
+
+@pytest.mark.parametrize("within", [0.5, 2.2, 3, 7.7])
+def test_a_deadline_counts_speech_and_does_not_wait_for_a_whole_second(recognizer, speech, within):
+    data = np.r_[np.zeros(round(2.3 * RATE), np.int16), speech[: 15 * RATE]].view(np.uint8)
+    *earlier, last = results(recognizer, data, within=within)
+    assert all(each["speech_seconds"] < within and not each["decided_by"] for each in earlier)
+    assert [each["seconds"] for each in earlier] == list(range(1, len(earlier) + 1))
+    assert (last["decided_by"], bool(last["language"])) == ("deadline", True)
+    assert within <= last["speech_seconds"] < within + 0.4
+    assert results(recognizer, *np.array_split(data, 999), within=within) == [*earlier, last]
+
+
+def test_a_slow_model_keeps_its_deadline(recognizer, speech, monkeypatch):
+    monkeypatch.setattr(call_module, "perf_counter", count(0, 9).__next__)
+    _, last = results(recognizer, speech.tobytes(), within=3)
+    assert (last["decided_by"], last["speech_seconds"] < 3.4) == ("deadline", True)
+
+
+def test_the_command_takes_a_deadline(model, speech):
+    data = speech[: 8 * RATE].tobytes()
+    assert listen(model, data, *RAW, "--within=2")[-1]["decided_by"] == "deadline"
+    assert listen(model, data[: 4 * RATE], *RAW, "--within=3")[-1]["decided_by"] is None
+    assert "positive" in command("listen", model, *RAW, "--within=nan", status=1).stderr
+
+
+@pytest.mark.parametrize("kind", ["WAV", "FLAC", "OGG"])
+def test_a_header_is_not_taken_for_samples(model, speech, tmp_path, kind):
+    soundfile.write(path := tmp_path / "call", speech[: 2 * RATE], RATE, format=kind)
+    assert "header" in command("listen", model, *RAW, stdin=path.read_bytes(), status=1).stderr
 
 
 @pytest.mark.parametrize(
@@ -147,9 +179,7 @@ def test_each_encoding_is_read_as_libsndfile_reads_it(model, speech, tmp_path, e
     assert last["scores"] == pytest.approx(expected.scores, abs=0.01)
 
 
-def test_wrong_input_is_named(model, speech, tmp_path):
-    soundfile.write(path := tmp_path / "call.wav", speech, RATE)
-    assert "header" in command("listen", model, *RAW, stdin=path.read_bytes(), status=1).stderr
+def test_wrong_input_is_named(model):
     assert "8 Hz" in command("listen", model, "--rate=8", "--encoding=alaw", status=1).stderr
     assert "--until" in command("listen", model, *RAW, "--until=95", status=2).stderr
     assert [(each["seconds"], each["language"]) for each in listen(model, b"", *RAW)] == [(0, None)]

@@ -6,7 +6,13 @@ from contextlib import ExitStack, contextmanager
 import httpx
 import pytest
 import soundfile
+from fastapi.testclient import TestClient
 from spoken_clips import clips_by_language
+
+from spoken_lid import Recognizer
+from spoken_lid.service.app import create_app
+from spoken_lid.service.limits import Limits
+from spoken_lid.service.state import Service
 
 
 @pytest.fixture(scope="session")
@@ -24,6 +30,17 @@ def clip(clips):
 def raw(clip):
     """That clip as s16le at 8 kHz."""
     return soundfile.read(clip, dtype="int16")[0].tobytes()
+
+
+@pytest.fixture
+def local(model):
+    """A client of a new service in this process, with a token and limits if they are given."""
+
+    def local(token=None, **limits):
+        service = Service(Recognizer.load(model), Limits(**limits), token)
+        return TestClient(create_app(service), "http://localhost", headers={"host": "localhost"})
+
+    return local
 
 
 @pytest.fixture(scope="module")

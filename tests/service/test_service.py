@@ -1,14 +1,20 @@
+import asyncio
+import inspect
 import io
 import json
 import os
 import re
+import select
 import signal
 import socket
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from http.client import HTTPConnection, HTTPResponse
+from itertools import count
 from pathlib import Path
 from threading import Event
+from urllib.parse import parse_qsl
 
+import av
 import numpy as np
 import psutil
 import pytest
@@ -16,14 +22,14 @@ import soundfile
 from fastapi import WebSocketDisconnect
 from fastapi.testclient import TestClient
 from support import command
-from websockets.exceptions import InvalidStatus
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from spoken_lid import Recognizer
 from spoken_lid.service import uploads
 from spoken_lid.service.app import create_app
-from spoken_lid.service.limits import Limits, Refusal
-from spoken_lid.service.schemas import Result
+from spoken_lid.service.limits import Limits, Pace, Refusal
+from spoken_lid.service.schemas import Result, UploadQuery
 from spoken_lid.service.state import Service
 
 CALL = "/listen?rate=8000&encoding=s16le"
@@ -121,13 +127,58 @@ def test_the_query_means_what_the_options_mean(server, model, clips, clip, raw, 
         ("timeline=perhaps", "timeline: "),
         ("channel=3", "no channel 3"),
         ("track=1", "no audio track 1"),
+        ("timeline=true&timeline=false", "timeline: it is given twice"),
+        ("priors=0.7", "en=0.7,de=0.3"),
+        ("closed_set=true&unknown_prior=0.5", "cannot have a prior"),
         ("rate=8000", "both rate and encoding"),
     ],
 )
 def test_a_wrong_query_is_refused_with_its_cause(server, clip, query, cause):
-    response = server.post(f"/identify?{query}", content=Path(clip).read_bytes())
-    assert response.status_code == 422
-    assert cause in response.json()["error"]
+    data = Path(clip).read_bytes()
+    fields = [(name, (None, value)) for name, value in parse_qsl(query)]
+    for response in (
+        server.post(f"/identify?{query}", content=data),
+        server.post("/identify", files=[("audio", data), *fields]),
+    ):
+        assert response.status_code == 422
+        assert cause in response.json()["error"]
+
+
+@pytest.mark.parametrize(
+    ("query", "options"),
+    [
+        ("languages={0},{1}", "--languages={0},{1}"),
+        ("priors={0}=0.9&priors={1}=0.05&closed_set=1", "--priors={0}=0.9,{1}=0.05 --closed-set"),
+        ("unknown_prior=0.9&thorough=true", "--unknown-prior=0.9 --thorough"),
+    ],
+)
+def test_options_are_honoured_in_a_query_and_in_a_form(server, model, clips, clip, query, options):
+    query, options = (text.format(*reversed(clips)) for text in (query, options))
+    expected, data = from_command(model, clip, *options.split()), Path(clip).read_bytes()
+    assert expected != from_command(model, clip)
+    assert server.post(f"/identify?{query}", content=data).json() == expected
+    fields = [(name, (None, value)) for name, value in parse_qsl(query)]
+    assert server.post("/identify", files=[*fields, ("audio", data)]).json() == expected
+
+
+def test_the_service_has_every_option_of_identify():
+    keywords = set(inspect.signature(Recognizer.identify).parameters)
+    assert keywords - set(UploadQuery.model_fields) == {"self", "audio", "sample_rate", "workers"}
+
+
+def test_the_answer_about_one_of_several_tracks_names_them(server, raw):
+    with av.open(file := io.BytesIO(), "w", "matroska") as container:
+        tracks = [container.add_stream("pcm_s16le", 8000, layout="mono") for _ in range(2)]
+        for track, name in zip(tracks, ("fra", "deu"), strict=True):
+            track.metadata["language"] = name
+        for track, data in zip(tracks, (bytes(len(raw)), raw), strict=True):
+            frame = av.AudioFrame.from_ndarray(np.frombuffer(data, "<i2")[None], layout="mono")
+            frame.sample_rate, frame.pts = 8000, 0
+            container.mux(track.encode(frame))
+    for query, heard in (("", 0), ("track=1", 1)):
+        answer = server.post(f"/identify?{query}", content=file.getvalue()).json()
+        assert (answer["tracks"], answer["track"]) == (["fra", "deu"], heard)
+        assert bool(answer["language"]) == heard
 
 
 def test_a_bad_file_is_refused_with_its_cause(server):
@@ -237,6 +288,83 @@ def test_idle_clients_are_dropped_and_a_stop_waits_for_those_in_hand(serve, clip
     assert server.process.wait() == 0
 
 
+def test_clients_that_send_a_byte_now_and_then_lose_their_places(serve):
+    server = serve("--max-idle-seconds=2")
+
+    def trickle(connection, send):
+        for _ in range(300):
+            if select.select([connection], [], [], 0.1)[0]:
+                return
+            send(b"a")
+        pytest.fail("the server is still waiting")
+
+    upload, _ = begin_upload(server, 999)
+    trickle(upload, upload.send)
+    assert response_to(upload) == (408, {"error": "less than 1000 bytes a second are arriving"})
+    with connected(server) as head, suppress(ConnectionResetError):
+        head.send(b"GET /")
+        trickle(head, head.send)
+        assert head.recv(1) == b""
+    with call(server) as connection:
+        for _ in range(300):
+            with suppress(TimeoutError, ConnectionClosed):
+                connection.send(b"a")
+            with suppress(TimeoutError):
+                assert json.loads(connection.recv(0.1))["status"] == 408
+                break
+        else:
+            pytest.fail("the server is still waiting")
+
+
+def test_a_client_that_keeps_the_least_rate_may_take_any_time(monkeypatch):
+    monkeypatch.setattr("spoken_lid.service.limits.monotonic", count(0, 10).__next__)
+
+    async def messages_taken(size):
+        """Of those that come every 10 s."""
+        pace = Pace(Limits(idle_seconds=60, bytes_per_second=1000))
+        for taken in range(100):
+            try:
+                await pace.wait(asyncio.sleep(0.001))
+            except Refusal:
+                return taken
+            pace.count(size)
+
+    # At half the rate, each message loses 5 s of the 60.
+    assert [asyncio.run(messages_taken(size)) for size in (0, 5000, 10_000)] == [6, 12, None]
+
+
+def test_a_stop_does_not_wait_for_ever(serve):
+    server = serve("--max-stop-seconds=1")
+    with ExitStack() as stack:
+        stalled = [stack.enter_context(begin_upload(server, 999)[0]) for _ in range(4)]
+        live = stack.enter_context(call(server))
+        server.process.send_signal(signal.SIGTERM)
+        assert server.process.wait(timeout=40) == 0
+        assert {response_to(connection)[0] for connection in stalled} == {503}
+        with pytest.raises(ConnectionClosed, match="1012"):
+            live.recv()
+    assert "Traceback" not in server.process.stderr.read()
+
+
+def test_pings_do_not_wait_behind_audio_that_came_faster_than_real_time(serve, raw):
+    server, seconds = serve(), 900
+    data = (200 * raw)[: 16000 * seconds]
+    with call(server, max_queue=None) as connection:
+        for start in range(0, len(data), 65536):
+            connection.send(data[start : start + 65536])
+        assert connection.ping().wait(60)
+        answered = re.search(r"live_answer_seconds_count (\d+)", server.get("/metrics").text)[1]
+        assert int(answered) < seconds / 4
+
+
+def test_a_call_loses_no_audio_when_more_waits_than_the_server_keeps(local):
+    with local(megabytes=1).websocket_connect("/listen?rate=48000&encoding=f32le") as connection:
+        for _ in range(25):
+            connection.send_bytes(bytes(4 * 24000))
+        connection.send_text("end")
+        assert 12.5 in (connection.receive_json()["seconds"] for _ in range(13))
+
+
 def test_a_call_gets_the_command_lines_results(server, model, raw):
     data = raw[:30_400]  # so short that a busy machine cannot skip a result
     listen = command("listen", model, "--rate=8000", "--encoding=s16le", stdin=data)
@@ -254,6 +382,11 @@ def test_a_call_gets_the_command_lines_results(server, model, raw):
     assert all((each["probability"] or 0) < 0.25 for each in earlier)
     assert (last["probability"] >= 0.25, connection.close_code) == (True, 1000)
 
+    with call(server, f"{CALL}&within=2") as connection:
+        connection.send(raw)
+        *_, last = map(json.loads, connection)
+    assert last["decided_by"] == "deadline"
+
 
 @pytest.mark.parametrize(
     ("route", "message", "cause"),
@@ -261,10 +394,11 @@ def test_a_call_gets_the_command_lines_results(server, model, raw):
         ("/listen?encoding=mulaw", None, "rate: field required"),
         ("/listen?rate=8000&encoding=mp3", None, "encoding: "),
         (f"{CALL}&languages=tlh", None, "no language 'tlh'"),
+        ("/listen", b"\0", "rate: field required"),
         (CALL, "AAEC", "binary messages"),
         ("/listen?rate=8000&encoding=f32le", b"\xff" * 32000, "NaN"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_wrong_call_is_told_why(server, route, message, cause):
     with call(server, route) as connection:
@@ -285,6 +419,9 @@ def test_other_sites_are_refused(server):
         assert server.post("/identify", headers={"origin": origin}).status_code == 403
         with pytest.raises(InvalidStatus, match="403"):
             call(server, origin=origin)
+    for site, status in (("same-origin", 200), ("same-site", 403)):
+        headers = {"host": "localhost", "origin": "http://localhost:81", "sec-fetch-site": site}
+        assert server.get("/model", headers=headers).status_code == status
 
 
 def test_another_address_needs_a_token_and_a_taken_port_is_named(server, model, monkeypatch):
@@ -301,6 +438,9 @@ def test_a_server_that_cannot_store_an_upload_says_so(model, tmp_path, monkeypat
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "missing"))
     response = TestClient(app, "http://localhost").post("/identify", content=b"audio")
     assert (response.status_code, "cannot store" in response.json()["error"]) == (507, True)
+    with TestClient(app, headers={"host": "localhost"}).websocket_connect(CALL) as connection:
+        connection.send_bytes(bytes(2_000_000))
+        assert connection.receive_json()["status"] == 507
 
 
 def test_the_pages_load_nothing_from_another_site(model):
@@ -309,6 +449,8 @@ def test_the_pages_load_nothing_from_another_site(model):
     for page in ("/", "/docs"):
         links = re.findall(r'(?:src|href)="(?!data:)([^"]+)"', client.get(page).text)
         assert links and all("//" not in link and client.get(link).is_success for link in links)
+    for route in ("/", "/page/main.js"):
+        assert client.get(route).headers["cache-control"] == "no-cache"
 
 
 def test_a_token_guards_all_but_the_page_and_health(model, clip):
@@ -317,8 +459,10 @@ def test_a_token_guards_all_but_the_page_and_health(model, clip):
     assert all(client.get(route).is_success for route in ("/", "/health", "/docs"))
     for given, status in (("", 401), ("Bearer secre", 401), ("bearer secret", 200)):
         headers = {"authorization": given}
-        assert client.get("/model", headers=headers).status_code == status
-        assert client.post("/identify", content=data, headers=headers).status_code == status
+        for route in ("/model", "/metrics", "/languages?name=en"):
+            assert client.get(route, headers=headers).status_code == status
+        for route in ("/identify", "/detect-language"):
+            assert client.post(route, content=data, headers=headers).status_code == status
     with pytest.raises(WebSocketDisconnect) as denial, client.websocket_connect(f"{CALL}&token=é"):
         pass
     assert denial.value.status_code == 401

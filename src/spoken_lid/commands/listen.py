@@ -29,6 +29,12 @@ _READ_BYTES = 1 << 16
     metavar="P",
     help="End at the first answer with at least this probability, such as 0.95.",
 )
+@click.option(
+    "--within",
+    type=click.FloatRange(0, min_open=True),
+    metavar="SECONDS",
+    help="End after this much speech at the latest, with the best answer so far.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON on a terminal too.")
 @options.candidates
 @options.device
@@ -37,6 +43,7 @@ def listen(
     rate: int,
     encoding: str,
     until: float | None,
+    within: float | None,
     as_json: bool,
     device: str,
     **candidates: Any,
@@ -51,13 +58,13 @@ def listen(
     if sys.stdin.isatty():
         raise click.UsageError("pipe raw samples to standard input")
     recognizer = load_recognizer(model)
-    call = Call(recognizer.follow(rate, **candidates), encoding, until)
+    call = Call(recognizer.follow(rate, **candidates), encoding, until, within)
     show = _in_words if sys.stdout.isatty() and not as_json else json.dumps
     with use_device(device):
         warm_up(recognizer.model)
         # Unlike read, read1 returns what has arrived without waiting for more.
         read = cast(BufferedReader, sys.stdin.buffer).read1
-        while not call.decided and (data := read(_READ_BYTES)):
+        while not call.decided_by and (data := read(_READ_BYTES)):
             call.add(data)
             for result in call.results():
                 click.echo(show(result))
@@ -68,6 +75,6 @@ def listen(
 def _in_words(result: dict[str, Any]) -> str:
     if result["language"] is None:
         return f"{result['seconds']:.1f} s\tno speech"
-    return "{seconds:.1f} s\t{language}\t{probability:.2f}\t{}".format(
-        result["name"] or "", **result
-    )
+    words = "{seconds:.1f} s\t{language}\t{probability:.2f}\t".format(**result)
+    ending = f"\tdecided by {result['decided_by']}" if result["decided_by"] else ""
+    return words + (result["name"] or "") + ending

@@ -1,5 +1,6 @@
 """The command that runs the service."""
 
+import logging
 from collections.abc import Callable
 
 import click
@@ -11,9 +12,10 @@ from spoken_lid.recognition.ready import DEFAULT_MODEL
 from spoken_lid.service.limits import Limits
 
 
-def _limit(name: str, meaning: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def _limit(option: str, meaning: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    name = option.removeprefix("--max-").removeprefix("--min-").replace("-", "_")
     return click.option(
-        f"--max-{name.replace('_', '-')}",
+        option,
         name,
         type=click.IntRange(1),
         default=getattr(Limits, name),
@@ -44,11 +46,14 @@ def _limit(name: str, meaning: str) -> Callable[[Callable[..., None]], Callable[
     show_envvar=True,
     help="A secret that clients must send.",
 )
-@_limit("megabytes", "The largest upload.")
-@_limit("minutes", "The longest recording or call.")
-@_limit("idle_seconds", "The longest wait for a client.")
-@_limit("uploads", "Uploads in hand at once, those that wait included.")
-@_limit("calls", "Live calls at once.")
+@_limit("--max-megabytes", "The largest upload.")
+@_limit("--max-minutes", "The longest recording or call.")
+@_limit("--max-idle-seconds", "The longest wait for a client.")
+@_limit("--min-bytes-per-second", "The slowest that a client may go on sending.")
+@_limit("--max-uploads", "Uploads in hand at once, those that wait included.")
+@_limit("--max-calls", "Live calls at once.")
+@_limit("--max-stop-seconds", "The longest that a stop waits for the uploads in hand.")
+@click.option("--log-requests", is_flag=True, help="Log a line of JSON for each request.")
 @options.workers
 @options.device
 def serve(
@@ -56,16 +61,26 @@ def serve(
     host: str,
     port: int,
     token: str | None,
+    log_requests: bool,
     workers: int | None,
     device: str,
     **limits: int,
 ) -> None:
     """Identify over HTTP and WebSocket, with a page to try it on."""
-    for module in ("fastapi", "fastapi_offline", "python_multipart", "uvicorn", "websockets"):
+    for module in (
+        "fastapi_offline",
+        "prometheus_client",
+        "python_multipart",
+        "uvicorn",
+        "websockets",
+    ):
         import_extra(module, extra="serve", purpose="spoken-lid serve")
     from spoken_lid.core.arrays import use_device
+    from spoken_lid.service.monitoring import request_log
     from spoken_lid.service.server import reserve, run
     from spoken_lid.service.state import Service
 
+    if log_requests:
+        request_log.setLevel(logging.DEBUG)
     with reserve(host, port, token) as listener, use_device(device):
         run(Service(load_recognizer(model), Limits(**limits), token, workers), listener)

@@ -34,7 +34,8 @@ class Follower:
         self._mixer = ChannelMixer()
         self._samples = np.empty(0, np.float32)
         self._count = 0
-        self._found: Speech | None = None  # in the samples that were kept at the last result
+        self._found: Speech | None = None  # in the samples that were kept at the last search
+        self._searched_count = 0
         self._older = np.empty(0, np.float32)  # the end of the speech before those samples
         self._older_seconds = 0.0  # of all that speech
         self._scored_until = 0.0
@@ -51,18 +52,24 @@ class Follower:
         self._samples = np.concatenate([self._samples, mono])[-KEPT_SECONDS * self.sample_rate :]
         self._count += len(mono)
 
+    def speech_seconds(self) -> float:
+        """Of all the speech so far. This costs only speech detection."""
+        if self._searched_count != self._count:
+            start = (self._count - len(self._samples)) / self.sample_rate
+            self._set_aside(before=start)
+            with one_blas_thread:
+                cutter = SessionCutter(self._settings, self.sample_rate)
+                found = cutter.push(self._samples) + cutter.finish()  # one session at most
+            self._found = replace(found[0], spans=found[0].spans + start) if found else None
+            self._searched_count = self._count
+        return self._older_seconds + (self._found.seconds if self._found else 0)
+
     def result(self) -> Identification:
         """The answer about the latest speech. It stands, at little cost, through a silence."""
-        start = (self._count - len(self._samples)) / self.sample_rate
-        self._set_aside(before=start)
-        with one_blas_thread:
-            cutter = SessionCutter(self._settings, self.sample_rate)
-            sessions = cutter.push(self._samples) + cutter.finish()  # one at most
-            found = replace(sessions[0], spans=sessions[0].spans + start) if sessions else None
-            if found and found.spans[-1, 1] > self._scored_until + _SLACK_SECONDS:
+        in_all, found = self.speech_seconds(), self._found
+        if found and found.spans[-1, 1] > self._scored_until + _SLACK_SECONDS:
+            with one_blas_thread:
                 self._answer, self._scored_until = self._score(found), found.spans[-1, 1]
-        self._found = found
-        in_all = self._older_seconds + (found.seconds if found else 0)
         return replace(self._answer, speech_seconds=max(in_all, self._answer.scored_seconds))
 
     def _set_aside(self, before: float) -> None:

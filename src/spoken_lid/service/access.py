@@ -22,21 +22,31 @@ def check_site(connection: HTTPConnection, token: str | None) -> None:
     Such a page either shows its own Origin, or points its own name at this machine (DNS
     rebinding), which shows in Host. A token foils the second, so with one any name will do.
     """
-    host = connection.headers.get("host", "").lower()
-    if token is None and not is_loopback(re.sub(r":\d+$", "", host).strip("[]")):
+    headers = connection.headers
+    host = headers.get("host", "").lower()
+    if token is None and not is_loopback(_without_port(host).strip("[]")):
         raise Refusal(403, "without a token, this server answers only to localhost or 127.0.0.1")
-    origin = connection.headers.get("origin")
-    if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
+    if (origin := headers.get("origin")) is None:
+        return
+    # A proxy may drop the port from Host. Only the browser can then tell another port's page.
+    if host == _without_port(host) and headers.get("sec-fetch-site") in (None, "same-origin"):
+        origin = _without_port(origin)
+    if origin.lower() not in (f"http://{host}", f"https://{host}"):
         raise Refusal(403, "pages of other sites may not use this server")
 
 
-def check_token(connection: HTTPConnection, token: str | None) -> None:
-    if token is None:
-        return
+def _without_port(address: str) -> str:
+    return re.sub(r":\d+$", "", address)
+
+
+def given_token(connection: HTTPConnection) -> str | None:
     scheme, _, given = connection.headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer":
-        # Browsers cannot give a WebSocket a header.
-        is_call = connection.scope["type"] == "websocket"
-        given = connection.query_params.get("token", "") if is_call else ""
-    if not secrets.compare_digest(given.strip().encode(), token.encode()):
+    if scheme.lower() == "bearer":
+        return given
+    # Browsers cannot give a WebSocket a header.
+    return connection.query_params.get("token") if connection.scope["type"] == "websocket" else None
+
+
+def check_token(given: str | None, token: str | None) -> None:
+    if token and not secrets.compare_digest((given or "").strip().encode(), token.encode()):
         raise Refusal(401, "send this server's token, as the header Authorization: Bearer TOKEN")

@@ -1,11 +1,15 @@
-"""The queries that the routes take, and their answers as OpenAPI describes them."""
+"""The options that the routes take, and their answers as OpenAPI describes them."""
 
-from collections.abc import Sequence
-from typing import Any, Literal
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from spoken_lid.audio.samples import MAX_RATE, MIN_RATE
+from spoken_lid.errors import ParameterError
+from spoken_lid.formats.language_codes import CODES
+from spoken_lid.formats.option_values import parse_priors, split_commas
+from spoken_lid.recognition.identification import UNKNOWN
 from spoken_lid.service.limits import Limits
 
 Encoding = Literal["s16le", "f32le", "mulaw", "alaw"]
@@ -17,22 +21,54 @@ class _Query(BaseModel):
 
     languages: list[str] = Field(
         default=[],
-        description='The only candidates, as codes or names, such as en,de. Rules "unknown" out.',
+        description='The only candidates, as codes or names, such as en,de. "unknown" may be one.',
     )
-    closed_set: bool = Field(default=False, description='Never answer "unknown".')
+    priors: list[str] = Field(default=[], description="Such as en=0.7,de=0.3, or flat.")
+    closed_set: bool | None = Field(
+        default=None, description='True never answers "unknown". False adds it to `languages`.'
+    )
+    unknown_prior: float | None = Field(
+        default=None, ge=0, lt=1, description="That speech is in none of the candidates."
+    )
+
+    @classmethod
+    def read(cls, pairs: Iterable[tuple[str, Any]]) -> Self:
+        """From the names and values of a query, a form, or both."""
+        given: dict[str, Any] = {"languages": [], "priors": []}
+        for name, value in pairs:
+            if name in ("languages", "priors"):
+                given[name].append(value)
+            elif given.setdefault(name, value) != value:
+                raise ParameterError(f"{name}: it is given twice, with different values")
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            raise ParameterError(invalid_query(error.errors())) from None
 
     def candidates(self, labels: Sequence[str]) -> dict[str, Any]:
         """Keywords for the recognizer. Commas divide names, unless a label has one in it."""
         names = [
             name
             for text in self.languages
-            for name in ([text] if text in labels else text.split(","))
-            if name.strip()
+            for name in ([text] if text in labels else split_commas([text]))
         ]
-        return {"languages": names or None, "closed_set": self.closed_set}
+        if names and self.closed_set is False:
+            names.append(UNKNOWN)
+        return {
+            "languages": names or None,
+            "priors": parse_priors(self.priors),
+            "closed_set": bool(self.closed_set),
+            "unknown_prior": self.unknown_prior,
+        }
 
 
-class UploadQuery(_Query):
+class _CodedQuery(_Query):
+    codes: Literal[*CODES] | None = Field(  # type: ignore[valid-type]
+        default=None, description="Spell the languages of the answer in these codes."
+    )
+
+
+class UploadQuery(_CodedQuery):
     timeline: bool = Field(default=False, description="Give the language at each moment.")
     thorough: bool = Field(default=False, description="Hear all of a long recording.")
     channel: int | None = Field(default=None, ge=0, description="One channel, counted from 0.")
@@ -43,10 +79,16 @@ class UploadQuery(_Query):
     encoding: Encoding | None = Field(default=None, description="Of headerless audio.")
 
 
-class CallQuery(_Query):
+class DetectionQuery(_Query):
+    encode: bool = Field(default=True, description="False for headerless s16le audio at 16 kHz.")
+    video_file: str | None = Field(default=None, description="Bazarr sends it. It is not used.")
+
+
+class CallQuery(_CodedQuery):
     rate: int = Field(ge=MIN_RATE, le=MAX_RATE)
     encoding: Encoding
     until: float | None = Field(default=None, gt=0, lt=1)
+    within: float | None = Field(default=None, gt=0)
     token: str | None = None
 
 
@@ -77,6 +119,14 @@ class Result(BaseModel):
     likeliest: list[Candidate] = Field(description="Given that one of the candidates is spoken.")
     scores: dict[str, float] = Field(description="Each candidate's log-likelihood ratio.")
     timeline: list[Span] = Field(default=[], description="Only if it was asked for.")
+    tracks: list[str] = Field(default=[], description="Their names, if the file has several.")
+    track: int = Field(default=0, description="The one identified, if the file has several.")
+
+
+class Detection(BaseModel):
+    detected_language: str = Field(description="Whisper's name for it, such as german.")
+    language_code: str = Field(description="Whisper's code, or und if there is none to give.")
+    confidence: float
 
 
 class Problem(BaseModel):

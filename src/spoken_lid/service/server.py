@@ -45,12 +45,15 @@ def reserve(host: str, port: int, token: str | None) -> socket.socket:
 
 
 def run(service: Service, listener: socket.socket) -> None:
-    """Serve until Ctrl-C or SIGTERM, and then finish the uploads in hand."""
+    """Serve until Ctrl-C or SIGTERM, and then finish the uploads in hand, if they are quick."""
     warm_up(service.recognizer.model)
     config = uvicorn.Config(
         create_app(service),
         http=partial(_ImpatientProtocol, service.limits.idle_seconds),  # type: ignore[arg-type]
         ws_max_size=_MESSAGE_BYTES,
+        # A pong may wait behind audio. `Pace` finds a client that has gone.
+        ws_ping_timeout=None,
+        timeout_graceful_shutdown=service.limits.stop_seconds,
         ws_per_message_deflate=False,
         log_level="warning",  # lower levels print each query, which may hold the token
     )
@@ -68,17 +71,17 @@ def run(service: Service, listener: socket.socket) -> None:
 
 
 class _ImpatientProtocol(H11Protocol):
-    """Closes a connection that falls silent before it has made its request. uvicorn would wait."""
+    """Closes a connection that takes too long over the head of a request. uvicorn would wait."""
 
     def __init__(self, idle_seconds: int, **arguments: Any) -> None:
         super().__init__(**arguments)
         self._idle_seconds = idle_seconds
         self._timer = self.loop.call_later(idle_seconds, self._give_up)
 
-    def data_received(self, data: bytes) -> None:
+    def on_response_complete(self) -> None:
         self._timer.cancel()
         self._timer = self.loop.call_later(self._idle_seconds, self._give_up)
-        super().data_received(data)
+        super().on_response_complete()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._timer.cancel()

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends
 from starlette.requests import HTTPConnection
@@ -12,6 +12,7 @@ from starlette.requests import HTTPConnection
 from spoken_lid.core.parallel import available_cores
 from spoken_lid.recognition.recognizer import Recognizer
 from spoken_lid.service.limits import Limits, Refusal
+from spoken_lid.service.monitoring import Metrics
 
 Result = TypeVar("Result")
 
@@ -19,10 +20,13 @@ Result = TypeVar("Result")
 class Places:
     """Room for a number of clients, and the threads that work for them."""
 
-    def __init__(self, count: int, kind: str, threads: int) -> None:
+    def __init__(self, count: int, kind: str, threads: int, metrics: Metrics) -> None:
         self._free = count  # only the event loop uses it, so it needs no lock
         self._cause = f"the server is busy with its limit of {count} {kind}; try again shortly"
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix=kind)
+        self._jobs: set[asyncio.Future[Any]] = set()
+        metrics.clients.labels(kind).set_function(lambda: count - self._free)
+        metrics.queue.labels(kind).set_function(lambda: max(0, len(self._jobs) - threads))
 
     @contextmanager
     def take(self) -> Iterator[None]:
@@ -36,7 +40,9 @@ class Places:
 
     def run(self, work: Callable[[], Result]) -> asyncio.Future[Result]:
         """Do this on a thread, in its turn."""
-        return asyncio.wrap_future(self._pool.submit(work))
+        self._jobs.add(job := asyncio.wrap_future(self._pool.submit(work)))
+        job.add_done_callback(self._jobs.remove)
+        return job
 
 
 class Service:
@@ -53,8 +59,11 @@ class Service:
         workers: int | None = None,
     ) -> None:
         self.recognizer, self.limits, self.token = recognizer, limits, token
-        self.uploads = Places(limits.uploads, "uploads", threads=workers or available_cores())
-        self.calls = Places(limits.calls, "calls", threads=limits.calls)
+        self.metrics = Metrics()
+        self.uploads = Places(limits.uploads, "uploads", workers or available_cores(), self.metrics)
+        self.calls = Places(limits.calls, "calls", limits.calls, self.metrics)
+        self.twilio_calls: dict[str, dict[str | None, dict[str, Any]]] = {}
+        """The latest message about each track of recent calls, by the call's id."""
 
 
 async def _service(connection: HTTPConnection) -> Service:
