@@ -7,11 +7,12 @@ from spoken_lid.audio.folders import FolderSearch, find_audio
 from spoken_lid.audio.raw import ENCODINGS, SAMPLE_BYTES, decode_raw
 from spoken_lid.audio.reading import probe, read_blocks, read_samples, read_sessions
 from spoken_lid.audio.recording import AudioInfo, Recording
+from spoken_lid.audio.signatures import header_format
 from spoken_lid.audio.sources import Source, open_bytes, source_digest
 from spoken_lid.audio.speech import Speech, resample
 from spoken_lid.audio.table_rows import file_of, table_row
 
-READER_VERSION = "4"
+READER_VERSION = "5"
 """Part of the cache key of cut recordings. Change it with the decoders or the speech detector."""
 
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "decode_raw",
     "file_of",
     "find_audio",
+    "header_format",
     "open_bytes",
     "probe",
     "read_blocks",

@@ -1,13 +1,15 @@
 """Decoding one track of an open FFmpeg container, and measuring what is lost of it."""
 
 from collections.abc import Iterator
-from itertools import chain
+from contextlib import suppress
+from itertools import chain, dropwhile, islice
 from typing import Any
 
 import numpy as np
 
-from spoken_lid.audio.stream import BLOCK_FRAMES, Stream
+from spoken_lid.audio.stream import BLOCK_FRAMES, NOT_AUDIO, Stream
 from spoken_lid.core.arrays import Array
+from spoken_lid.errors import AudioError
 
 # Which formats state the length of each track, or only that of the longest. For the others,
 # FFmpeg's figure is an estimate.
@@ -24,6 +26,7 @@ _PADDING_SECONDS = 0.25  # what a codec may add to or take from either end
 _RESET_SECONDS = 3600  # a larger step is a new clock, as where two broadcasts were joined
 _FREE_SILENCE_SECONDS = 60
 _TAG_BYTES = 256
+_TRIED_PACKETS = 50
 _LOUDEST = 4.0  # full scale is 1, which a codec overshoots a little
 
 
@@ -34,24 +37,34 @@ class TrackDecoder:
         """``like`` is a stream whose rate and channels to give, in place of the track's own."""
         self._container, self._track, self._codec = container, track, track.codec_context
         self._kind = container.format.name.split(",")[0]
+        self._skipped_bytes = 0  # since the last good frame
+        self._damaged = False
+        self._reached_seconds = 0.0  # by the file's clock, in any track
+        self._share_read = 1.0  # of the file's bytes
+        self._packets = self._demuxed()
+        self._opening = self._first_packet()
         rate = like.sample_rate if like else _recorded_rate(self._codec)
         layout = self._codec.layout
         channels = like.channels if like else layout.nb_channels
         self._layout = layout.name if channels == layout.nb_channels else f"{channels}c"
-        self._stated_seconds = _stated_seconds(container, track, self._kind)
+        # When the first frame is due, in the track's ticks. FFmpeg's start_time is too early for a
+        # track that begins late, and the first packet is for one that begins with a codec's delay.
+        starts = track.start_time, self._opening.pts
+        self._due = max((ticks for ticks in starts if ticks is not None), default=None)
+        begins = float((self._due or 0) * track.time_base)
+        self._silent_seconds = _silence_before(container, track, begins)
+        self._zero_seconds = begins - self._silent_seconds  # by the file's clock
+        self._stated_seconds = self._stated_length()
+        is_late_ogg = self._kind == "ogg" and begins > _PADDING_SECONDS
+        is_doubtful = is_late_ogg or (self._stated_seconds and self._kind in (*_FILE_LENGTH, "mov"))
         self.stream = Stream(
             rate,
             channels,
             round(self._stated_seconds * rate) or None,
             self.blocks,
             seekable=self._kind in _SEEKABLE,
-            count=self._count if self._kind in _BARE else None,
+            count=self._count if self._kind in _BARE else self._measure if is_doubtful else None,
         )
-        self._due = track.start_time  # of the first frame, in the track's ticks
-        self._skipped_bytes = 0  # since the last good frame
-        self._damaged = False
-        self._reached_seconds = 0.0  # by any track
-        self._share_read = 1.0  # of the file's bytes
 
     def blocks(self, first: int) -> Iterator[Array]:
         """(frames, channels) blocks from frame ``first`` on."""
@@ -59,11 +72,14 @@ class TrackDecoder:
         position = decoded = filled = 0
         lossy = not self._codec.codec.lossless
         parts: Iterator[Array | float]
-        if stream.seekable and first / rate > 2 * _LEAD_IN_SECONDS:
+        if stream.seekable and first / rate > self._silent_seconds + 2 * _LEAD_IN_SECONDS:
             seconds, frames = self._seek(first / rate - _LEAD_IN_SECONDS)
             position = min(round(seconds * rate), first)
             parts = chain([max(seconds - first / rate, 0.0)], self._joined(frames))
         else:
+            position = round(self._silent_seconds * rate)
+            for at in range(first, position, BLOCK_FRAMES):
+                yield np.zeros((min(BLOCK_FRAMES, position - at), stream.channels), np.float32)
             parts = self._joined(self._frames())
         for part in parts:
             if isinstance(part, float):
@@ -84,21 +100,73 @@ class TrackDecoder:
                 yield block[at : at + 2 * BLOCK_FRAMES]
             position += len(block)
         length = self._stated_seconds or position / rate / self._share_read
-        if (missing := length - max(position / rate, self._reached_seconds)) > _PADDING_SECONDS:
+        reached = max(position / rate, self._reached_seconds - self._zero_seconds)
+        if (missing := length - reached) > _PADDING_SECONDS:
             stream.lost_seconds += missing
+
+    def _first_packet(self) -> Any:
+        """Look at the first packet, which is still to be decoded afterwards."""
+        from av import FFmpegError
+
+        for packet in islice(self._packets, _TRIED_PACKETS):
+            if not self._codec.sample_rate:  # it begins later than FFmpeg looks on opening a file
+                with suppress(FFmpegError):
+                    self._codec.decode(packet)
+                self._codec.flush_buffers()
+            if self._codec.sample_rate:
+                self._packets = chain([packet], self._packets)
+                return packet
+        raise AudioError(NOT_AUDIO)
+
+    def _stated_length(self) -> float:
+        """The seconds that the file's header states, or 0."""
+        container, track, kind = self._container, self._track, self._kind
+        seconds = float((track.duration or 0) * track.time_base)
+        if kind in _FILE_LENGTH:
+            seconds = (container.duration or 0) / 1e6
+        if kind in (*_FILE_LENGTH, "ogg"):
+            # Some writers state the time of the end. A length that is taken for one is too short,
+            # which does no harm.
+            return seconds - self._zero_seconds if seconds > self._zero_seconds > 0 else seconds
+        # An MP3's length may be a guess from its size, unless it needs more bytes than there are.
+        needed_bytes = seconds * (self._codec.bit_rate or 0) / 8
+        cut_mp3 = kind == "mp3" and needed_bytes > 1.01 * container.size
+        is_stated = seconds and (kind in _TRACK_LENGTH or cut_mp3)
+        return self._silent_seconds + seconds if is_stated else 0.0
 
     def _count(self) -> int:
         """The length in frames by the packets' own lengths, which is quicker than decoding."""
-        ticks = sum(packet.duration or 0 for packet in self._packets())
+        ticks = sum(packet.duration or 0 for packet in self._packets)
         ticks -= self._track.start_time or 0  # the encoder's delay
-        return round(ticks * self._track.time_base * self.stream.sample_rate)
+        return self.stream.frames or round(ticks * self._track.time_base * self.stream.sample_rate)
+
+    def _measure(self) -> int:
+        """The stated length in frames, or more if packets follow the stated end."""
+        from av import FFmpegError
+
+        time_base, seconds = self._track.time_base, self._stated_seconds
+        with suppress(FFmpegError):  # then they are all read
+            self._container.seek(
+                int((self._zero_seconds + seconds) / time_base), stream=self._track
+            )
+        ends = (each.pts + (each.duration or 0) for each in self._demuxed() if each.pts is not None)
+        found = max(ends, default=0) * time_base - self._zero_seconds
+        is_longer = found > seconds + _PADDING_SECONDS
+        return round((found if is_longer else seconds) * self.stream.sample_rate)
 
     def _seek(self, seconds: float) -> tuple[float, Iterator[Any]]:
         """Go to about this time. Returns the time that was reached, and the frames from there."""
-        time_base = self._track.time_base
+        time_base, due = self._track.time_base, self._due or 0
         origin = getattr(next(self._frames(), None), "pts", None) or 0
-        ticks = int(min(seconds, self._stated_seconds or seconds) / time_base)
-        self._container.seek(origin + ticks, stream=self._track)
+        if (origin - due) * time_base > _PADDING_SECONDS:  # the first frames are lost
+            origin = due
+        origin -= round(self._silent_seconds / time_base)
+        ticks = origin + int(seconds / time_base)
+        if self._kind == "wav" and not self._has_true_byte_rate():
+            self._packets = dropwhile(lambda packet: (packet.pts or 0) < ticks, self._packets)
+        else:
+            self._container.seek(ticks, stream=self._track)
+            self._packets = self._demuxed()
         frames = self._frames()
         for frame in frames:
             if frame.pts is not None:
@@ -106,7 +174,12 @@ class TrackDecoder:
                 return float((frame.pts - origin) * time_base), chain([frame], frames)
         return seconds, frames
 
-    def _packets(self) -> Iterator[Any]:
+    def _has_true_byte_rate(self) -> bool:
+        """FFmpeg seeks in a WAV by the header's bytes a second, which are often a rough guess."""
+        seconds = (self._opening.duration or 0) * self._track.time_base
+        return self._codec.bit_rate * seconds == 8 * self._opening.size
+
+    def _demuxed(self) -> Iterator[Any]:
         """The track's packets, up to the end or to where the container is broken."""
         from av import FFmpegError
 
@@ -139,7 +212,7 @@ class TrackDecoder:
         from av import FFmpegError
 
         decode = self._codec.decode
-        for packet in self._packets():
+        for packet in self._packets:
             try:
                 yield from decode(packet)
             except FFmpegError:
@@ -211,15 +284,17 @@ class _Joiner:
             yield frame.to_ndarray().reshape(-1, channels)
 
 
-def _stated_seconds(container: Any, track: Any, kind: str) -> float:
-    """The length that the file's header states, or 0."""
-    if kind in _FILE_LENGTH:
-        return (container.duration or 0) / 1e6
-    seconds = float((track.duration or 0) * track.time_base)
-    # An MP3's length may be an estimate from its size, unless it needs more bytes than there are.
-    needed_bytes = seconds * (track.codec_context.bit_rate or 0) / 8
-    cut_mp3 = kind == "mp3" and needed_bytes > 1.01 * container.size
-    return seconds if kind in _TRACK_LENGTH or cut_mp3 else 0.0
+def _silence_before(container: Any, track: Any, begins: float) -> float:
+    """The seconds for which a player would play other tracks before this one ``begins``."""
+    starts = [
+        float(other.start_time * other.time_base)
+        for other in (*container.streams.video, *container.streams.audio)
+        if other.index != track.index
+        and other.start_time is not None
+        and not other.disposition & other.disposition.attached_pic
+    ]
+    seconds = begins - min(starts, default=begins)
+    return seconds if _PADDING_SECONDS < seconds < _RESET_SECONDS else 0.0
 
 
 def _recorded_rate(codec: Any) -> int:

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 import soundfile
 
-from spoken_lid.audio.media import open_media, outruns_wav_header
+from spoken_lid.audio.media import open_media
 from spoken_lid.audio.stream import BLOCK_FRAMES, Stream
 from spoken_lid.core.arrays import Array
 
@@ -29,7 +29,6 @@ class _SequentialFile(soundfile.SoundFile):
 @contextmanager
 def open_plain(file: BinaryIO) -> Iterator[Stream]:
     """The stream of an unbuffered file. FFmpeg takes over where it is lossy or damaged."""
-    is_whole = not outruns_wav_header(file)
     file.seek(0)
     try:
         # A descriptor: given a name, libsndfile guesses the format from it, and given an object,
@@ -40,7 +39,7 @@ def open_plain(file: BinaryIO) -> Iterator[Stream]:
     else:
         with sound:
             is_plain = sound.subtype.startswith(_PLAIN_SUBTYPES)
-            if is_plain and is_whole and 0 < sound.frames < _UNKNOWN_FRAMES:
+            if is_plain and 0 < sound.frames < _UNKNOWN_FRAMES:
                 stream: Stream = Stream(
                     sound.samplerate,
                     sound.channels,

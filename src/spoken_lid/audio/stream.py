@@ -10,6 +10,10 @@ from spoken_lid.errors import AudioError
 
 BLOCK_FRAMES = 1 << 16
 MAX_HOURS = 100
+NOT_AUDIO = (
+    "it is not audio in a known format, or is too damaged to read; "
+    "if it is headerless, give its rate and encoding"
+)
 
 
 @dataclass
@@ -28,7 +32,9 @@ class Stream:
     seekable: bool = True
     """Whether a late stretch can be read without decoding all that comes before it."""
     count: Callable[[], int] | None = None
-    """Finds the length without decoding, in place of a call of ``blocks``."""
+    """Measures the length without decoding, where ``frames`` is missing or may be wrong.
+
+    It takes the place of a call of ``blocks``."""
     lost_seconds: float = 0.0
     """How much was found damaged or missing. It grows as the blocks are read."""
 
@@ -42,7 +48,7 @@ class Stream:
 
     def known_frames(self) -> int | None:
         """The length, if it can be had without decoding."""
-        return self.frames or (self.count() if self.count else None)
+        return self.count() if self.count else self.frames
 
     @classmethod
     def of_array(cls, frames: Array, sample_rate: int) -> Self:
