@@ -9,6 +9,7 @@ import pytest
 import soundfile
 from support import command, pairs, read_manifest
 
+from spoken_lid.archive.audit import audit_corpus
 from spoken_lid.archive.label_noise import label_posteriors
 
 
@@ -97,3 +98,11 @@ def test_a_first_audit_in_a_fresh_process_with_the_default_workers(corpus, tmp_p
     assert (result.returncode, "Traceback" in result.stderr) == (0, False), result.stderr
     assert result.stdout.split()[:3] == ["path", "language", "suggested"]
     assert len(pd.read_csv(tmp_path / "suspects.csv")) == len(table)
+
+
+def test_python_audits_a_table_in_memory_and_prints_nothing(corpus, small, capfd):
+    table = read_manifest(corpus).query("split == 'train'")[["path", "language", "speaker"]]
+    table.iloc[7, 1] = table["language"].iloc[-1]
+    found = audit_corpus(table, "ppr_vsm", small)
+    assert capfd.readouterr().out == ""
+    assert found.table.loc[0, ["row", "path"]].tolist() == [7, table["path"].iloc[7]]

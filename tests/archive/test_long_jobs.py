@@ -13,6 +13,7 @@ import pytest
 from support import command
 
 from spoken_lid import Recognizer
+from spoken_lid.archive.labelling import label_archive
 from spoken_lid.archive.progress import Progress, open_progress
 
 KILLED_AFTER_THREE = """
@@ -105,3 +106,26 @@ def test_a_file_edited_during_the_job_is_neither_misread_nor_lost(
     )
     assert edited in command("identify", model, "m.csv", "--out", "out.csv", status=1).stderr
     assert [path.read_text() for path in Path().glob("out.csv")] in ([], [text])
+
+
+def test_python_labels_an_archive_as_the_command_does_and_prints_nothing(model, clips, capfd):
+    Path("audio/broken.wav").write_bytes(b"not audio")
+    summary = label_archive(Path("audio"), "python.csv", model=model, closed_set=True)
+    assert capfd.readouterr() == ("", "")
+    printed = command("identify", model, "audio", "--out", "out.csv", "--closed-set", status=1)
+    assert Path("python.csv").read_text() == Path("out.csv").read_text()
+    assert printed.stdout.startswith(str(summary))
+    assert summary.recordings == pd.read_csv("out.csv")["identified"].value_counts().to_dict()
+    assert [error.partition(":")[0] for error in summary.errors] == ["audio/broken.wav"]
+
+
+def test_one_recording_for_a_table_can_have_all_the_threads(model, clips, monkeypatch):
+    counts, identify_many = [], Recognizer.identify_many
+    monkeypatch.setattr(
+        Recognizer,
+        "identify_many",
+        lambda self, given, **k: counts.append(len(given)) or identify_many(self, given, **k),
+    )
+    label_archive(clips[:3], "out.csv", model=model)
+    label_archive(clips[:4], "out.csv", model=model)
+    assert counts == [3, 1]

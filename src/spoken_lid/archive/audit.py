@@ -30,8 +30,10 @@ _FIXED = {"corpus.dev_share": 0, "corpus.max_skipped_share": 1}
 class Audit:
     """What `audit_corpus` found. Print it."""
 
+    table: pd.DataFrame
+    """What ``audit --out`` writes: a row for each recording, most doubtful first."""
     rows: pd.DataFrame
-    """The manifest, most doubtful first, with ``row`` (its place in the corpus, from 0), ``truth``
+    """The manifest in the same order, with ``row`` (its place in the corpus, from 0), ``truth``
     (the label in question), ``suggested``, ``probability``, ``flag`` and the scores."""
     notes: list[str]
 
@@ -54,16 +56,22 @@ class Audit:
 
 
 def audit_corpus(
-    manifest: pd.DataFrame,
-    systems: Sequence[str] | None = None,
+    corpus: corpora.Corpus,
+    systems: str | Sequence[str] | None = None,
     parameters: Mapping[str, Any] | None = None,
 ) -> Audit:
-    """Train on every row of a manifest, and judge each label by its cross-validated scores."""
-    target = Parameters().changed(parameters or {}).corpus.target
+    """What ``spoken-lid audit`` does: judge each label by its cross-validated scores.
+
+    The arguments are those of `train`.
+    """
+    settings = Parameters().changed(parameters or {}).corpus
+    listing, target = corpora.list_corpus(corpus, settings, labelled=True), settings.target
+    manifest = corpora.read_corpus(corpus, settings) if listing.memory_column else listing.manifest
+    names = systems.split(",") if isinstance(systems, str) else systems or []
     rows = manifest.assign(row=range(len(manifest)), truth=corpora.target_labels(manifest, target))
     rows = rows.set_index("row", drop=False).rename_axis(None)
     values = {**(parameters or {}), **_FIXED, "corpus.target": target}
-    with redirect_stdout(StringIO()), training(_training_rows(rows), systems or [], values) as run:
+    with redirect_stdout(StringIO()), training(_training_rows(rows), names, values) as run:
         trials = run.catalog.load(f"{run.name}.trials")
         skipped, notes = run.catalog.load("skipped"), run.catalog.load("fold_notes")
     judged = judge_labels(trials, rows["truth"])
@@ -76,7 +84,8 @@ def audit_corpus(
             "estimate are rough; more recordings or a more accurate system would help."
         )
     rows = rows.assign(flag=flags, suggested=rows["suggested"].fillna(""))
-    return Audit(rows.sort_values("probability", kind="stable", ignore_index=True), notes)
+    rows = rows.sort_values("probability", kind="stable", ignore_index=True)
+    return Audit(_table(rows, listing), rows, notes)
 
 
 def judge_labels(trials: pd.DataFrame, labels: pd.Series) -> pd.DataFrame:
@@ -99,7 +108,7 @@ def judge_labels(trials: pd.DataFrame, labels: pd.Series) -> pd.DataFrame:
         [~known, is_foreign, right < 0.5], [RARE_LABEL, OTHER_LANGUAGE, WRONG_LABEL], ""
     )
     suggested = np.where(flags == OTHER_LANGUAGE, UNKNOWN, languages[best])
-    return scores.assign(suggested=suggested, probability=right, flag=flags)
+    return scores.assign(suggested=suggested, probability=right, flag=flags, speech_seconds=seconds)
 
 
 def _training_rows(rows: pd.DataFrame) -> pd.DataFrame:
@@ -127,3 +136,15 @@ def _flags(skipped: pd.DataFrame) -> pd.Series:
     is_copy = reasons.str.contains("duplicate")
     flags = ("unreadable: " + reasons).mask(is_copy, "duplicate: " + reasons)
     return flags.mask(reasons == "no speech", "no speech")
+
+
+def _table(rows: pd.DataFrame, listing: corpora.Listing) -> pd.DataFrame:
+    """The columns for the user, with each path as the corpus has it."""
+    table = rows.assign(language=rows["truth"])
+    if listing.path_column:
+        typed = [row.get(listing.path_column) for row in listing.rows()]
+        pairs = zip((typed[row] for row in rows["row"]), rows["path"], strict=True)
+        table["path"] = [own if isinstance(own, str) else found for own, found in pairs]
+    columns = ["path", "language", "suggested", "probability", "flag", "row", "speaker", "split"]
+    columns += ["channel"] * bool((rows["channel"] >= 0).any())
+    return table[columns + [name for name in ("start", "end") if rows[name].notna().any()]]

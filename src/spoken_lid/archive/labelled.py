@@ -1,42 +1,49 @@
 """The input's own rows with their answers beside them, in a form that its own library loads."""
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Any
 
+from spoken_lid.archive.collection import EACH, Collection
 from spoken_lid.archive.destination import Destination
-from spoken_lid.archive.inputs import Inputs, Row
-from spoken_lid.archive.job import ADDED_COLUMNS, Answer
+from spoken_lid.archive.keeping import Result
 from spoken_lid.archive.tables import write_rows
 from spoken_lid.audio import Recording
+from spoken_lid.errors import AudioError
+from spoken_lid.formats.records import Record
 
 logger = logging.getLogger(__name__)
 
+_ANSWER_COLUMNS = {
+    "identified": str,
+    "name": str,
+    "probability": float,
+    "closest": str,
+    "speech_seconds": float,
+    "error": str,
+}
+
 
 def write_labelled(
-    table: Destination,
-    inputs: Inputs,
-    answers: Callable[[], Iterable[Answer | None]],
-    parts: list[str],
+    table: Destination, inputs: Collection, results: Callable[[], Iterable[Result | None]]
 ) -> None:
-    """``answers`` gives one for each row, or None to leave the row out.
-
-    ``parts`` names those of "track" and "channel" that need a column to tell rows apart.
-    """
-    added = dict.fromkeys(parts, int) | ADDED_COLUMNS
-    names, schema = _own_names(inputs.columns, added), inputs.schema
-    as_lhotse = inputs.is_lhotse and table.format == "json"
+    """``results`` gives one for each row, or None to leave the row out."""
+    parts = [name for name in ("track", "channel") if getattr(inputs, name) == EACH]
+    added = dict.fromkeys(parts, int) | _ANSWER_COLUMNS
+    names = _own_names([name for part in inputs.parts for name in part.columns], added)
+    schema, *others = (part.schema for part in inputs.parts)
+    schema = schema if all(each == schema for each in others) else None
+    as_lhotse = all(part.is_lhotse for part in inputs.parts) and table.format == "json"
     holds_audio = schema is not None and table.format == "parquet"
     for index, (old, new) in enumerate(names.items()):
         if old != new and not as_lhotse:
             logger.warning("The input's column %s is written as %s.", old, new)
             schema = schema and schema.set(index, schema.field(index).with_name(new))
 
-    def rows() -> Iterator[Row]:
-        for (recording, own), answer in zip(inputs.rows(), answers(), strict=True):
-            if answer is not None:
-                ours = {name: getattr(recording, name) for name in parts}
-                ours |= {name: answer[name] for name in ADDED_COLUMNS}
+    def rows() -> Iterator[Record]:
+        for (recording, own), result in zip(inputs.rows(), results(), strict=True):
+            if result is not None:
+                ours = {name: getattr(recording, name) for name in parts} | _cells(result)
                 if as_lhotse:
                     yield _lhotse_item(own, ours)
                     continue
@@ -47,6 +54,13 @@ def write_labelled(
     write_rows(table, [*names.values(), *added], rows, added, schema)
 
 
+def _cells(result: Result) -> Record:
+    if isinstance(result, AudioError):
+        return dict.fromkeys(_ANSWER_COLUMNS) | {"error": str(result)}
+    fields = result.to_dict() | {"identified": result.language}
+    return {name: fields.get(name) for name in _ANSWER_COLUMNS}
+
+
 def _without_audio(cell: Any, recording: Recording) -> Any:
     """Where a table cannot hold a row's audio, the audio's name stands for it."""
     if isinstance(cell, dict) and not cell.keys().isdisjoint(["bytes", "array"]):
@@ -54,7 +68,7 @@ def _without_audio(cell: Any, recording: Recording) -> Any:
     return recording.name if isinstance(cell, bytes) else cell
 
 
-def _lhotse_item(item: Row, ours: Row) -> Row:
+def _lhotse_item(item: Record, ours: Record) -> Record:
     """Lhotse takes new fields only under ``custom``. A recording has none, so it becomes the
     supervision that covers it."""
     if "sources" in item:
@@ -71,11 +85,11 @@ def _lhotse_item(item: Row, ours: Row) -> Row:
     return item | {"custom": {names[name]: value for name, value in custom.items()} | ours}
 
 
-def _own_names(columns: Collection[str], added: Collection[str]) -> dict[str, str]:
+def _own_names(columns: Iterable[str], added: Container[str]) -> dict[str, str]:
     """The name to write for each of the input's columns: "input_" goes before any that we add."""
     names = {name: name for name in columns}
-    for name in columns:
+    for name in names:
         if name.strip().casefold() in added:
-            while names[name] in columns:
+            while names[name] in names:
                 names[name] = f"input_{names[name]}"
     return names

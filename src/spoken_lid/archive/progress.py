@@ -7,52 +7,58 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from spoken_lid.audio import file_of
-from spoken_lid.audio.recording import Recording
-from spoken_lid.errors import ParameterError
+from spoken_lid.archive.collection import file_version
+from spoken_lid.archive.keeping import Result
+from spoken_lid.audio import Recording
+from spoken_lid.audio.sources import is_rereadable
+from spoken_lid.errors import AudioError, ParameterError, without_path
+from spoken_lid.recognition.identification import Identification
+from spoken_lid.recognition.timeline import Span
 
 # The exclusive lock keeps a second job out, and lets the write-ahead log work on a network disk.
 _SET_UP = """
 PRAGMA locking_mode = EXCLUSIVE;
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
-CREATE TABLE IF NOT EXISTS answers (key INTEGER PRIMARY KEY, answer TEXT, is_final INTEGER);
+CREATE TABLE IF NOT EXISTS results (key INTEGER PRIMARY KEY, result TEXT, is_final INTEGER);
 """
 
 
 @dataclass(frozen=True)
 class Progress:
-    """Answers by `key`. Each is safe from a kill as soon as it is added."""
+    """Results by `key`. Each is safe from a kill as soon as it is added."""
 
     database: sqlite3.Connection
     settings: str
-    """A digest of everything but the recording that decides an answer."""
+    """Everything but the recording that decides an answer."""
 
     def key(self, recording: Recording) -> int:
         """A number that changes with the settings, the file, and the part of it that is heard."""
         path = recording.name
-        try:
-            status = file_of(path).stat()
-            version = status.st_size, status.st_mtime_ns
-        except (OSError, ValueError):
-            version = 0, 0
-        text = ascii([self.settings, str(Path(path).absolute()), version, recording])
+        text = ascii([self.settings, str(Path(path).absolute()), file_version(path), recording])
         return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8], signed=True)
 
     def is_done(self, key: int) -> bool:
-        query = "SELECT 1 FROM answers WHERE key = ? AND is_final"
+        query = "SELECT 1 FROM results WHERE key = ? AND is_final"
         return self.database.execute(query, [key]).fetchone() is not None
 
-    def add(self, key: int, answer: dict[str, Any], *, is_final: bool) -> None:
-        """An answer that is not final serves this run alone."""
-        row = key, json.dumps(answer), is_final
-        self.database.execute("INSERT OR REPLACE INTO answers VALUES (?, ?, ?)", row)
+    def add(self, key: int, recording: Recording, result: Result) -> None:
+        """Save all but the figures for every language, which would take kilobytes a recording."""
+        if isinstance(result, AudioError):  # it is tried again next time, as its cause may pass
+            row = key, json.dumps(without_path(result, recording.name)), False
+        else:
+            fields: dict[str, object] = vars(result) | {"scores": {}, "probabilities": {}}
+            row = key, json.dumps(fields), is_rereadable(recording.source)
+        self.database.execute("INSERT OR REPLACE INTO results VALUES (?, ?, ?)", row)
 
-    def answer(self, key: int) -> dict[str, Any]:
-        query = "SELECT answer FROM answers WHERE key = ?"
-        return json.loads(self.database.execute(query, [key]).fetchone()[0])
+    def result(self, key: int) -> Result:
+        query = "SELECT result FROM results WHERE key = ?"
+        saved = json.loads(self.database.execute(query, [key]).fetchone()[0])
+        if isinstance(saved, str):
+            return AudioError(saved)
+        spans = saved["timeline"] and [Span(*span) for span in saved["timeline"]]
+        return Identification(**saved | {"timeline": spans})
 
 
 @contextmanager

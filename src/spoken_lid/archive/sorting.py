@@ -4,44 +4,30 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
 
-from spoken_lid.archive.inputs import Item
 from spoken_lid.audio import Recording, file_of, table_row
 from spoken_lid.audio.sources import is_rereadable
 from spoken_lid.errors import ParameterError
 
 
-def check_whole_files(items: Iterable[Item]) -> None:
-    """A link stands for a whole file, so it would mislabel one that is answered in parts."""
-    first: dict[str, Recording] = {}
-    for recording, _ in items:
-        name = recording.name
-        is_part = recording != Recording(recording.source)
-        is_divided = is_part and first.setdefault(name, recording) != recording
-        if is_divided or table_row(name) or not is_rereadable(recording.source):
-            raise ParameterError(
-                f"--sort-into links whole files, but {name} is part of a file or is answered in "
-                "parts; use --out with --keep"
-            )
-
-
-@dataclass
 class Sorter:
-    folder: Path
-    links: int = 0
-    conflicts: int = 0
-    """How many of these recordings were already linked under another language."""
-    _earlier: list[Path] = field(init=False)
+    """Make it before the work, since it refuses at once what it could not do."""
 
-    def __post_init__(self) -> None:
-        nearest = next(
-            each for each in (self.folder, *self.folder.parents) if os.path.lexists(each)
-        )
+    def __init__(self, folder: Path, recordings: Iterable[Recording]) -> None:
+        _check_whole_files(recordings)
+        nearest = next(each for each in (folder, *folder.parents) if os.path.lexists(each))
         if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
             raise ParameterError(f"--sort-into: {nearest} is not a folder that can be written")
-        self._earlier = [each for each in self.folder.glob("*") if each.is_dir()]
+        self.folder, self.links, self.conflicts = folder, 0, 0
+        self._earlier = [each for each in folder.glob("*") if each.is_dir()]
+
+    def __str__(self) -> str:
+        conflicts = (
+            f"\n  {self.conflicts:,} of these files are also linked under another language, from "
+            "before. Those links were left alone."
+        )
+        return f"Links: {self.links:,} in {self.folder}" + conflicts * bool(self.conflicts)
 
     def link(self, path: str, language: str) -> None:
         """Link a file under its own name or, where that is taken, with a digest of its path."""
@@ -59,6 +45,20 @@ class Sorter:
         self.links += 1
         others = (other / name for other in self._earlier if other != own for name in names)
         self.conflicts += any(other.is_symlink() and _is_same(other, target) for other in others)
+
+
+def _check_whole_files(recordings: Iterable[Recording]) -> None:
+    """A link stands for a whole file, so it would mislabel one that is answered in parts."""
+    first: dict[str, Recording] = {}
+    for recording in recordings:
+        name = recording.name
+        is_part = recording != Recording(recording.source)
+        is_divided = is_part and first.setdefault(name, recording) != recording
+        if is_divided or table_row(name) or not is_rereadable(recording.source):
+            raise ParameterError(
+                f"--sort-into links whole files, but {name} is part of a file or is answered in "
+                "parts; use --out with --keep"
+            )
 
 
 def _is_same(link: Path, target: Path) -> bool:

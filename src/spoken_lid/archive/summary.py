@@ -1,48 +1,60 @@
-"""What a job says at its end: hours by language, and the failures."""
+"""What a job has done: hours by language, what it kept and linked, and the failures."""
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
+
+from spoken_lid.archive.keeping import Filter, Result
+from spoken_lid.archive.sorting import Sorter
+from spoken_lid.audio import Recording
+from spoken_lid.errors import AudioError, without_path
+from spoken_lid.formats.language_names import english_name
 
 _LISTED = 10
 
 
 @dataclass
 class Summary:
+    """Print it."""
+
+    filter: Filter = field(repr=False)
+    sorter: Sorter | None = field(repr=False)
     recordings: Counter[str] = field(default_factory=Counter)
+    """How many got each answer, which may be "no speech"."""
     seconds: Counter[str] = field(default_factory=Counter)
-    counts: Counter[str] = field(default_factory=Counter)
-    """Of recordings that were "kept", that "failed", and that "had warnings"."""
-    examples: dict[str, list[str]] = field(default_factory=dict)
+    """Of speech, for each answer."""
+    kept: int = 0
+    errors: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    """Like ``errors``, one text for each such recording, which starts with its name."""
 
-    def add(self, name: str, answer: dict[str, Any], *, is_kept: bool) -> None:
-        self.counts["all"] += 1
-        self.counts["kept"] += is_kept
-        if answer["error"]:
-            self._note("failed", f"{name}: {answer['error']}")
+    def add(self, recording: Recording, result: Result) -> None:
+        """Count a result and, if it is kept, have its file linked."""
+        is_kept = self.filter(result) is not None
+        self.kept += is_kept
+        if isinstance(result, AudioError):
+            self.errors.append(f"{recording.name}: {without_path(result, recording.name)}")
             return
-        if answer["warnings"]:
-            self._note("had warnings", f"{name}: {' '.join(answer['warnings'])}")
-        language = answer["identified"] or "no speech"
-        if answer["name"] not in (None, language):
-            language += f" ({answer['name']})"
-        self.recordings[language] += 1
-        self.seconds[language] += answer["speech_seconds"]
-
-    def _note(self, kind: str, text: str) -> None:
-        self.counts[kind] += 1
-        if self.counts[kind] <= _LISTED:
-            self.examples.setdefault(kind, []).append(text)
+        if result.warnings:
+            self.warnings.append(f"{recording.name}: {' '.join(result.warnings)}")
+        self.recordings.update([result.language or "no speech"])
+        self.seconds.update({result.language or "no speech": result.speech_seconds})
+        if self.sorter and is_kept and result.language:
+            self.sorter.link(recording.name, result.language)
 
     def __str__(self) -> str:
-        rows = [(name, self.recordings[name], time) for name, time in self.seconds.most_common()]
+        rows = [(_named(a), self.recordings[a], time) for a, time in self.seconds.most_common()]
         rows.append(("All", self.recordings.total(), self.seconds.total()))
         width = max(len("Language"), *(len(row[0]) for row in rows))
         lines = [f"{'Language':{width}}  Recordings  Hours of speech"]
         lines += [f"{name:{width}}  {n:10,}  {time / 3600:15,.3f}" for name, n, time in rows]
-        for kind, texts in sorted(self.examples.items(), reverse=True):
-            count = self.counts[kind]
-            lines.append(f"{count:,} of {self.counts['all']:,} recordings {kind}:")
-            lines += [f"  {text}" for text in texts]
-            lines += [f"  and {count - _LISTED:,} more"] * (count > _LISTED)
-        return "\n".join(lines)
+        of_all = f"of {self.recordings.total() + len(self.errors):,} recordings"
+        for kind, texts in (("had warnings", self.warnings), ("failed", self.errors)):
+            lines += [f"{len(texts):,} {of_all} {kind}:"] * bool(texts)
+            lines += [f"  {text}" for text in texts[:_LISTED]]
+            lines += [f"  and {len(texts) - _LISTED:,} more"] * (len(texts) > _LISTED)
+        lines += [f"Kept {self.kept:,} {of_all}."] * self.filter.is_set
+        return "\n".join([*lines, str(self.sorter)] if self.sorter else lines)
+
+
+def _named(answer: str) -> str:
+    return answer if (name := english_name(answer)) in (None, answer) else f"{answer} ({name})"

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from spoken_lid.archive.destination import Destination
-from spoken_lid.archive.inputs import Row
+from spoken_lid.formats.records import Record
 from spoken_lid.formats.tables import format_csv
 
 _ROWS_AT_ONCE = 2000
@@ -22,7 +22,7 @@ _ERRORS = "backslashreplace"  # for half of a surrogate pair, which JSON input m
 def write_rows(
     table: Destination,
     columns: Sequence[str],
-    rows: Callable[[], Iterable[Row]],
+    rows: Callable[[], Iterable[Record]],
     types: Mapping[str, type],
     schema: Any = None,
 ) -> None:
@@ -40,14 +40,14 @@ def write_rows(
             _write_parquet(scratch, columns, rows, types, schema)
 
 
-def _write_json_lines(path: Path, rows: Iterable[Row], *, compress: bool) -> None:
+def _write_json_lines(path: Path, rows: Iterable[Record], *, compress: bool) -> None:
     with (gzip.open if compress else open)(path, "wb") as file:
         for row in rows:
             text = json.dumps(_plain(row), ensure_ascii=False, default=str)
             file.write(f"{text}\n".encode(errors=_ERRORS))
 
 
-def _write_csv(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
+def _write_csv(path: Path, columns: Sequence[str], rows: Iterable[Record]) -> None:
     lines = chain([columns], ([_text(row.get(name)) or "" for name in columns] for row in rows))
     with tempfile.TemporaryFile(dir=path.parent) as body, path.open("wb") as file:
         for batch in _batches(lines, _ROWS_AT_ONCE):
@@ -61,7 +61,7 @@ def _write_csv(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
 def _write_parquet(
     path: Path,
     columns: Sequence[str],
-    rows: Callable[[], Iterable[Row]],
+    rows: Callable[[], Iterable[Record]],
     types: Mapping[str, type],
     known: Any,
 ) -> None:

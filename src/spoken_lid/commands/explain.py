@@ -9,7 +9,6 @@ import click
 
 from spoken_lid.commands import options
 from spoken_lid.commands.identify import load_recognizer
-from spoken_lid.commands.inputs import Selection
 from spoken_lid.errors import CorpusError, ParameterError
 
 if TYPE_CHECKING:
@@ -65,6 +64,7 @@ def tokenize(
     MODEL is a phonotactic model, or a folder of Brno's models. Without --out, one recognizer's
     strings go to standard output.
     """
+    from spoken_lid.archive.collection import Files
     from spoken_lid.audio.recording import Recording
     from spoken_lid.core.files import check_destination, write_text
     from spoken_lid.formats import labels
@@ -72,9 +72,10 @@ def tokenize(
 
     transcriber = Transcriber.load(model)
     names = [name for name in transcriber.names if only in (None, name)]
-    paths, unreadable = Selection(None, None, None, None).search(audio)
-    if unreadable:
-        raise CorpusError("; ".join(f"{folder}: {cause}" for folder, cause in unreadable.items()))
+    found = [Files(each) for each in audio]
+    paths = [path for each in found for path in each.paths]
+    if faults := [": ".join(pair) for each in found for pair in each.unreadable.items()]:
+        raise CorpusError("; ".join(faults))
     if not names or (not out and len(names) > 1):
         raise ParameterError(
             f"give --out FOLDER, or --recognizer with one of {', '.join(transcriber.names)}"

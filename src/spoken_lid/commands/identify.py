@@ -1,33 +1,25 @@
 """The command that names the language of recordings."""
 
-import gc
 import logging
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from spoken_lid.commands import options
-from spoken_lid.commands.answers import (
-    TIMELINE_SUFFIXES,
-    TimelineFiles,
-    describe,
-    show,
-    show_warnings,
-)
-from spoken_lid.commands.archive import ArchiveOptions, archive_options
-from spoken_lid.commands.inputs import EACH, Selection, split_model
+from spoken_lid.commands.model_argument import split_model
 from spoken_lid.errors import AudioError, ParameterError
 
 if TYPE_CHECKING:
-    from spoken_lid.archive.inputs import Item
-    from spoken_lid.archive.job import Job
+    from spoken_lid.archive.summary import Summary
     from spoken_lid.recognition.recognizer import Recognizer
 
 logger = logging.getLogger(__name__)
+
+_READING_OPTIONS = ("channel", "track", "sample_rate", "encoding", "parameters")
+_LOG_SECONDS = 30  # between lines of progress, where they go to a file
 
 
 def load_recognizer(
@@ -51,7 +43,7 @@ def _parse_part(
         return None
     if text.isdecimal():
         return int(text)
-    if text != EACH:
+    if text != "each":
         raise click.BadParameter("give a number from 0, or each")
     return text
 
@@ -59,13 +51,37 @@ def _parse_part(
 @click.command()
 @click.argument("arguments", metavar="[MODEL] AUDIO...", nargs=-1, required=True)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
-@archive_options
+@click.option(
+    "--out",
+    type=Path,
+    metavar="TABLE",
+    help="Write the inputs' rows with their answers, as .csv, .parquet or .jsonl. "
+    "Run the command again to resume it.",
+)
+@click.option(
+    "--keep",
+    multiple=True,
+    callback=options.split_commas,
+    metavar="de,en",
+    help="Keep only the recordings with these answers.",
+)
+@click.option(
+    "--min-probability",
+    type=click.FloatRange(0, 1),
+    metavar="P",
+    help="Keep only the answers that are at least this probable.",
+)
+@click.option(
+    "--sort-into", type=Path, metavar="FOLDER", help="Make a folder of links for each language."
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
+@options.params
 @options.candidates
 @click.option("--thorough", is_flag=True, help="Hear all of a long recording, not a sample of it.")
 @click.option("--timeline", is_flag=True, help="Give the language at each moment.")
 @click.option(
     "--timeline-format",
-    type=click.Choice(list(TIMELINE_SUFFIXES)),
+    type=click.Choice(["csv", "audacity", "textgrid"]),
     help="Print one recording's timeline in this format, or with --timeline-dir write a file each.",
 )
 @click.option("--timeline-dir", type=Path, metavar="FOLDER", help="Where to write timeline files.")
@@ -93,18 +109,10 @@ def _parse_part(
 @options.device
 def identify(
     arguments: tuple[str, ...],
-    archive: ArchiveOptions,
+    out: Path | None,
     as_json: bool,
-    timeline: bool,
     timeline_format: str | None,
     timeline_dir: Path | None,
-    overwrite: bool,
-    channel: int | str | None,
-    track: int | str | None,
-    rate: int | None,
-    encoding: str | None,
-    phones: tuple[str, ...],
-    device: str,
     **keywords: Any,
 ) -> None:
     """Tell the language of each recording.
@@ -112,84 +120,87 @@ def identify(
     MODEL is a model file, or ready (the default), ready-fast or ready-best. AUDIO is files,
     folders, manifests, or - for standard input. The exit status is 1 if any cannot be read.
     """
-    with _starting_up():
-        from spoken_lid.archive.destination import Destination
-        from spoken_lid.core.arrays import use_device
+    model, audio = split_model(arguments, headerless=bool(keywords["encoding"]))
+    keywords["timeline"] |= bool(timeline_format or timeline_dir)
+    keywords["sample_rate"], keywords["parameters"] = keywords.pop("rate"), keywords.pop("params")
+    if out:
+        from spoken_lid.archive.labelling import label_archive
 
-        # An empty folder may be a drive that is not mounted, whose rows a table would lose.
-        selection = Selection(channel, track, rate, encoding, refuse_empty=bool(archive.out))
-        model, audio = split_model(arguments, headerless=bool(encoding))
-        timeline = bool(timeline or timeline_format or timeline_dir)
-        if archive.out and (timeline or as_json):
+        if keywords["timeline"] or as_json:
             raise ParameterError("--out writes a table, so it takes neither --json nor a timeline")
-        table = Destination(archive.out, audio, overwrite) if archive.out else None
-        recognizer = load_recognizer(model, phones)
-        job = archive.make_job(recognizer, model, phones, device, timeline=timeline, **keywords)
-    inputs = archive.list_inputs(audio, selection)
-    with use_device(device):
-        if table:
-            from spoken_lid.archive.resuming import label_into_table
-
-            parts = [name for name in ("track", "channel") if getattr(selection, name) == EACH]
-            label_into_table(job, inputs, table, parts)
-        else:
-            items = list(inputs.items())
-            _print_answers(job, items, as_json, timeline_format, timeline_dir, overwrite)
-    archive.conclude(job)
-    if job.summary.counts["failed"]:
+        summary = label_archive(audio, out, model=model, progress=_progress_bar, **keywords)
+        click.echo(click.format_filename(f"{summary}\nTable: {out}"))
+    else:
+        summary = _print_answers(model, audio, as_json, timeline_format, timeline_dir, **keywords)
+    if summary.errors:
         raise SystemExit(1)
 
 
-@contextmanager
-def _starting_up() -> Iterator[None]:
-    """Keep the garbage collector from searching the many lasting objects that imports make.
-
-    That took a fifth of the time for one recording. It must run as usual afterwards, because only
-    it can free the megabytes that PyAV holds for each file.
-    """
-    gc.disable()
-    try:
-        yield
-        gc.freeze()
-    finally:
-        gc.enable()
-
-
 def _print_answers(
-    job: "Job",
-    items: list["Item"],
+    model: str,
+    audio: list[str],
     as_json: bool,
     timeline_format: str | None,
     timeline_dir: Path | None,
+    *,
+    keep: list[str] | None,
+    min_probability: float | None,
+    sort_into: Path | None,
     overwrite: bool,
-) -> None:
-    from spoken_lid.archive.job import to_answer
+    phones: tuple[str, ...],
+    scheduler: str | None,
+    device: str,
+    **keywords: Any,
+) -> "Summary":
+    from spoken_lid.archive.cluster import Cluster
+    from spoken_lid.archive.collection import Collection
+    from spoken_lid.archive.keeping import Filter
+    from spoken_lid.archive.sorting import Sorter
+    from spoken_lid.archive.summary import Summary
+    from spoken_lid.commands.answers import TimelineFiles, show
+    from spoken_lid.core.arrays import use_device
 
-    files = None
+    recognizer = load_recognizer(model, phones)
+    kept = Filter(recognizer.languages, keep, min_probability)
+    reading = {name: keywords.pop(name) for name in _READING_OPTIONS}
+    recordings = list(Collection(audio, prefer_audio=True, **reading).recordings())
+    summary = Summary(kept, Sorter(sort_into, recordings) if sort_into else None)
+    files, form = None, "json" if as_json else "words"
     if timeline_dir:
-        recordings = [recording for recording, fault in items if not fault]
         files = TimelineFiles(recordings, timeline_dir, timeline_format or "csv", overwrite)
-    elif timeline_format and (len(items) > 1 or as_json):
+    elif timeline_format and (len(recordings) > 1 or as_json):
         raise ParameterError(
             "--timeline-format needs --timeline-dir, but for one file without --json"
         )
-    results = job.results(items)
-    # On a terminal, the answers themselves show the progress.
-    if len(items) > 1 and sys.stderr.isatty() and not sys.stdout.isatty():
-        from tqdm import tqdm
+    elif timeline_format:
+        form = timeline_format
+    identifier = Cluster(scheduler, model, phones, device) if scheduler else recognizer
+    with use_device(device):
+        results: Iterable[Any] = identifier.identify_many(recordings, **keywords)
+        # On a terminal, the answers themselves show the progress.
+        if len(recordings) > 1 and sys.stderr.isatty() and not sys.stdout.isatty():
+            results = _progress_bar(results, total=len(recordings))
+        for recording, result in zip(recordings, results, strict=True):
+            summary.add(recording, result)
+            if shown := result if isinstance(result, AudioError) else kept(result):
+                if files and not isinstance(shown, AudioError):
+                    files.write(recording, shown)
+                show(recording, shown, form)
+    if kept.is_set or sort_into or scheduler:
+        click.echo(click.format_filename(str(summary)), err=True)
+    return summary
 
-        results = iter(tqdm(results, total=len(items), leave=False, delay=1))
-    for (recording, _), result in zip(items, results, strict=True):
-        job.record(recording, answer := to_answer(recording, result))
-        fields, is_kept = describe(recording, result), job.keeps(answer)
-        if isinstance(result, AudioError):
-            show(fields, as_json=as_json)
-        elif is_kept and timeline_format and not files:
-            from spoken_lid.formats.timelines import format_timeline
 
-            show_warnings(fields)
-            click.echo(format_timeline(result.timeline or [], timeline_format), nl=False)
-        elif is_kept:
-            if files:
-                files.write(recording, result)
-            show(fields, as_json=as_json)
+def _progress_bar(results: Iterable[Any], **counts: Any) -> Iterable[Any]:
+    from tqdm import tqdm
+
+    return tqdm(
+        results,
+        unit=" recordings",
+        mininterval=0.2 if sys.stderr.isatty() else _LOG_SECONDS,
+        maxinterval=2 * _LOG_SECONDS,
+        smoothing=0,  # recordings vary in length, so the time left comes from the mean rate
+        delay=1,
+        leave=False,
+        **counts,
+    )

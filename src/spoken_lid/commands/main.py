@@ -1,7 +1,5 @@
 """The ``spoken-lid`` command. Each command imports what it needs only when it runs."""
 
-import atexit
-import gc
 import io
 import logging
 import os
@@ -45,7 +43,7 @@ class _Commands(click.Group):
 
 
 def _abandon_threads() -> None:
-    """Python waits for threads as it exits, and a large encoder's may be busy for many seconds."""
+    """Python waits for threads as it exits, and one that reads a stalled pipe never ends."""
     from spoken_lid.recognition.threads import THREAD_NAME
 
     deadline = time.monotonic() + 0.5
@@ -68,7 +66,6 @@ def _write_any_text(stream: TextIO) -> None:
 @click.version_option(package_name="spoken-lid")
 def main() -> None:
     """Tell which language is spoken in a recording, and train such recognizers."""
-    atexit.register(gc.freeze)  # a last search for garbage would only delay the exit
     _write_any_text(sys.stdout)
     _write_any_text(sys.stderr)
     logging.basicConfig(format="%(message)s", stream=sys.stderr)

@@ -1,0 +1,198 @@
+"""Files, folders and corpora in any layout, as one sequence of recordings with their own rows."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+from typing import Any, NoReturn
+
+from spoken_lid.audio import AUDIO_SUFFIXES, Recording, file_of, find_audio
+from spoken_lid.audio.sources import is_rereadable
+from spoken_lid.errors import AudioError, CorpusError, ParameterError
+from spoken_lid.formats.records import Record
+from spoken_lid.formats.tables import is_manifest
+from spoken_lid.formats.text import escape_name
+from spoken_lid.recognition.sources import in_memory
+
+logger = logging.getLogger(__name__)
+
+EACH = "each"
+
+
+@dataclass(frozen=True)
+class Unreadable(Recording):
+    """A row that is known to name no usable audio. It fails in its turn, like a damaged file."""
+
+    fault: str = ""
+
+    def open(self) -> NoReturn:
+        raise AudioError(f"{self.name}: {self.fault}")
+
+
+class Files:
+    """One file, or the recordings in a folder. They need no pandas."""
+
+    columns, schema, is_lhotse = ("path",), None, False
+
+    def __init__(self, path: str, *, headerless: bool = False) -> None:
+        self.paths = [path]
+        self.unreadable: dict[str, str] = {}
+        """Folders that could not be searched, with the cause. Each is a row too."""
+        if os.path.isdir(path):  # noqa: PTH112 (Path's raises for what it may not look at)
+            found = find_audio(path, headerless=headerless)
+            self.paths = list(map(str, found.files))
+            self.unreadable = {str(folder): cause for folder, cause in found.unreadable.items()}
+            if not (self.paths or self.unreadable):
+                self.unreadable[path] = "it holds no audio files"
+            elif count := found.passed_over:
+                others = "1 file that is" if count == 1 else f"{count:,} files that are"
+                logger.info("%s: passed over %s not audio.", path, others)
+
+    def recordings(self) -> Iterator[Recording]:
+        yield from (Unreadable(path, fault=cause) for path, cause in self.unreadable.items())
+        yield from map(Recording, self.paths)
+
+    def rows(self) -> Iterator[Record]:
+        return ({"path": escape_name(path)} for path in chain(self.unreadable, self.paths))
+
+
+class Corpus:
+    """A manifest, or a folder in any layout that training takes."""
+
+    def __init__(self, path: str, settings: Any) -> None:
+        from spoken_lid.corpora import list_corpus
+
+        tables = filter(is_manifest, _files(path)) if Path(path).is_dir() else [path]
+        self._versions = {table: file_version(table) for table in tables}
+        self._path, self._listing = Path(path).absolute(), list_corpus(path, settings)
+        self.schema, self.is_lhotse = self._listing.schema, self._listing.kind == "lhotse"
+
+    @property
+    def columns(self) -> list[str]:
+        return self._listing.columns
+
+    def recordings(self) -> Iterator[Recording]:
+        rows = zip(self._listing.recordings(), self._listing.manifest["fault"], strict=True)
+        return (Unreadable(each.source, fault=fault) if fault else each for each, fault in rows)
+
+    def rows(self) -> Iterator[Record]:
+        """The rows as they were typed. Where a folder has a table in each subfolder, their
+        relative paths are changed to start from the folder itself."""
+        # The rows are read again here, and must still be those that were answered.
+        for table, version in self._versions.items():
+            if file_version(table) != version:
+                raise CorpusError(f"{table} changed meanwhile; run the same command again")
+        listing, prefix = self._listing, f"{self._path}{os.sep}"
+        column = listing.path_column or ""
+        is_joined = column and listing.kind != "files" and self._path.is_dir()
+        for row, path in zip(listing.rows(), listing.manifest["path"], strict=True):
+            typed = row.get(column)
+            if is_joined and typed and isinstance(typed, str) and not os.path.isabs(typed):  # noqa: PTH117
+                row = row | {column: path.removeprefix(prefix)}
+            yield row
+
+
+@dataclass
+class Collection:
+    """What a user named, and which part of each file to hear. See `label_archive` for the fields.
+
+    Each pass over it makes the recordings anew, so that they need not all be in memory.
+    """
+
+    paths: list[str]
+    channel: int | str | None = None
+    track: int | str | None = None
+    sample_rate: int | None = None
+    encoding: str | None = None
+    parameters: Mapping[str, Any] | None = None
+    prefer_audio: bool = False
+    """Whether a folder that holds audio stands for that, and not for a manifest that lies in it."""
+
+    def __post_init__(self) -> None:
+        if self.encoding and not self.sample_rate:
+            raise ParameterError("--encoding needs --rate, as headerless audio does not state it")
+        if self.paths.count("-") > 1:
+            raise ParameterError("standard input can be read only once")
+        self._settings = _corpus_settings(self.parameters) if self.parameters else None
+        self._divided: dict[Recording, list[Recording]] = {}
+        self.parts = [
+            Corpus(path, self._settings)
+            if self._is_corpus(path)
+            else Files(path, headerless=bool(self.encoding))
+            for path in self.paths
+        ]
+
+    def recordings(self) -> Iterator[Recording]:
+        wholes = chain.from_iterable(part.recordings() for part in self.parts)
+        return chain.from_iterable(map(self._select, wholes))
+
+    def rows(self) -> Iterator[tuple[Recording, Record]]:
+        """Each of the `recordings`, with the input's own row."""
+        for part in self.parts:
+            for whole, row in zip(part.recordings(), part.rows(), strict=True):
+                yield from ((recording, row) for recording in self._select(whole))
+
+    def _is_corpus(self, path: str) -> bool:
+        """Whether a file or folder lists its recordings."""
+        if not os.path.isdir(path):  # noqa: PTH112
+            return is_manifest(path)
+        are_audio = {Path(name).suffix.lower() in AUDIO_SUFFIXES for name in _files(path)}
+        if False not in are_audio or (self.prefer_audio and True in are_audio):
+            return False
+        from spoken_lid.corpora import has_layout
+
+        return has_layout(path, self._settings)
+
+    def _select(self, whole: Recording) -> list[Recording]:
+        """The chosen tracks and channels of a file. Any that its row names come first."""
+        if whole in self._divided:
+            return self._divided[whole]
+        counts = EACH in (self.channel, self.track)
+        rate, encoding = whole.sample_rate or self.sample_rate, whole.encoding or self.encoding
+        file = replace(whole, sample_rate=rate, encoding=encoding)
+        with suppress(OSError):  # reported in its turn
+            if counts and not isinstance(file, Unreadable) and not is_rereadable(file.source):
+                file = replace(file, source=in_memory(file.source))
+        tracks = _choose(file, "track", self.track)
+        parts = [each for track in tracks for each in _choose(track, "channel", self.channel)]
+        return self._divided.setdefault(whole, parts) if counts else parts  # counting opens it
+
+
+def file_version(path: str) -> tuple[int, int]:
+    """The size and modification time of the file that holds a recording or a table."""
+    try:
+        status = file_of(path).stat()
+    except (OSError, ValueError):
+        return 0, 0
+    return status.st_size, status.st_mtime_ns
+
+
+def _choose(recording: Recording, part: str, choice: int | str | None) -> list[Recording]:
+    """The recording with its "track" or "channel" set to the choice, or to each in turn."""
+    if choice is None or getattr(recording, part) is not None:
+        return [recording]
+    numbers: Iterable[Any] = [choice]
+    if choice == EACH:
+        try:
+            with recording.open() as stream:
+                numbers = range(stream.channels if part == "channel" else len(stream.track_names))
+        except AudioError:
+            return [recording]  # its error is reported in its turn
+    return [replace(recording, **{part: number}) for number in numbers]
+
+
+def _corpus_settings(parameters: Mapping[str, Any]) -> Any:
+    from spoken_lid.parameters.root import Parameters  # a noticeable time to import
+
+    if other := next((key for key in parameters if not key.startswith("corpus.")), None):
+        raise ParameterError(f"identify takes only the corpus.* parameters, and not {other}")
+    return Parameters().changed(parameters).corpus
+
+
+def _files(folder: str) -> Iterator[str]:
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        yield from (f"{parent}/{name}" for name in files if not name.startswith("."))

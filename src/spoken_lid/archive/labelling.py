@@ -1,0 +1,111 @@
+"""Labelling an archive: a job that writes a table, and goes on where an earlier run stopped."""
+
+import logging
+import os
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from importlib.metadata import version
+from itertools import compress, tee
+from pathlib import Path
+from typing import Any
+
+from spoken_lid.archive.cluster import Cluster
+from spoken_lid.archive.collection import Collection, Files
+from spoken_lid.archive.destination import Destination
+from spoken_lid.archive.keeping import Filter, Result
+from spoken_lid.archive.labelled import write_labelled
+from spoken_lid.archive.progress import Progress, open_progress
+from spoken_lid.archive.sorting import Sorter
+from spoken_lid.archive.summary import Summary
+from spoken_lid.audio import READER_VERSION, Recording, file_of
+from spoken_lid.core.arrays import use_device
+from spoken_lid.core.files import AnyPath, file_digest
+from spoken_lid.errors import AudioError, CorpusError, ParameterError
+from spoken_lid.recognition.ready import DEFAULT_MODEL, model_path
+from spoken_lid.recognition.recognizer import Recognizer
+
+logger = logging.getLogger(__name__)
+
+_FEW_RECORDINGS = 1000
+
+
+def label_archive(
+    audio: AnyPath | Iterable[AnyPath],
+    out: AnyPath,
+    *,
+    model: AnyPath = DEFAULT_MODEL,
+    keep: Iterable[str] | None = None,
+    min_probability: float | None = None,
+    sort_into: AnyPath | None = None,
+    overwrite: bool = False,
+    channel: int | str | None = None,
+    track: int | str | None = None,
+    sample_rate: int | None = None,
+    encoding: str | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    phones: Sequence[str] = (),
+    scheduler: str | None = None,
+    workers: int | None = None,
+    device: str = "cpu",
+    progress: Callable[..., Iterable[Any]] | None = None,
+    **options: Any,
+) -> Summary:
+    """What ``spoken-lid identify AUDIO... --out OUT`` does. Call it again to resume.
+
+    ``audio`` is files, folders and manifests. The keywords are the command's options, with
+    ``sample_rate`` for ``--rate`` and ``parameters`` for ``--params``; ``options`` go to
+    `Recognizer.identify_many`. To show the time left, pass ``progress=tqdm``.
+    """
+    paths = [os.fspath(p) for p in ([audio] if isinstance(audio, str | os.PathLike) else audio)]
+    table = Destination(Path(out), paths, overwrite)
+    # A mistyped folder, or a drive that is not mounted, must not empty a finished table.
+    if not any(path == "-" or file_of(path).exists() for path in paths):
+        raise ParameterError(f"there is no file or folder {' or '.join(paths[:3])}")
+    collection = Collection(paths, channel, track, sample_rate, encoding, parameters)
+    for path, part in zip(paths, collection.parts, strict=True):
+        if isinstance(part, Files) and path in part.unreadable:
+            raise CorpusError(f"{path}: {part.unreadable[path]}")
+    recognizer = Recognizer.load(model)
+    recognizer.use_phone_strings(phones)
+    for warning in recognizer.model.warnings:
+        logger.warning(warning)
+    kept = Filter(recognizer.languages, keep, min_probability)
+    sorter = Sorter(Path(sort_into), collection.recordings()) if sort_into else None
+    summary = Summary(kept, sorter)
+    identifier = Cluster(scheduler, model, phones, device) if scheduler else recognizer
+
+    settings = [version("spoken-lid"), READER_VERSION, device, sorted(options.items())]
+    settings += [file_digest(model_path(model)), *_digests(phones)]
+    with use_device(device), open_progress(table.side_file(".progress"), ascii(settings)) as saved:
+        keys = array("q", map(saved.key, collection.recordings()))
+        is_left = bytes(not saved.is_done(key) for key in keys)
+        if done := is_left.count(0):
+            logger.info("An earlier run answered %d of the %d recordings.", done, len(keys))
+        left, ahead = tee(compress(collection.recordings(), is_left))
+        # Given their number, a few long recordings can share all the threads.
+        given = list(ahead) if len(keys) - done <= _FEW_RECORDINGS else ahead
+        results: Iterable[Result] = identifier.identify_many(given, workers=workers, **options)
+        if progress:
+            results = progress(results, total=len(keys), initial=done)
+        _save(zip(compress(keys, is_left), left, results, strict=True), saved)
+        write_labelled(table, collection, lambda: map(kept, map(saved.result, keys)))
+        for recording, key in zip(collection.recordings(), keys, strict=True):
+            summary.add(recording, saved.result(key))
+    return summary
+
+
+def _save(results: Iterable[tuple[int, Recording, Result]], saved: Progress) -> None:
+    try:
+        for key, recording, result in results:
+            saved.add(key, recording, result)
+            for warning in [] if isinstance(result, AudioError) else result.warnings:
+                logger.warning("Warning: %s: %s", recording.name, warning)
+    except KeyboardInterrupt:
+        logger.info("The answers so far are saved. Run the same command again to go on.")
+        raise
+
+
+def _digests(places: Iterable[str]) -> Iterator[str]:
+    """Of each file that these are or hold."""
+    files = (file for each in map(Path, places) for file in [each, *sorted(each.rglob("*"))])
+    return (file.name + file_digest(file) for file in files if file.is_file())
