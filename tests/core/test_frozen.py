@@ -22,7 +22,9 @@ MODELS = sorted(FROZEN.glob("format*/*.model"))
 
 def check_answers(path, expected):
     recognizer = Recognizer.load(path)
-    if path.stem == "imported":
+    # The speech detector is the package's and may improve, so the model hears every sample.
+    recognizer.model.audio = recognizer.model.audio.model_copy(update={"detect_speech": False})
+    if Path(path).stem == "imported":
         recognizer.use_phone_strings([str(FROZEN / "probes" / "phones.ctm")])
     for probe, fields in expected.items():
         answer = recognizer.identify(FROZEN / "probes" / probe, closed_set=True)
@@ -37,6 +39,11 @@ def test_a_released_model_gives_its_answers_before_and_after_saving_again(path, 
     Recognizer.load(path).save(tmp_path / path.name)
     assert storage.read_header(tmp_path / path.name)["format"] == storage.FORMAT_VERSION
     check_answers(tmp_path / path.name, expected)
+
+
+@pytest.mark.parametrize("name", ["ready-fast", "ready"])
+def test_a_shipped_model_gives_its_recorded_answers(name):
+    check_answers(name, json.loads((FROZEN / "ready.json").read_text())[name])
 
 
 @pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)

@@ -1,6 +1,7 @@
 """Save a tiny model of every system, with its answers, as the record of a released format.
 
 Run ``python freeze.py formatN`` with the release that writes format N, and commit the folder.
+``python freeze.py ready`` records the answers of the shipped models, after they are rebuilt.
 The speech is synthetic, and the networks in Brno's layout have random weights.
 """
 
@@ -8,6 +9,7 @@ import json
 import shutil
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -53,7 +55,9 @@ def models(work):
         "gmm_unigram": ("gmm_unigram", {"gmm_unigram.components": 1100, "gmm_features.sdc_k": 1}),
         "gmm_bigram": ("gmm_bigram", {"gmm_bigram.keep": 0.5}),
         "encoder_vsm": ("encoder_vsm", {}),
-        "encoder_alone": ("encoder_vsm", {"encoder.decoder": False}),
+        "encoder_alone": ("encoder_vsm", {"encoder.decoder": False, "encoder.precision": "auto"}),
+        "ivector": ("ivector", {"ivector.components": 16, "ivector.rank": 8}),
+        "bottleneck_vsm": ("bottleneck_vsm", {"bottleneck.dimensions": 12}),
         "imported": ("ppr_vsm", {"recognizers.strings": [str(work / "corpus" / "phones.ctm")]}),
         "fusion": (
             ["ppr_vsm", "sdc_vsm", "gmm_unigram"],
@@ -111,9 +115,16 @@ def write_probes(corpus):
     (PROBES / "phones.ctm").write_text("".join(strings))
 
 
+def hearing_everything(path):
+    """The model with no speech detection, which is the package's and may improve."""
+    model = spoken_lid.Recognizer.load(path).model
+    audio = model.audio.model_copy(update={"detect_speech": False})
+    return spoken_lid.Recognizer(replace(model, audio=audio))
+
+
 def answers(path):
     """What a model says of each probe."""
-    recognizer = spoken_lid.Recognizer.load(path)
+    recognizer = hearing_everything(path)
     if Path(path).stem == "imported":
         recognizer.use_phone_strings([str(PROBES / "phones.ctm")])
     results = {probe.name: recognizer.identify(probe) for probe in sorted(PROBES.glob("*.flac"))}
@@ -144,6 +155,13 @@ def freeze(out, work):
         source = transcribed if name == "imported" else corpus
         spoken_lid.train(source, systems, parameters).save(out / f"{name}.model")
         expected[name] = answers(out / f"{name}.model")
+    rows = pd.read_csv(corpus).query("split == 'train'")
+    rows = rows[rows["language"] == rows["language"].iloc[0]].head(5)
+    rows[["path"]].assign(language="newspeak").to_csv(corpus.with_name("new.csv"), index=False)
+    parameters = {"workers": 1, "data_dir": str(work), "experiment": "grown"}
+    grown = spoken_lid.train(corpus.with_name("new.csv"), None, parameters, from_model="ready-fast")
+    grown.save(out / "grown.model")
+    expected["grown"] = answers(out / "grown.model")
     (out / "answers.json").write_text(json.dumps(expected, indent=1) + "\n")
     run = work / "experiments" / "ppr_vsm"
     shutil.copy(run / "06_models" / "ppr_vsm" / "partitions.csv", out)
@@ -152,6 +170,13 @@ def freeze(out, work):
     trials.replace(f"{work}/", "", regex=True).to_parquet(out / "trials.parquet")
 
 
-if __name__ == "__main__":
+def freeze_ready_models():
+    shipped = {name: answers(name) for name in ("ready-fast", "ready", "ready-best")}
+    (Path(__file__).parent / "ready.json").write_text(json.dumps(shipped) + "\n")
+
+
+if __name__ == "__main__" and sys.argv[1] == "ready":
+    freeze_ready_models()
+elif __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         freeze(Path(__file__).parent / sys.argv[1], Path(folder))
