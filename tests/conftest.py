@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -69,3 +70,30 @@ def pytest_runtest_setup(item):
     """A test whose ``device`` is PyTorch's is skipped without the neural extra."""
     if getattr(item, "callspec", None) and item.callspec.params.get("device") == "torch":
         pytest.importorskip("torch")
+
+
+@pytest.fixture(scope="session")
+def make_sessions():
+    def make(classes, each, targets=None):
+        count = len(classes) * each
+        labels, blank = np.repeat(np.arange(len(classes)), each), np.full(count, "")
+        targets = targets or classes
+        return SessionTable(
+            classes=classes,
+            class_targets=targets,
+            keys=np.arange(count).astype(str),
+            files=blank,
+            recordings=np.arange(count),
+            paths=blank,
+            channels=np.full(count, -1),
+            copies=blank,
+            labels=labels,
+            targets=np.unique(targets, return_inverse=True)[1][labels],
+            speakers=np.arange(count).astype(str),
+            genders=blank,
+            splits=np.full(count, "train"),
+            folds=np.arange(count) % 5,
+            seconds=np.full(count, 4.0),
+        )
+
+    return make

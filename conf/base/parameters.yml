@@ -90,8 +90,9 @@ audio:
   pause_seconds: 0.5
 
 augment:
-  # The copies made of each session: any of crop, speed, noise and telephone, joined by `+`, or
-  # `[]`; null is all four up to an hour of speech, and then crop alone.
+  # The copies made of each session: any of crop, speed, noise, telephone, reverberation, clipping,
+  # rumble, codec and pitch, joined by `+`, or `[]`; null is the first four up to an hour of speech,
+  # and then crop alone.
   copies: null
   # Copies are added to a split only until it has this many sessions.
   max_sessions: 8000

@@ -68,17 +68,6 @@ def test_a_ready_model_knows_the_corpus_and_whispers_languages(built, rows, newc
     assert trained.tolist() == (known["split"] == "train").tolist()
 
 
-@pytest.mark.parametrize(("ask_below", "asked"), [(1e-9, 0), (1.1, 3)])
-def test_the_second_encoder_hears_only_unsure_speech(built, rows, monkeypatch, ask_below, asked):
-    recognizer, heard = Recognizer.load(built / "ready-best.model"), []
-    recognizer.model.ask_below = ask_below
-    second = recognizer.model.front_ends["second-opinion_encoder"]
-    transform = second.transform
-    monkeypatch.setattr(second, "transform", lambda batch: heard.extend(batch) or transform(batch))
-    answers(recognizer, rows.head(3))
-    assert len(heard) == asked
-
-
 @pytest.mark.parametrize("base", ["ready", "ready-best"])
 def test_a_folder_of_one_language_is_added(built, rows, newcomer, work, tmp_path, base):
     folder = tmp_path / "Klingon"

@@ -12,7 +12,7 @@ from spoken_clips import RATE, clips_by_language
 import spoken_lid
 from spoken_lid import Recognizer, Recording
 from spoken_lid.errors import ModelError
-from spoken_lid.recognition import inference, ready
+from spoken_lid.recognition import ready
 
 
 def doubt(recognizer, monkeypatch, out_of_set):
@@ -145,17 +145,3 @@ def test_a_hugging_face_data_set_gets_an_answer_for_each_row(recognizer, corpus)
     values = [{"bytes": path.read_bytes(), "path": "clip.flac"} for path in paths]
     data = datasets.Dataset.from_dict({"audio": values}).cast_column("audio", datasets.Audio())
     assert list(recognizer.identify_many(data)) == list(recognizer.identify_many(paths))
-
-
-@pytest.mark.parametrize(("chosen", "opinions"), [([0, 1], 1), ([1, 2], 2), ([0, 1, 2], 1)])
-def test_doubt_among_the_candidates_calls_for_a_second_opinion(
-    recognizer, clip, monkeypatch, chosen, opinions
-):
-    model, asked = recognizer.model, []
-    evidence = 10.0 * np.eye(1, len(recognizer.languages))  # sure of the first; the rest are even
-    monkeypatch.setattr(model, "ask_below", 0.9)
-    monkeypatch.setattr(model, "_score", lambda *_: asked.append(1) or np.zeros((1, 1, 1)))
-    monkeypatch.setattr(model.calibration, "log_likelihoods", lambda *_: evidence)
-    monkeypatch.setattr(inference, "conclude", lambda *_, **__: spoken_lid.Identification())
-    recognizer.identify(Recording(clip, end=5), languages=[recognizer.languages[i] for i in chosen])
-    assert len(asked) == opinions

@@ -40,7 +40,6 @@ def test_noise_is_not_learnt_as_a_foreign_language():
     with_copies = calibrate(scores, sessions).out_of_set
     without = calibrate(scores[~noisy], sessions[~noisy]).out_of_set
     np.testing.assert_allclose(with_copies.weights_, without.weights_)
-    assert with_copies.bias_ == pytest.approx(without.bias_)
 
 
 def test_chance_scores_of_a_few_voices_give_no_confidence():

@@ -1,14 +1,22 @@
 """Copies of speech as another speaker or channel might have given it."""
 
+import io
+
 import numpy as np
 
 from spoken_lid.audio.speech import Speech, resample, rms
 from spoken_lid.core.arrays import Array
 from spoken_lid.errors import ParameterError
 
-AUGMENTATIONS = ("crop", "speed", "noise", "telephone")
+# A kind's place in this list seeds its copies, so new kinds go at the end.
+AUGMENTATIONS = (
+    *("crop", "speed", "noise", "telephone"),
+    *("reverberation", "clipping", "rumble", "codec", "pitch"),
+)
 TELEPHONE_RATE = 8000
 _MU = 255
+_CODECS = (("WAV", "GSM610"), ("WAV", "G721_32"), ("MP3", "MPEG_LAYER_III"))
+_RUMBLE_HERTZ = 150
 
 
 def augment(speech: Speech, kind: str, *, seed: int) -> Speech:
@@ -28,8 +36,25 @@ def augment(speech: Speech, kind: str, *, seed: int) -> Speech:
         samples = resample(samples, from_rate=rate * rng.choice([0.9, 1.1]), to_rate=rate)
     elif kind == "noise":
         samples = add_noise(samples, snr_db=rng.uniform(5, 20), slope=rng.uniform(0, 2), seed=rng)
-    else:
+    elif kind == "telephone":
         samples, rate = telephone(samples, rate), TELEPHONE_RATE
+    elif kind == "reverberation":
+        samples = reverberate(
+            samples, rate, decay_seconds=rng.uniform(0.2, 0.9), tail_db=rng.uniform(-6, 8), seed=rng
+        )
+        samples = add_noise(samples, snr_db=rng.uniform(8, 30), slope=rng.uniform(0.5, 2), seed=rng)
+    elif kind == "clipping":
+        ceiling = float(np.abs(samples).max(initial=0) * 10 ** (-rng.uniform(12, 36) / 20))
+        samples = samples.clip(-ceiling, ceiling)
+    elif kind == "rumble":
+        noise = rng.standard_normal(len(samples) * 2 * _RUMBLE_HERTZ // rate + 2, np.float32)
+        rumble = resample(noise, from_rate=2 * _RUMBLE_HERTZ, to_rate=rate)
+        samples = mix(samples, rumble, snr_db=rng.uniform(-12, 3))
+    elif kind == "codec":
+        samples, rate = _through_codec(samples, rate, *rng.choice(_CODECS)), TELEPHONE_RATE
+    else:  # played faster or slower, as the pitch and formants of a child or a large man
+        semitones = rng.choice([-1, 2]) * rng.uniform(1.5, 4)
+        samples = resample(samples, from_rate=rate * 2 ** (semitones / 12), to_rate=rate)
     return Speech.normalised(samples, rate, spans)
 
 
@@ -56,7 +81,35 @@ def add_noise(
         noise = np.fft.irfft(spectrum * shape, size)[: len(samples)]
     else:
         noise = rng.standard_normal(len(samples), np.float32)
-    return samples + noise * float(rms(samples) / (rms(noise) or 1) * 10 ** (-snr_db / 20))
+    return mix(samples, noise, snr_db=snr_db)
+
+
+def mix(samples: Array, sound: Array, *, snr_db: float) -> Array:
+    """(samples,) plus a ``sound``, cut or repeated to fit, that is ``snr_db`` weaker."""
+    sound = np.resize(sound, len(samples))
+    return samples + sound * float(rms(samples) / (rms(sound) or 1) * 10 ** (-snr_db / 20))
+
+
+def reverberate(
+    samples: Array,
+    sample_rate: int,
+    *,
+    decay_seconds: float,
+    tail_db: float,
+    seed: int | np.random.Generator,
+) -> Array:
+    """(samples,) as heard across a room.
+
+    The echoes are noise that falls by 60 dB in ``decay_seconds``, with ``tail_db`` more energy
+    than the direct sound.
+    """
+    count = round(decay_seconds * sample_rate)
+    response = np.random.default_rng(seed).standard_normal(count) * np.geomspace(1, 1e-3, count)
+    response *= 10 ** (tail_db / 20) / np.linalg.norm(response)
+    response[0] = 1
+    size = _fast_length(len(samples) + count)
+    heard = np.fft.irfft(np.fft.rfft(samples, size) * np.fft.rfft(response, size), size)
+    return heard[: len(samples)].astype(np.float32)
 
 
 def telephone(samples: Array, sample_rate: int) -> Array:
@@ -72,6 +125,17 @@ def telephone(samples: Array, sample_rate: int) -> Array:
     peak = np.abs(band).max(initial=0) or np.float32(1)
     codes = np.rint(np.log1p(_MU / peak * np.abs(band)) * float(127 / np.log1p(_MU)))
     return np.copysign(np.expm1(codes * float(np.log1p(_MU) / 127)) * (peak / _MU), band)
+
+
+def _through_codec(samples: Array, sample_rate: int, container: str, codec: str) -> Array:
+    """(samples,) at 8 kHz, after one of libsndfile's lossy codecs."""
+    import soundfile
+
+    narrow = resample(samples, from_rate=sample_rate, to_rate=TELEPHONE_RATE)
+    file = io.BytesIO()
+    soundfile.write(file, narrow.clip(-1, 1), TELEPHONE_RATE, codec, format=container)
+    file.seek(0)
+    return soundfile.read(file, len(narrow), dtype="float32")[0]
 
 
 def _fast_length(count: int) -> int:

@@ -90,7 +90,7 @@ def load(path: AnyPath) -> Any:
         if _digest(content, arrays) != header["sha256"]:
             raise ModelError("the model is damaged (its checksum does not match)")
         for upgrade in UPGRADES[header["format"] - 1 :]:
-            content = upgrade(content)
+            content = upgrade(content, arrays)
         return _decode(content, arrays)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from spoken_lid.audio import AUGMENTATIONS, crop_seconds
+from spoken_lid.audio import crop_seconds
 from spoken_lid.core.cache import Cache
 from spoken_lid.core.storage import fingerprint
 from spoken_lid.corpora import COLUMNS, SPLITS
@@ -13,6 +13,7 @@ from spoken_lid.parameters.back_end import AugmentSettings
 from spoken_lid.stages.session_table import copy_seed
 
 _SMALL_SECONDS = 3600
+_USUAL_COPIES = ["crop", "speed", "noise", "telephone"]
 
 
 def describe_sessions(
@@ -34,7 +35,7 @@ def add_copies(table: pd.DataFrame, settings: AugmentSettings, seed: int) -> pd.
     if kinds is None:
         # Crops teach the calibration about short speech. The others help a little, at four times
         # the front end's work, which only a small corpus does not notice.
-        kinds = AUGMENTATIONS if table["speech_seconds"].sum() <= _SMALL_SECONDS else ["crop"]
+        kinds = _USUAL_COPIES if table["speech_seconds"].sum() <= _SMALL_SECONDS else ["crop"]
     parts = []
     for split in SPLITS:
         originals = table[table["split"] == split]

@@ -14,7 +14,9 @@ def split_names(value: Any) -> Any:
     return [] if value is None else [value] if isinstance(value, int) else value
 
 
-CopyKind = Literal["crop", "speed", "noise", "telephone"]
+CopyKind = Literal[
+    "crop", "speed", "noise", "telephone", "reverberation", "clipping", "rumble", "codec", "pitch"
+]
 
 
 class AugmentSettings(Settings):
@@ -22,8 +24,9 @@ class AugmentSettings(Settings):
 
     copies: Annotated[list[CopyKind], BeforeValidator(split_names)] | None = Field(
         default=None,
-        description="The copies made of each session: any of crop, speed, noise and telephone, "
-        "joined by `+`, or `[]`; null is all four up to an hour of speech, and then crop alone.",
+        description="The copies made of each session: any of crop, speed, noise, telephone, "
+        "reverberation, clipping, rumble, codec and pitch, joined by `+`, or `[]`; null is the "
+        "first four up to an hour of speech, and then crop alone.",
     )
     max_sessions: int = Field(
         default=8000,

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from time import perf_counter
 from typing import Any
 
@@ -114,7 +113,6 @@ def warm_up(model: Model) -> None:
     with one_blas_thread:
         cutter.push(noise)
         cutter.finish()
-        every_system = replace(model, ask_below=None)
-        every_system.score_sessions([Speech.normalised(noise, 8000, np.array([[0.0, 2.0]]))])
+        model.score_with(model.systems, [Speech.normalised(noise, 8000, np.array([[0.0, 2.0]]))])
     for label in model.calibration.targets:
         english_name(label)

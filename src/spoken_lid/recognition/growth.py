@@ -1,7 +1,6 @@
 """Adding languages, dialects or more speech to a model, without the speech that trained it."""
 
 from collections.abc import Mapping, Sequence
-from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +8,6 @@ import numpy as np
 from spoken_lid.core.cache import Record
 from spoken_lid.errors import ModelError
 from spoken_lid.recognition.model import Model
-from spoken_lid.scoring.calibration import Calibration
 from spoken_lid.stages import Scorer
 from spoken_lid.stages.interfaces import GrowingScorer
 from spoken_lid.stages.session_table import SessionTable
@@ -37,9 +35,11 @@ def grow(
     The sessions' classes begin with the model's.
     """
     systems = [_grown(s, records[s.front_end_name], sessions, boost) for s in model.systems]
-    calibration = _extended(model.calibration, sessions)
-    calibration.fuser.offsets_[sessions.targets] = 0  # to this user, these languages are not rare
-    return replace(model, systems=systems, calibration=calibration, growth=calibration)
+    calibration = model.calibration.extended(sessions)
+    # To this user, the languages that they bring are not rare.
+    own = set(np.array(sessions.target_names)[sessions.targets])
+    prior = model.prior and {name: x for name, x in model.prior.items() if name not in own}
+    return replace(model, systems=systems, calibration=calibration, growth=calibration, prior=prior)
 
 
 def _growing(system: System) -> dict[str, Scorer]:
@@ -56,20 +56,3 @@ def _grown(
         if isinstance(scorer, GrowingScorer)
     }
     return replace(system, scorers=scorers)
-
-
-def _extended(calibration: Calibration, sessions: SessionTable) -> Calibration:
-    """The calibration over the sessions' classes. The new targets have offsets of 0."""
-    known = np.searchsorted(sessions.target_names, calibration.targets)
-    fuser, out_of_set = copy(calibration.fuser), copy(calibration.out_of_set)
-    for part in (fuser, out_of_set):
-        offsets = np.zeros((len(sessions.target_names), *part.offsets_.shape[1:]))
-        offsets[known] = part.offsets_
-        part.offsets_ = offsets
-    return replace(
-        calibration,
-        classes=sessions.classes,
-        class_targets=sessions.class_targets,
-        fuser=fuser,
-        out_of_set=out_of_set,
-    )

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from spoken_lid.audio import Speech
-from spoken_lid.core.arrays import Array, log_softmax
+from spoken_lid.core.arrays import Array
 from spoken_lid.core.cache import Record
 from spoken_lid.core.storage import Stored
 from spoken_lid.parameters.audio import AudioSettings
 from spoken_lid.recognition.card import ModelCard
+from spoken_lid.recognition.cascade import Cascade, Step, excerpt
 from spoken_lid.scoring.calibration import Calibration
 from spoken_lid.stages import FrontEnd
 from spoken_lid.systems.base import System
@@ -32,36 +33,29 @@ class Model(Stored, tag="model"):
     warnings: list[str]
     """What every user of the model should be told, such as that it learnt synthetic speech."""
     card: ModelCard | None = None
-    """None for a model saved in format 1."""
+    """None if its training was not recorded."""
     growth: Calibration | None = None
     """The calibration of the `GrowingScorer` streams alone, which a grown model takes over."""
-    ask_below: float | None = None
-    """If set, the second of two like systems hears only the sessions whose likeliest language is
-    less probable than this when the first system's scores stand in for its own."""
+    prior: dict[str, float] | None = None
+    """How much each language weighs before anything is heard. None gives all the same chance."""
 
     def score_sessions(self, batch: Sequence[Speech], allowed: Array | None = None) -> Array:
-        """(sessions, streams, classes) uncalibrated scores. Each front end runs once.
+        """(sessions, streams, classes) uncalibrated scores, for the model's ``calibration``.
 
-        ``allowed`` masks the targets that may be the answer. Only doubt among those counts for
-        ``ask_below``.
+        ``allowed`` masks the targets that may be the answer. Only doubt among those makes a
+        `Cascade` ask its later systems.
         """
-        if self.ask_below is None:
-            return self._score(self.systems, batch)
-        first = self._score(self.systems[:1], batch)
-        second = first.copy()
-        seconds = np.array([each.seconds for each in batch])
-        unsure = np.flatnonzero(self.is_unsure(first, seconds, allowed))
-        if len(unsure):
-            second[unsure] = self._score(self.systems[1:], [batch[row] for row in unsure.tolist()])
-        return np.concatenate([first, second], axis=1)
+        if not isinstance(self.calibration, Cascade):
+            return self.score_with(self.systems, batch)
 
-    def is_unsure(self, first: Array, seconds: Array, allowed: Array | None = None) -> Array:
-        """(sessions,) mask of those that need a second opinion, from the first system's scores."""
-        fused = self.calibration.log_likelihoods(np.concatenate([first, first], axis=1), seconds)
-        fused = fused if allowed is None else fused[:, allowed]
-        return np.exp(log_softmax(fused).max(axis=1)) < (self.ask_below or 0)
+        def score(step: Step, rows: Array) -> Array:
+            heard = [excerpt(batch[row], step.excerpt_seconds) for row in rows.tolist()]
+            return self.score_with([self.systems[step.system]], heard)
 
-    def _score(self, systems: list[System], batch: Sequence[Speech]) -> Array:
+        return self.calibration.ask(score, np.array([each.seconds for each in batch]), allowed)
+
+    def score_with(self, systems: list[System], batch: Sequence[Speech]) -> Array:
+        """(sessions, streams, classes) scores of these systems. Each front end runs once."""
         names = dict.fromkeys(system.front_end_name for system in systems)
         records = {name: self.front_ends[name].transform(batch) for name in names}
         return score_records(systems, records)

@@ -7,7 +7,7 @@ from spoken_lid.errors import ModelError
 
 READY_MODELS = ("ready", "ready-fast", "ready-best")
 DEFAULT_MODEL = "ready"
-FOLDER = Path(__file__).parents[1] / "systems" / "encoder" / "ready" / "models"
+FOLDER = Path(__file__).parents[1] / "models"
 
 
 def model_path(model: AnyPath) -> Path:

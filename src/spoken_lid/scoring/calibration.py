@@ -1,7 +1,8 @@
 """From systems' (sessions, streams, classes) scores to probabilities about a recording."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -87,8 +88,10 @@ class Calibration(Stored, tag="calibration"):
         """(sessions, targets), up to a constant a session."""
         return self.fuser.transform(merge_classes(scores, self.class_targets), seconds)
 
-    def judge(self, scores: Array, seconds: Array, allowed: Array | None = None) -> Verdict:
-        """The verdict on one recording, from its sessions' (sessions, streams, classes) scores.
+    def by_session(
+        self, scores: Array, seconds: Array, allowed: Array | None = None
+    ) -> tuple[Array, Array]:
+        """`log_likelihoods`, and (sessions,) probabilities that it is none of the allowed targets.
 
         ``allowed`` masks the targets that may be the answer; by default, all may.
         """
@@ -96,7 +99,15 @@ class Calibration(Stored, tag="calibration"):
         fused = self.fuser.transform(streams, seconds)
         if allowed is not None:
             fused = np.where(allowed, fused, -np.inf)
-        out_of_set = self.out_of_set.predict(streams, fused, seconds)
+        return fused, self.out_of_set.predict(streams, fused, seconds)
+
+    def class_scores(self, scores: Array) -> Array:
+        """(sessions, classes) the weighted sum of the streams."""
+        return self.fuser.stream_weights() @ scores
+
+    def judge(self, scores: Array, seconds: Array, allowed: Array | None = None) -> Verdict:
+        """The verdict on one recording, from its sessions' (sessions, streams, classes) scores."""
+        fused, out_of_set = self.by_session(scores, seconds, allowed)
         return Verdict(
             join_sessions(fused, seconds, self.change_probability),
             float(np.average(out_of_set, weights=seconds)),
@@ -104,10 +115,27 @@ class Calibration(Stored, tag="calibration"):
 
     def dialect(self, scores: Array, seconds: Array, target: str) -> str | None:
         """The likeliest class of this target, or None if that is the target itself."""
-        totals = seconds @ (self.fuser.stream_weights() @ scores)
+        totals = seconds @ self.class_scores(scores)
         totals[np.array(self.class_targets) != target] = -np.inf
         best = self.classes[totals.argmax()]
         return None if best == target else best
+
+    def extended(self, sessions: SessionTable) -> Self:
+        """This over the sessions' classes. The targets that they have speech in get no offset."""
+        known = np.searchsorted(sessions.target_names, self.targets)
+        fuser, out_of_set = copy(self.fuser), copy(self.out_of_set)
+        for part in (fuser, out_of_set):
+            offsets = np.zeros((len(sessions.target_names), *part.offsets_.shape[1:]))
+            offsets[known] = part.offsets_
+            part.offsets_ = offsets
+        fuser.offsets_[sessions.targets] = 0
+        return replace(
+            self,
+            classes=sessions.classes,
+            class_targets=sessions.class_targets,
+            fuser=fuser,
+            out_of_set=out_of_set,
+        )
 
 
 def join_sessions(

@@ -21,7 +21,7 @@ _DURATION_BANDS = 5
 
 
 class OutOfSetModel(Stored, tag="out_of_set"):
-    """Binary logistic regression: P(out of set) = 1 / (1 + exp(w · features + b)).
+    """Binary logistic regression: P(out of set) = 1 / (1 + exp(w · features)).
 
     The features measure how well the best target fits. They are its lead over the mean score in
     every stream and, in each `Scorer.absolute` stream, its score and the log-odds of all targets
@@ -38,8 +38,6 @@ class OutOfSetModel(Stored, tag="out_of_set"):
     scale_: Annotated[Array, "measures"]
     log_seconds_: Annotated[Array, "ends"]
     weights_: Annotated[Array, "features"]
-    bias_: float
-    """0, except in models of format 1."""
 
     def __init__(self, absolute: Array) -> None:
         self.absolute_ = absolute
@@ -78,13 +76,12 @@ class OutOfSetModel(Stored, tag="out_of_set"):
             smoothing=0.002 + 2 / len(inside),
             least_weight=np.tile(np.append(np.zeros(len(self.centre_)), -np.inf), 2),
         )
-        self.bias_ = 0.0
         return self
 
     def predict(self, streams: Array, fused: Array, seconds: Array) -> Array:
         """(sessions,) probabilities under even prior odds. −inf in ``fused`` rules a target out."""
         features = self._features(self._fits(streams, fused), seconds)
-        return np.exp(-np.logaddexp(0, features @ self.weights_ + self.bias_))
+        return np.exp(-np.logaddexp(0, features @ self.weights_))
 
     def _standardise(
         self, streams: Array, seconds: Array, targets: Array, class_offsets: bool

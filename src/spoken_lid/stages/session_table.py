@@ -100,7 +100,7 @@ class SessionTable:
     def target_names(self) -> list[str]:
         return sorted(set(self.class_targets))
 
-    def voice_numbers(self) -> Array:
+    def speaker_numbers(self) -> Array:
         """(sessions,) a number for each speaker of each class, or recording if none is named."""
         voices = np.where(self.speakers == "", self.paths, self.speakers)
         numbers = np.unique(voices.astype(str), return_inverse=True)[1]

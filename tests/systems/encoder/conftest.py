@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from spoken_lid.audio import Speech
-from spoken_lid.stages.session_table import SessionTable
 
 
 @pytest.fixture(scope="session")
@@ -14,33 +13,6 @@ def make_speech():
         phase = random.uniform(90, 250) * time + 8 * np.sin(random.uniform(2, 6) * time)
         samples = (phase % 1 - 0.5) * np.sin(9 * time) ** 2 + 0.02 * random.normal(size=len(time))
         return Speech.normalised(samples, rate, np.array([[0.0, seconds]]))
-
-    return make
-
-
-@pytest.fixture(scope="session")
-def make_sessions():
-    def make(classes, each, targets=None):
-        count = len(classes) * each
-        labels, blank = np.repeat(np.arange(len(classes)), each), np.full(count, "")
-        targets = targets or classes
-        return SessionTable(
-            classes=classes,
-            class_targets=targets,
-            keys=np.arange(count).astype(str),
-            files=blank,
-            recordings=np.arange(count),
-            paths=blank,
-            channels=np.full(count, -1),
-            copies=blank,
-            labels=labels,
-            targets=np.unique(targets, return_inverse=True)[1][labels],
-            speakers=np.arange(count).astype(str),
-            genders=blank,
-            splits=np.full(count, "train"),
-            folds=np.arange(count) % 5,
-            seconds=np.full(count, 4.0),
-        )
 
     return make
 

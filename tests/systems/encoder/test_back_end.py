@@ -11,9 +11,9 @@ from scipy.special import expit
 from spoken_lid.core.arrays import log_softmax
 from spoken_lid.core.cache import Records, write_record
 from spoken_lid.stages.cross_fitting import speaker_folds
+from spoken_lid.systems.encoder.decoder_means import DecoderCosineScorer
 from spoken_lid.systems.encoder.languages import match_classes, pack_codes, whisper_code
 from spoken_lid.systems.encoder.pooling import PooledLayers
-from spoken_lid.systems.encoder.resemblance import Resemblance
 from spoken_lid.systems.encoder.ridge import RidgeCodes
 from spoken_lid.systems.encoder.whisper_scores import WhisperScores
 
@@ -137,12 +137,12 @@ def test_a_layer_that_only_repeats_whisper_is_passed_over(make_sessions, store):
     assert PooledLayers().fit(store(**layers, languages=scores), sessions).layers_ == [0]
 
 
-def test_resemblance_is_low_for_a_new_class(make_sessions, store):
+def test_the_cosine_is_low_for_a_new_class(make_sessions, store):
     states = evidence(np.repeat(np.arange(5), 40), [1, 1], 30, 0)
     sessions, records, scorer = (
         make_sessions(list("abcd"), 40),
         store(decoder=states),
-        Resemblance(),
+        DecoderCosineScorer(),
     )
     held_out = scorer.fit_score(records[:160], None, sessions)
     assert (held_out.argmax(axis=1) == sessions.labels).all()
@@ -166,7 +166,7 @@ def test_ridge_weights_are_scikit_learns(make_sessions):
     assert (scores.argmax(axis=1) == sessions.labels).all()
 
 
-@pytest.mark.parametrize("make", [Resemblance, RidgeCodes])
+@pytest.mark.parametrize("make", [DecoderCosineScorer, RidgeCodes])
 def test_training_sessions_are_scored_by_other_folds(make_sessions, store, make):
     sessions, scorer = make_sessions(list("abcd"), 25), make()
     noise = np.random.default_rng(0).normal(size=(100, 400)).astype(np.float32) / 20

@@ -6,9 +6,12 @@ An upgrade never looks at today's classes, so it stays right when they change ag
 from collections.abc import Callable
 from typing import Any
 
-from spoken_lid.core.upgrades import classic, encoder, model
+from spoken_lid.core.arrays import Array
+from spoken_lid.core.upgrades import classic, encoder, model, scorers
 
 _FORMAT_1_CLASSES = classic.CLASSES | encoder.CLASSES | model.CLASSES
+_FORMAT_2_CHANGES = scorers.CHANGES
+"""By tag, a function that changes a {"type": tag, "fields": {...}} in place, innermost first."""
 
 
 def _from_format_1(tree: Any) -> Any:
@@ -37,5 +40,25 @@ def _plain(value: Any) -> Any:
     return [_plain(item) for item in value] if isinstance(value, list) else value
 
 
-UPGRADES: list[Callable[[Any], Any]] = [_from_format_1]
+def _from_format_2(tree: Any, arrays: dict[str, Array]) -> Any:
+    """Make each class's change. The arrays stand in the tree itself from here on."""
+    if isinstance(tree, list):
+        return [_from_format_2(item, arrays) for item in tree]
+    if not isinstance(tree, dict):
+        return tree
+    if "array" in tree:
+        return arrays[tree["array"]]
+    if "dict" in tree:
+        return {"dict": [[key, _from_format_2(item, arrays)] for key, item in tree["dict"]]}
+    fields = {name: _from_format_2(value, arrays) for name, value in tree["fields"].items()}
+    stored = {"type": tree["type"], "fields": fields}
+    if change := _FORMAT_2_CHANGES.get(tree["type"]):
+        change(stored)
+    return stored
+
+
+UPGRADES: list[Callable[[Any, dict[str, Array]], Any]] = [
+    lambda tree, _: _from_format_1(tree),
+    _from_format_2,
+]
 """From format 1 to 2, from 2 to 3, and so on."""

@@ -95,11 +95,10 @@ def finish_model(
 
     ``heard`` is all the sessions that any of its systems learnt from.
     """
-    ask_below = parameters.ready.ask_below if len(model.systems) > 1 else None
     audio = model.audio.model_copy(
         update={"session_seconds": min(model.audio.session_seconds, _SESSION_SECONDS)}
     )
-    model = replace(model, audio=audio, ask_below=ask_below, growth=model.calibration)
+    model = replace(model, audio=audio, growth=model.calibration)
     originals = sessions.copies == ""
     fair = originals & across_collections(sessions)[1]
     speakers, by_speaker = _measure(model, scores["speakers"][originals], sessions[originals])
@@ -123,15 +122,9 @@ def _measure(
     model: Model, scores: Array, sessions: SessionTable
 ) -> tuple[dict[str, Any], pd.DataFrame]:
     """Overall results and each language's, from held-out scores, as `identify` would use them."""
-    results = {}
-    if model.ask_below:
-        first, second = np.split(scores, 2, axis=1)
-        unsure = model.is_unsure(first, sessions.seconds)
-        scores = np.concatenate([first, np.where(unsure[:, None, None], second, first)], axis=1)
-        results["second_opinions"] = float(unsure.mean())
     fused = log_softmax(model.calibration.log_likelihoods(scores, sessions.seconds))
     right = pd.Series(fused.argmax(axis=1) == sessions.targets)
     error = float(expected_calibration_error(fused, sessions.targets))
     by_language = right.groupby(np.array(sessions.target_names)[sessions.targets])
     overall = {"trials": len(right), "accuracy": float(right.mean()), "ece": error}
-    return overall | results, by_language.agg(clips="size", accuracy="mean").astype(float)
+    return overall, by_language.agg(clips="size", accuracy="mean").astype(float)

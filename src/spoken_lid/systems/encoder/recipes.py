@@ -3,12 +3,13 @@
 from functools import partial
 
 from spoken_lid.parameters.root import Parameters
+from spoken_lid.scoring.cosine import CosineScorer
 from spoken_lid.scoring.output_codes import OutputCodes
 from spoken_lid.stages import Scorer
 from spoken_lid.systems.base import Recipe
+from spoken_lid.systems.encoder.decoder_means import DecoderCosineScorer
 from spoken_lid.systems.encoder.front_end import EncoderFrontEnd
 from spoken_lid.systems.encoder.pooling import PooledLayers
-from spoken_lid.systems.encoder.resemblance import Resemblance
 from spoken_lid.systems.encoder.ridge import RidgeCodes
 from spoken_lid.systems.encoder.whisper_scores import WhisperScores
 
@@ -17,10 +18,10 @@ def encoder_vsm(parameters: Parameters) -> Recipe:
     scorers: dict[str, Scorer] = {
         "codes": OutputCodes(parameters.ensemble, parameters.detectors, parameters.seed),
         "ridge": RidgeCodes(parameters.seed),
-        "resemblance": Resemblance(),
+        "decoder_means": DecoderCosineScorer(),
         "whisper": WhisperScores(),
     }
-    if parameters.encoder.decoder:  # without it, this is `resemblance` again
-        scorers["means"] = Resemblance(on_decoder=False)
+    if parameters.encoder.decoder:  # without it, this is `decoder_means` again
+        scorers["means"] = CosineScorer()
     make_front_end = partial(EncoderFrontEnd, parameters.encoder)
     return Recipe("encoder_layers", make_front_end, PooledLayers(parameters.encoder.layer), scorers)

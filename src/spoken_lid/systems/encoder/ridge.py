@@ -17,7 +17,7 @@ from spoken_lid.scoring.detectors import Detectors, fit_detectors
 from spoken_lid.stages import Scorer
 from spoken_lid.stages.cross_fitting import cross_fit, mean_model
 from spoken_lid.stages.session_table import SessionTable
-from spoken_lid.systems.encoder.pooling import PooledLayers, balanced_sample, ridge_duals
+from spoken_lid.systems.encoder.pooling import balanced_sample, ridge_duals
 
 # The cost is cubic in this. The SVMs beside it learn from every session.
 _SAMPLE_SESSIONS = 6000
@@ -29,8 +29,6 @@ class RidgeCodes(Scorer, tag="ridge_codes", training_only="seed"):
     """Ridge regression to each class, cross-fitted and decoded as output codes are."""
 
     seed: int = 0
-    vectorizer: PooledLayers | None = None
-    """Some models of format 1 pool a lower layer here, in place of the system's vectors."""
     weights_: Annotated[Array, "dimensions classes"] = learnt()
     detectors_: Detectors = learnt()
 
@@ -57,5 +55,4 @@ class RidgeCodes(Scorer, tag="ridge_codes", training_only="seed"):
         return scores
 
     def score(self, records: Sequence[Record], vectors: Matrix) -> Array:
-        inputs = self.vectorizer.transform(records) if self.vectorizer else vectors
-        return self.detectors_.score(inputs @ self.weights_)
+        return self.detectors_.score(vectors @ self.weights_)

@@ -3,19 +3,20 @@
 from functools import partial
 
 from spoken_lid.parameters.encoder import EncoderSettings
+from spoken_lid.scoring.cosine import CosineScorer
 from spoken_lid.stages import Scorer
 from spoken_lid.systems.base import Recipe
+from spoken_lid.systems.encoder.decoder_means import DecoderCosineScorer
 from spoken_lid.systems.encoder.front_end import EncoderFrontEnd
 from spoken_lid.systems.encoder.pooling import PooledLayers
-from spoken_lid.systems.encoder.resemblance import Resemblance
 from spoken_lid.systems.encoder.whisper_scores import WhisperScores
 
 
 def encoder_means(settings: EncoderSettings, front_end_name: str, directions: int) -> Recipe:
     """Class means of one encoder layer and of the decoder, beside Whisper's own scores."""
     scorers: dict[str, Scorer] = {
-        "means": Resemblance(on_decoder=False, directions=directions),
-        "resemblance": Resemblance(directions=directions),
+        "means": CosineScorer(directions=directions),
+        "decoder_means": DecoderCosineScorer(directions=directions),
         "whisper": WhisperScores(as_odds=False),
     }
     make_front_end = partial(EncoderFrontEnd, settings)

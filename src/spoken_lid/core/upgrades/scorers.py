@@ -1,0 +1,117 @@
+"""What format 3 changed in the scorers, the calibration and the model that holds them."""
+
+from collections.abc import Callable
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from spoken_lid.core.arrays import Array
+
+Stored = dict[str, Any]
+
+
+def _whitened_means(stored: Stored) -> None:
+    """The support becomes fields of its own. Format 1 had none, and scored plain cosines."""
+    fields = stored["fields"]
+    fields["attenuations_"], support = fields.pop("cuts_"), fields.pop("support_")
+    ones, origin = np.ones(len(fields["means_"])), np.zeros(fields["means_"].shape[1], np.float32)
+    fields |= {"lengths_": ones, "speakers_": ones, "scales_": ones, "centre_": origin}
+    if support:
+        old = support["fields"]
+        fields |= {"lengths_": old["lengths"], "speakers_": old["voices"], "centre_": old["centre"]}
+        fields["scales_"] = 30 * (1 + old["boosts"])
+
+
+def _resemblance(stored: Stored) -> None:
+    stored["type"] = "decoder_cosine_scorer"
+    if stored["fields"]["scaler_"] is None:
+        stored |= {"type": "cosine_scorer", "fields": {"means_": stored["fields"]["means_"]}}
+
+
+def _out_of_set(stored: Stored) -> None:
+    """The bias joins the two constant features, whose shares add up to 1."""
+    fields = stored["fields"]
+    weights = fields["weights_"].reshape(2, -1).copy()
+    weights[:, -1] += fields.pop("bias_")
+    fields["weights_"] = weights.ravel()
+
+
+def _ridge_codes(stored: Stored) -> None:
+    stored["own_vectorizer"] = stored["fields"].pop("vectorizer")  # for `_by_vectorizer`
+
+
+def _model(stored: Stored) -> None:
+    fields = stored["fields"]
+    fields["prior"] = None
+    fields["systems"] = [part for system in fields["systems"] for part in _by_vectorizer(system)]
+    if (sure := fields.pop("ask_below")) is not None:
+        for name in ("calibration", "growth"):
+            fields[name] = _cascade(fields[name], sure)
+
+
+def _by_vectorizer(system: Stored) -> list[Stored]:
+    """A ridge scorer that had a vectorizer of its own becomes a system of its own."""
+    fields = system["fields"]
+    scorers = fields["scorers"]["dict"]
+    own = {name: each.pop("own_vectorizer", None) for name, each in scorers}
+    parts = []
+    for _, pairs in groupby(scorers, lambda pair: own[pair[0]] is None):
+        run = list(pairs)
+        vectorizer = own[run[0][0]] or fields["vectorizer"]
+        parts.append(_changed(system, vectorizer=vectorizer, scorers={"dict": run}))
+    return parts
+
+
+def _cascade(calibration: Stored, sure: float) -> Stored:
+    """Of two like systems, the first one's scores stood in for the second's unless it was unsure.
+
+    That is a calibration of the first alone, whose weights have taken over the second's.
+    """
+    fuser, out_of_set = (calibration["fields"][name] for name in ("fuser", "out_of_set"))
+    scales, old = fuser["fields"]["scales_"], out_of_set["fields"]
+    count, absolute = len(scales) // 2, old["offsets_"].shape[1] // 2
+
+    def first_alone(weights: Array, scale: Array, first: Array, second: Array) -> Array:
+        return weights[:, first] + weights[:, second] * scale[first] / scale[second]
+
+    streams = np.arange(count)
+    fused = first_alone(
+        fuser["fields"]["weights_"].reshape(-1, 2 * count), scales, streams, streams + count
+    )
+    # Its measures are every stream's lead, then two for each absolute stream, then a constant.
+    ones = 2 * count + np.arange(absolute)
+    first = np.concatenate([streams, ones, ones + 2 * absolute])
+    second = first + np.where(first < count, count, absolute)
+    weights, centre, scale = old["weights_"].reshape(2, -1), old["centre_"], old["scale_"]
+    shift = weights[:, second] @ ((centre[first] - centre[second]) / scale[second])
+    doubt = np.column_stack([first_alone(weights, scale, first, second), weights[:, -1] + shift])
+    alone = _changed(
+        calibration,
+        fuser=_changed(fuser, scales_=scales[:count], weights_=fused.ravel()),
+        out_of_set=_changed(
+            out_of_set,
+            absolute_=old["absolute_"][:count],
+            offsets_=old["offsets_"][:, :absolute],
+            centre_=centre[first],
+            scale_=scale[first],
+            weights_=doubt.ravel(),
+        ),
+    )
+    step = {"system": 0, "streams": streams.tolist(), "calibration": alone, "sure": sure}
+    step |= {"most_out_of_set": 1.0, "excerpt_seconds": None}
+    earlier = [{"type": "cascade_step", "fields": step}]
+    return _changed(calibration, earlier=earlier) | {"type": "cascade"}
+
+
+def _changed(stored: Stored, **fields: Any) -> Stored:
+    return stored | {"fields": stored["fields"] | fields}
+
+
+CHANGES: dict[str, Callable[[Stored], None]] = {
+    "whitened_means": _whitened_means,
+    "resemblance": _resemblance,
+    "out_of_set": _out_of_set,
+    "ridge_codes": _ridge_codes,
+    "model": _model,
+}
