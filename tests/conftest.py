@@ -74,6 +74,8 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(scope="session")
 def make_sessions():
+    from spoken_lid.stages.session_table import SessionTable
+
     def make(classes, each, targets=None):
         count = len(classes) * each
         labels, blank = np.repeat(np.arange(len(classes)), each), np.full(count, "")

@@ -127,7 +127,8 @@ def answers(path):
     recognizer = hearing_everything(path)
     if Path(path).stem == "imported":
         recognizer.use_phone_strings([str(PROBES / "phones.ctm")])
-    results = {probe.name: recognizer.identify(probe) for probe in sorted(PROBES.glob("*.flac"))}
+    probes = sorted(PROBES.glob("*.flac"))
+    results = {probe.name: recognizer.identify(probe, closed_set=True) for probe in probes}
     fields = "scores", "probabilities", "out_of_set", "dialect", "speech_seconds"
     return {name: {key: getattr(each, key) for key in fields} for name, each in results.items()}
 
