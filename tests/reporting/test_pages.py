@@ -61,8 +61,8 @@ def test_labels_stay_text_in_a_page_that_needs_nothing_else(make_trials, tmp_pat
     assert "<script" not in html and "<u>" not in html
     assert not re.search(r'(?:href|src)="(?!#|data:)', html)
     for label in AWKWARD:
-        assert texts["text"].count(label) == 3  # the legend, and both axes of the confusions
-        assert label in texts["td"]
+        assert texts["text"].count(label) == 1  # the legend
+        assert all(any(label in cell for cell in texts[tag]) for tag in ("td", "th"))
     assert "<b> against _x" in texts["li"] and "a.b" in texts["td"]
     assert {"Language", "Dialect", "Gender", "Amount of speech"} <= set(texts["th"])
 
@@ -72,7 +72,6 @@ def test_figures_also_draw_outside_the_report(make_trials):
     trials = make_trials(languages=AWKWARD, test_set=r"$\x$")
     for figure in (
         figures.det_figure({r"$\x$": trials}),
-        figures.confusion_figure(trials),
         figures.reliability_figure(trials),
     ):
         figure.savefig(picture := io.BytesIO(), format="png", dpi=30)
@@ -102,12 +101,26 @@ def test_breakdowns_count_the_errors():
             "score:en": [0.0, 1, 0, 0, 0],
         }
     )
-    assert breakdowns.confusion_matrix(trials).to_numpy().tolist() == [[1, 1, 0], [1, 0, 1]]
     decided = breakdowns.decisions(trials)
+    assert breakdowns.confusion_matrix(decided).to_numpy().tolist() == [[1, 1, 0], [1, 0, 1]]
     groups = breakdowns.errors_by_group(decided)
     assert groups["Language"]["rate"].to_dict() == {"en": 1, "de": 0.5}
     assert groups["Gender"]["errors"].to_dict() == {"female": 2, "male": 0}
     assert breakdowns.confident_mistakes(decided)["path"].tolist() == ["/c/en/3.wav", "/c/de/2.wav"]
+
+
+@pytest.mark.parametrize("others", [0, 40])
+def test_confusions_begin_with_the_commonest_pairs_by_name(make_trials, others):
+    languages = ["nb", "nn", "ur", "hi", *(f"class {number}" for number in range(others))]
+    trials = make_trials(20, languages=languages, count=5 * len(languages))
+    trials.loc[[5], "score:nb"] = trials.loc[[10, 11, 12], "score:hi"] = 50.0
+    html = render_report(RunSummary("", {"s": trials}), resamples=0).html
+    cells = Page(html[html.index("Most confused pairs") :]).texts["td"]
+    assert [cell for cell in cells if cell][:8] == [
+        *("Urdu (ur)", "Hindi (hi)", "3 / 5", "60.0"),
+        *("Norwegian Nynorsk (nn)", "Norwegian Bokmål (nb)", "1 / 5", "20.0"),
+    ]
+    assert ("Confusion matrix" in html) == (not others)
 
 
 def test_partitions_in_words():

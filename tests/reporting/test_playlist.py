@@ -40,19 +40,17 @@ def pitch(file):
 
 
 def test_a_report_plays_its_mistakes_and_gives_nothing_away(report, tmp_path):
-    html, (whole, one_side), audio = report()
+    html, (stretch, one_side), _ = report()
     assert not re.search("anna|berg|private|data:audio", html, re.IGNORECASE)
-    assert "de/[speaker 1]/[speaker 1]_01 #1.wav, from 1.0 s" in html
-    link, stretch = whole.split("#")
-    assert (tmp_path / "sent" / link).samefile(audio) and stretch == "t=1.00,2.00"
-    # A browser cannot play one channel, so that is an excerpt.
+    assert "de/[speaker 1]/[speaker 1]_01 #1.wav, from 1.0 to 2.0 s" in html
+    assert soundfile.info(tmp_path / "sent" / stretch).duration == pytest.approx(1, abs=0.1)
     assert pitch(tmp_path / "sent" / one_side) == pytest.approx(900, abs=5)
     assert soundfile.info(tmp_path / "sent" / one_side).duration == pytest.approx(1, abs=0.1)
 
 
 def test_names_and_audio_are_there_on_request(report, tmp_path):
     html, sources, audio = report(embed_audio=True, show_names=True)
-    assert str(audio) in html and "<td>Anna Berg</td>" in html
+    assert str(audio) in html and ">Anna Berg</td>" in html
     sound = base64.b64decode(sources[1].removeprefix("data:audio/mpeg;base64,"))
     assert pitch(io.BytesIO(sound)) == pytest.approx(900, abs=5)
     assert [path.name for path in (tmp_path / "sent").iterdir()] == ["report.html"]

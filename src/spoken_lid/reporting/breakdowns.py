@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from spoken_lid import metrics
-from spoken_lid.reporting.trials import conditions, scored_languages, text_column
+from spoken_lid.reporting.trials import conditions, text_column
 
 NO_ANSWER = "(no answer)"
 
@@ -27,16 +27,22 @@ def decisions(trials: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def confusion_matrix(trials: pd.DataFrame) -> pd.DataFrame:
-    """Counts with a row for each spoken language and a column for each answer."""
-    decided = decisions(trials)
+def confusion_matrix(decided: pd.DataFrame) -> pd.DataFrame:
+    """Counts of `decisions`, with a row for each spoken language and a column for each answer."""
     counts = decided.groupby([text_column(decided, "truth"), "answer"]).size().unstack(fill_value=0)
-    names = [*scored_languages(trials), NO_ANSWER]
-    return counts.reindex(
-        index=[name for name in names if name in counts.index],
-        columns=[name for name in names if name in counts.index or name in counts.columns],
-        fill_value=0,
-    )
+    return counts.reindex(columns=counts.index.union(counts.columns, sort=False), fill_value=0)
+
+
+def confused_pairs(matrix: pd.DataFrame) -> pd.DataFrame:
+    """Each ``truth`` and wrong ``answer`` of a `confusion_matrix`, with the most ``errors`` first.
+
+    ``rate`` is their share of the spoken language's ``trials``.
+    """
+    pairs = matrix.rename_axis(index="truth", columns="answer").stack().reset_index(name="errors")
+    pairs["trials"] = pairs.groupby("truth")["errors"].transform("sum")
+    pairs["rate"] = pairs["errors"] / pairs["trials"]
+    pairs = pairs[(pairs["errors"] > 0) & (pairs["truth"] != pairs["answer"])]
+    return pairs.sort_values(["errors", "rate"], ascending=False, kind="stable")
 
 
 def errors_by_group(decided: pd.DataFrame) -> dict[str, pd.DataFrame]:

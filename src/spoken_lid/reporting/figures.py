@@ -15,23 +15,25 @@ from scipy.special import ndtri
 
 from spoken_lid import metrics
 from spoken_lid.core.arrays import Array
-from spoken_lid.reporting.breakdowns import confusion_matrix
 from spoken_lid.reporting.trials import conditions
 
-_INK, _FAINT = "#1f2933", "#9aa5b1"
-_COLOURS = ["#1f5fa8", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a5195", "#6b7280"]
+_INK, _FAINT, _GRID = "#1f2933", "#9aa5b1", "#e8ebef"
+_COLOURS = ["#1f5fa8", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#9467bd", "#808898"]
+# In a page, these colours are those of its style sheet, which follows the dark setting.
+_PAGE_COLOURS = {_INK: "var(--ink)", _GRID: "var(--line)", _COLOURS[0]: "var(--blue)"}
+_PANEL_INCHES = 3.6  # which a phone shows without shrinking the text
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a label such as $x$ is the user's text
     "text.usetex": False,
     "font.size": 9,
-    "text.color": _INK,
+    **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.color", "ytick.color"], _INK),
     "axes.titlesize": 10,
     "axes.edgecolor": _FAINT,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
     "axes.axisbelow": True,
-    "grid.color": "#e8ebef",
+    "grid.color": _GRID,
     "xtick.major.size": 0,
     "ytick.major.size": 0,
     "legend.frameon": False,
@@ -39,12 +41,18 @@ _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "spoken-lid",
 }
 _DET_TICKS = np.array([0.1, 0.5, 2, 5, 10, 20, 40, 60])
-_MOST_NUMBERED_LANGUAGES = 30
+
+
+def det_panels(trials_by_system: Mapping[str, pd.DataFrame]) -> dict[str, Figure]:
+    """Each panel of `det_figure` alone, by its title, so that a narrow page can stack them."""
+    found = (one for trials in trials_by_system.values() for one in conditions(trials))
+    names = dict.fromkeys(condition.name for condition in found if condition.in_set.any())
+    return {name: det_figure(trials_by_system, only=name) for name in names}
 
 
 @mpl.rc_context(_STYLE)
-def det_figure(trials_by_system: Mapping[str, pd.DataFrame]) -> Figure:
-    """Pooled DET curves on probit axes: a panel for each test set and duration.
+def det_figure(trials_by_system: Mapping[str, pd.DataFrame], only: str | None = None) -> Figure:
+    """Pooled DET curves on probit axes: a panel for each test set and duration, or ``only`` one.
 
     The last system is drawn boldest, and a dot marks each system's actual decisions.
     """
@@ -52,13 +60,11 @@ def det_figure(trials_by_system: Mapping[str, pd.DataFrame]) -> Figure:
         (number, condition)
         for number, trials in enumerate(trials_by_system.values())
         for condition in conditions(trials)
-        if condition.in_set.any()
+        if condition.in_set.any() and only in (None, condition.name)
     ]
     names = list(dict.fromkeys(condition.name for _, condition in found)) or [""]
-    columns = min(3, len(names))
-    rows, side = math.ceil(len(names) / columns), 4.4 if columns == 1 else 3.5
-    figure = Figure(figsize=(side * columns, side * rows + 0.3), layout="constrained")
-    panels = {name: figure.add_subplot(rows, columns, at) for at, name in enumerate(names, 1)}
+    figure, all_axes = _panels(len(names))
+    panels = dict(zip(names, all_axes, strict=True))
     lines = {}
     for number, condition in found:
         rank = len(trials_by_system) - 1 - number
@@ -80,50 +86,9 @@ def det_figure(trials_by_system: Mapping[str, pd.DataFrame]) -> Figure:
 
 
 @mpl.rc_context(_STYLE)
-def confusion_figure(trials: pd.DataFrame) -> Figure:
-    """The confusion matrix. Each cell is shaded by its share of its row's trials."""
-    table = confusion_matrix(trials)
-    counts = table.to_numpy(np.float64)
-    numbered = len(table.columns) <= _MOST_NUMBERED_LANGUAGES
-    cell, size = (0.36, 8) if numbered else (0.125, 6.5)
-    rows, columns = (
-        [name if len(name) <= 24 else f"{name[:11]}…{name[-12:]}" for name in names]
-        for names in (table.index, table.columns)
-    )
-    margin = 0.7 + 0.08 * max(map(len, columns), default=0)
-    inches = [max(2, cell * len(names)) + margin for names in (columns, rows)]
-    # Fixed margins: a layout engine takes seconds to measure a hundred languages' labels.
-    figure = Figure(figsize=(inches[0] + 0.1, inches[1] + 0.1))
-    corner = margin / figure.get_size_inches()
-    axes = figure.add_axes((*corner, *(1 - corner - 0.1 / figure.get_size_inches())))
-    if counts.size:
-        shares = counts / counts.sum(axis=1, keepdims=True)
-        # The square root keeps rare confusions visible beside the diagonal.
-        shades = np.sqrt(shares)
-        axes.imshow(shades, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
-        for row, column in np.argwhere(counts) if numbered else []:
-            axes.text(
-                column,
-                row,
-                f"{counts[row, column]:.0f}",
-                color="white" if shades[row, column] > 0.6 else _INK,
-                size=size,
-                ha="center",
-                va="center",
-            )
-    slant = 90 if not numbered or any(len(name) > 3 for name in columns) else 0
-    axes.set_xticks(range(len(columns)), columns, rotation=slant, size=size)
-    axes.set_yticks(range(len(rows)), rows, size=size)
-    axes.set(xlabel="Answer", ylabel="Spoken")
-    axes.grid(False)
-    axes.spines[:].set_visible(False)
-    return figure
-
-
-@mpl.rc_context(_STYLE)
 def reliability_figure(trials: pd.DataFrame) -> Figure:
     """The reliability diagram: accuracy against stated probability, with dots sized by trials."""
-    figure, axes = _single_panel(4.4, 4.7)
+    figure, (axes,) = _panels(1)
     axes.plot([0, 100], [0, 100], color=_FAINT, lw=0.7, ls=":")
     lines = {}
     for number, condition in enumerate(one for one in conditions(trials) if one.in_set.any()):
@@ -150,7 +115,7 @@ def line_figure(
 
     ``marks`` are values of x to draw a vertical line at.
     """
-    figure, axes = _single_panel(5.2, 3.7)
+    figure, (axes,) = _panels(1)
     lines = {}
     for number, (name, curve) in enumerate(points.groupby("curve", sort=False)):
         curve, pen = curve.sort_values("x"), _pen(number)
@@ -178,13 +143,17 @@ def to_svg(figure: Figure) -> str:
         # Only the layout uses Matplotlib's font; the browser finds its own glyphs.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         blank = dict.fromkeys(["Date", "Creator", "Format", "Type"])
-        figure.savefig(text, format="svg", metadata=blank)
-    return "<svg" + text.getvalue().partition("<svg")[2]
+        figure.savefig(text, format="svg", metadata=blank, transparent=True)
+    svg = "<svg" + text.getvalue().partition("<svg")[2]
+    for colour, variable in _PAGE_COLOURS.items():
+        svg = svg.replace(f": {colour}", f": {variable}")
+    return svg
 
 
-def _single_panel(width: float, height: float) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(width, height), layout="constrained")
-    return figure, figure.add_subplot()
+def _panels(count: int) -> tuple[Figure, list[Axes]]:
+    columns, rows = min(3, count), math.ceil(count / 3)
+    figure = Figure(figsize=(_PANEL_INCHES * columns, _PANEL_INCHES * rows), layout="constrained")
+    return figure, [figure.add_subplot(rows, columns, at + 1) for at in range(count)]
 
 
 def _pen(number: int) -> dict[str, Any]:
@@ -200,6 +169,7 @@ def _legend(figure: Figure, lines: Mapping[str, Any]) -> None:
     if not lines:
         return
     columns = max(1, int(figure.get_figwidth() / (0.7 + 0.075 * max(map(len, lines)))))
+    figure.set_figheight(figure.get_figheight() + 0.2 * math.ceil(len(lines) / columns))
     legend = figure.legend(
         lines.values(), ["-"] * len(lines), loc="outside lower center", ncols=columns
     )

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from spoken_lid.core.files import AnyPath, check_destination, write_text
+from spoken_lid.formats.language_names import english_name
 from spoken_lid.reporting.figures import to_svg
 from spoken_lid.reporting.playlist import Playlist
 from spoken_lid.reporting.results import format_interval
@@ -68,4 +69,11 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters["svg"] = lambda figure: Markup(to_svg(figure))
+    environment.filters["named"] = _named
     return environment
+
+
+def _named(label: str) -> str:
+    """For instance "German (de)". A label that is a name, or names no language, stays as it is."""
+    name = english_name(label) or label
+    return label if name.casefold() == label.casefold() else f"{name} ({label})"

@@ -10,7 +10,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,8 +25,10 @@ from spoken_lid.parameters.report import ReportSettings
 from spoken_lid.reporting.trials import text_column
 
 AUDIO_FOLDER = ".spoken-lid/audio"
+PLAYERS = 200  # in one table; excerpts take time to make, and browsers slow down
 
 _BROWSER_SUFFIXES = (".aac", ".flac", ".m4a", ".mp3", ".mp4", ".oga", ".ogg", ".opus", ".webm")
+_EXCERPT_SUFFIX = "-excerpt.mp3"
 _EXCERPT_SECONDS = 30
 _EXCERPT_RATE = 16000
 
@@ -38,6 +40,7 @@ class Entry(NamedTuple):
     speaker: str
     source: str
     """The address of its audio, or "" if there is none to play."""
+    row: dict[Any, Any]
 
 
 @dataclass
@@ -47,22 +50,27 @@ class Playlist:
     corpus: AnyPath | None = None
     settings: ReportSettings = field(default_factory=ReportSettings)
     _files: dict[str, Recording] = field(default_factory=dict, init=False)
+    _speakers: dict[str, int] = field(default_factory=dict, init=False)
 
     def add(self, rows: pd.DataFrame) -> list[Entry]:
-        """An entry for each row of a manifest. Speakers are numbered as they first appear."""
+        """An entry for each row of a manifest, and audio for the first `PLAYERS` of them.
+
+        Speakers are numbered as they first appear.
+        """
         places = rows.reindex(columns=["channel", "start", "end", "track"]).fillna({"channel": -1})
         places = places.astype({"channel": int}).assign(path=text_column(rows, "path"))
+        entries: list[Entry] = []
+        recordings, records = Recording.from_manifest(places), rows.to_dict("records")
         speakers = text_column(rows, "speaker")
-        numbers = pd.factorize(speakers.replace("", None))[0] + 1
-        entries = []
-        for recording, speaker, number in zip(
-            Recording.from_manifest(places), speakers, numbers, strict=True
-        ):
+        for recording, speaker, row in zip(recordings, speakers, records, strict=True):
             name = str(recording.source)
             if not self.settings.show_names:
-                name = _without_speaker(self._within_corpus(name), speaker, number)
-                speaker = speaker and str(number)
-            entries.append(Entry(name + _part(recording), speaker, self._source(recording)))
+                name = self._within_corpus(name)
+                if speaker:
+                    number = self._speakers.setdefault(speaker, len(self._speakers) + 1)
+                    name, speaker = _without_speaker(name, speaker, number), str(number)
+            source = self._source(recording) if len(entries) < PLAYERS else ""
+            entries.append(Entry(name + _part(recording), speaker, source, row))
         return entries
 
     def save(self, page: AnyPath) -> None:
@@ -70,7 +78,7 @@ class Playlist:
         for name, recording in self._files.items():
             file = Path(page).parent / AUDIO_FOLDER / name
             file.parent.mkdir(parents=True, exist_ok=True)
-            if _plays_in_a_browser(recording):
+            if not name.endswith(_EXCERPT_SUFFIX):
                 with suppress(OSError):  # it is there already, or this disk cannot hold links
                     file.symlink_to(Path(str(recording.source)).absolute())
             else:
@@ -90,18 +98,12 @@ class Playlist:
         try:
             if self.settings.embed_audio:
                 return "data:audio/mpeg;base64," + base64.b64encode(_excerpt(recording)).decode()
-            name, stretch = fingerprint(repr(recording), file_of(path).stat().st_mtime_ns)[:16], ""
+            name = fingerprint(repr(recording), file_of(path).stat().st_mtime_ns)[:16]
+            name += path.suffix.lower() if _plays_in_a_browser(recording) else _EXCERPT_SUFFIX
         except (AudioError, OSError):
             return ""
-        if _plays_in_a_browser(recording):
-            name += path.suffix.lower()
-            if recording.start or recording.end:
-                stretch = f"#t={recording.start or 0:.2f}"
-                stretch += f",{recording.end:.2f}" if recording.end else ""
-        else:
-            name += ".mp3"
         self._files[name] = recording
-        return f"{AUDIO_FOLDER}/{name}{stretch}"
+        return f"{AUDIO_FOLDER}/{name}"
 
 
 def _without_speaker(path: str, speaker: str, number: int) -> str:
@@ -114,13 +116,18 @@ def _without_speaker(path: str, speaker: str, number: int) -> str:
 
 def _part(recording: Recording) -> str:
     channel = "" if recording.channel is None else f", channel {recording.channel} (from 0)"
-    return channel + (f", from {recording.start:.1f} s" if recording.start else "")
+    start, end = recording.start or 0, f" to {recording.end:.1f}" if recording.end else ""
+    return channel + (f", from {start:.1f}{end} s" if start or end else "")
 
 
 def _plays_in_a_browser(recording: Recording) -> bool:
+    """A browser cannot choose a channel or a track, and keeps to a stretch only at first."""
     suffix = PurePath(str(recording.source)).suffix.lower()
-    if recording.channel is not None or recording.track is not None:
+    if recording.channel is not None or recording.start or recording.end:
         return False
+    with recording.open() as stream:
+        if len(stream.track_names) > 1:
+            return False
     if suffix == ".wav":  # which may hold a codec such as GSM
         with suppress(soundfile.SoundFileError):
             return soundfile.info(recording.source).subtype.startswith(

@@ -19,8 +19,7 @@ from spoken_lid.reporting.playlist import Playlist
 from spoken_lid.reporting.results import results_table, shown_columns
 from spoken_lid.reporting.trials import METRICS, condition_name, scored_languages
 
-_PACKAGES = ("spoken-lid", "numpy", "scipy", "numba", "scikit-learn", "pandas", "kedro")
-_EXTRAS = ("torch", "transformers")
+_PACKAGES = ("spoken-lid", "numpy", "scipy", "numba", "scikit-learn", "pandas", "kedro", "torch")
 _HEADLINE_MEASURES = ("accuracy", "cavg", "pooled_eer", "ece")
 _SCORES_TO_RESAMPLE = 30_000_000
 
@@ -58,6 +57,7 @@ def render_report(run: RunSummary, *, resamples: int | None = None, seed: int = 
     own = table[table["system"] == system]
     headline = own.loc[own["trials"].idxmax()].to_dict()
     decided = breakdowns.decisions(trials)
+    matrix = breakdowns.confusion_matrix(decided)
     mistakes = breakdowns.confident_mistakes(decided)
     playlist = Playlist(run.corpus, run.settings)
     html = render(
@@ -78,15 +78,12 @@ def render_report(run: RunSummary, *, resamples: int | None = None, seed: int = 
             + [measured(row, name) for name in measures]
             for row in table.to_dict("records")
         ],
-        figures={
-            "det": figures.det_figure(run.trials),
-            "reliability": figures.reliability_figure(trials),
-            "confusion": figures.confusion_figure(trials),
-        }
-        if len(decided)
-        else None,
+        det_panels=figures.det_panels(run.trials),
+        reliability=figures.reliability_figure(trials) if len(decided) else None,
+        matrix=matrix,
+        pairs=breakdowns.confused_pairs(matrix).to_dict("records"),
         groups=breakdowns.errors_by_group(decided),
-        mistakes=list(zip(playlist.add(mistakes), mistakes.to_dict("records"), strict=True)),
+        mistakes=playlist.add(mistakes),
         partitions={
             name: chosen.assign(words=breakdowns.partitions_in_words(chosen)).to_dict("records")
             for name, chosen in run.partitions.items()
@@ -104,7 +101,7 @@ def _label(column: str, value: object) -> Cell:
 
 def _versions() -> dict[str, str]:
     found = {"Python": platform.python_version()}
-    for package in _PACKAGES + _EXTRAS:
+    for package in _PACKAGES:
         with suppress(PackageNotFoundError):
             found[package] = version(package)
     return found

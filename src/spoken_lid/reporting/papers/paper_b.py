@@ -6,7 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from spoken_lid.reporting.figures import det_figure
+from spoken_lid.reporting.figures import det_panels
 from spoken_lid.reporting.pages import render
 from spoken_lid.reporting.papers.findings import (
     EER,
@@ -128,5 +128,5 @@ def paper_b_page(results: PaperBResults) -> str:
             "Systems and their fusion": side_by_side(results.system_table),
             "Background models": side_by_side(results.background_table),
         },
-        figures={"DET curves of the systems, on probit axes.": det_figure(run)} if run else {},
+        figures={f"DET curves for {name}.": panel for name, panel in det_panels(run).items()},
     )
