@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 from selenium import webdriver
+from selenium.common import TimeoutException
 from selenium.webdriver import ActionChains
 from selenium.webdriver.support.wait import WebDriverWait
 
@@ -55,7 +56,12 @@ class Browser:
         return self.run(f"return {found}.map(e => e.textContent)", selector)
 
     def wait(self, condition):
-        return WebDriverWait(self.driver, 120, 0.1).until(lambda _: condition())
+        try:
+            return WebDriverWait(self.driver, 90, 0.1).until(lambda _: condition())
+        except TimeoutException:
+            pytest.fail(
+                f"gave up waiting, with {self.errors} on this page:\n{self.one('body').text}"
+            )
 
     def wait_for(self, selector, words=""):
         self.wait(lambda: any(words in text for text in self.texts(selector)))

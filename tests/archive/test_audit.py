@@ -9,8 +9,10 @@ import pytest
 import soundfile
 from support import command, pairs, read_manifest
 
-from spoken_lid.archive.audit import audit_corpus
+from spoken_lid.archive.audit import Audit, audit_corpus, judge_labels
+from spoken_lid.archive.audit_page import audit_page
 from spoken_lid.archive.label_noise import label_posteriors
+from spoken_lid.parameters.report import ReportSettings
 
 
 def simulate(wrong, foreign, *, sizes, seed=0):
@@ -43,6 +45,28 @@ def test_scores_that_say_nothing_cast_no_doubt():
     random = np.random.default_rng(0)
     scores, labels = random.normal(0, 0.01, (30, 4)), np.arange(30) % 4
     assert label_posteriors(scores, labels, np.full(30, 5.0), np.full(30, 0.5)).right.min() > 0.9
+
+
+@pytest.mark.parametrize(("usual_seconds", "flag"), [(6, "too short"), (0.6, "")])
+def test_half_a_second_of_speech_vouches_for_no_label(usual_seconds, flag):
+    labels = pd.Series(["de", "en"] * 300)
+    scores = np.random.default_rng(0).normal(0, 2, 600) + np.where(labels == "de", 9, -9)
+    trials = pd.DataFrame({"score:de": scores, "score:en": 0.0, "audit_row": labels.index})
+    trials = trials.assign(speech_seconds=float(usual_seconds), out_of_set=0.1)
+    trials.loc[0, ["score:de", "speech_seconds"]] = 0.3, 0.5
+    judged = judge_labels(trials, labels)
+    assert judged["flag"].tolist() == [flag] + [""] * 599
+    assert np.isnan(judged["probability"][0]) == bool(flag)
+
+
+def test_the_page_lists_and_marks_every_flagged_row():
+    rows = pd.DataFrame({"probability": np.linspace(0, 1, 900), "row": range(900), "flag": ""})
+    rows = rows.assign(path="a.wav", truth="de", suggested="en", speech_seconds=2.5)
+    rows.loc[:249, "flag"], rows.loc[890, "flag"] = "wrong label", "rare label"
+    rows.loc[300:599, ["probability", "flag"]] = np.nan, "no speech"
+    html = audit_page(Audit(rows, rows, []), "", ".", ReportSettings()).html
+    assert html.count('<tr class="flagged">') == 251 and html.count(">no speech<") == 300
+    assert html.count(">2.5<") == 551
 
 
 def test_an_audit_ranks_every_row_of_every_split(corpus, small, tmp_path, monkeypatch):

@@ -27,7 +27,9 @@ def pages(make_trials, tmp_path_factory):
     rows = good[:8].assign(line=range(2, 10), suggested="lb", flag="")
     rows = rows.assign(probability=[0.001, 0.2, 0.6, 0.9, 0.95, 0.999, 0.999, np.nan])
     rows.loc[[0, 1, 7], "flag"] = "wrong label", "other language", "too short"
-    audit_page(Audit(rows, []), "An audit", folder, ReportSettings()).save(folder / "audit.html")
+    audit_page(Audit(rows, rows, []), "An audit", folder, ReportSettings()).save(
+        folder / "audit.html"
+    )
     return folder
 
 

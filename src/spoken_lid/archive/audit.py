@@ -18,10 +18,12 @@ from spoken_lid.recognition.identification import UNKNOWN
 from spoken_lid.reporting.trials import SCORE, scored_languages
 
 WRONG_LABEL, OTHER_LANGUAGE, RARE_LABEL = "wrong label", "other language", "rare label"
+TOO_SHORT = "too short"
 
 # With fewer, a class cannot be both learnt and held out, and is as likely a typing error.
 _FEWEST_RECORDINGS = 3
 _LEAST_AGREEMENT = 0.75
+_LEAST_SECONDS = 1.0
 _TRAINING_COLUMNS = ("path", "speaker", "gender", "phones", "recording", "channel", "start", "end")
 _FIXED = {"corpus.dev_share": 0, "corpus.max_skipped_share": 1}
 
@@ -108,7 +110,13 @@ def judge_labels(trials: pd.DataFrame, labels: pd.Series) -> pd.DataFrame:
         [~known, is_foreign, right < 0.5], [RARE_LABEL, OTHER_LANGUAGE, WRONG_LABEL], ""
     )
     suggested = np.where(flags == OTHER_LANGUAGE, UNKNOWN, languages[best])
-    return scores.assign(suggested=suggested, probability=right, flag=flags, speech_seconds=seconds)
+    judged = scores.assign(suggested=suggested, probability=right, flag=flags)
+    judged["speech_seconds"] = speech = by_row["speech_seconds"].sum()
+    # So little speech would pass any label on the strength of the others. In a corpus of single
+    # words, though, it is what the scores were calibrated on.
+    is_short = (speech < min(_LEAST_SECONDS, speech.median() / 2)) & known
+    judged.loc[is_short, ["probability", "flag"]] = np.nan, TOO_SHORT
+    return judged
 
 
 def _training_rows(rows: pd.DataFrame) -> pd.DataFrame:
@@ -147,4 +155,5 @@ def _table(rows: pd.DataFrame, listing: corpora.Listing) -> pd.DataFrame:
         table["path"] = [own if isinstance(own, str) else found for own, found in pairs]
     columns = ["path", "language", "suggested", "probability", "flag", "row", "speaker", "split"]
     columns += ["channel"] * bool((rows["channel"] >= 0).any())
-    return table[columns + [name for name in ("start", "end") if rows[name].notna().any()]]
+    columns += [name for name in ("start", "end") if rows[name].notna().any()]
+    return table.filter([*columns, "speech_seconds", "line"])
