@@ -11,15 +11,15 @@ import soundfile
 import soxr
 import torch
 import transformers
+from huggingface_hub import snapshot_download
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import Bench
 from spoken_lid import Recognizer
 from spoken_lid.core.arrays import Array, chunks, log_softmax
-from spoken_lid.systems.encoder.checkpoint import Checkpoint
-from spoken_lid.systems.encoder.languages import whisper_code
+from spoken_lid.systems.encoder.engines.torch_network import has_bfloat16
+from spoken_lid.systems.encoder.languages import find_code
 from spoken_lid.systems.encoder.network import SAMPLE_RATE
-from spoken_lid.systems.encoder.torch_network import has_bfloat16
 
 CLIPS = {"openai/whisper-base": 48, "openai/whisper-small": 32}
 _CLIPS_A_ROUND = 8
@@ -39,7 +39,7 @@ class StockWhisper:
         )
         tokens = self.model.generation_config.lang_to_id
         codes = [token.strip("<|>") for token in tokens]
-        self.tokens = [tokens[f"<|{whisper_code(name, codes)}|>"] for name in languages]
+        self.tokens = [tokens[f"<|{find_code(name, codes)}|>"] for name in languages]
 
     def log_probabilities(self, audio: str | Path | Array, sample_rate: int = SAMPLE_RATE) -> Array:
         """(languages,) for a file, or for (samples,) at ``sample_rate``."""
@@ -62,7 +62,7 @@ def faster_whisper_folder(bench: Bench, encoder: str) -> Path:
     """The same weights as ours, converted to CTranslate2's int8 the first time."""
     folder = bench.folder / "ctranslate2" / encoder
     if not (folder / "tokenizer.json").is_file():
-        source = Checkpoint.find(encoder).open().folder
+        source = Path(snapshot_download(encoder, allow_patterns=["*.json", "model.safetensors"]))
         files = ["preprocessor_config.json", "tokenizer.json"]
         converter = ctranslate2.converters.TransformersConverter(
             encoder, copy_files=files, revision=source.name
@@ -81,7 +81,7 @@ def compare(bench: Bench, recognizer: Recognizer, encoder: str, clips: int) -> d
     """From files to languages on one thread, in CPU seconds, with both networks loaded."""
     folder = str(faster_whisper_folder(bench, encoder))
     peer = faster_whisper.WhisperModel(folder, "cpu", compute_type="int8", cpu_threads=1)
-    labels = {whisper_code(name, peer.supported_languages): name for name in recognizer.languages}
+    labels = {find_code(name, peer.supported_languages): name for name in recognizer.languages}
 
     def theirs(path: str) -> str:
         ranking = peer.detect_language(faster_whisper.decode_audio(path))[2]

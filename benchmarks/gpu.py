@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import torch
 import transformers
 
-from spoken_lid.core.arrays import Array, chunks
-from spoken_lid.systems.encoder.checkpoint import Checkpoint, EncoderFiles
+from spoken_lid.core.arrays import Array, chunks, use_device
+from spoken_lid.parameters.encoder import EncoderSettings
+from spoken_lid.systems.encoder.front_end import EncoderFrontEnd
 from spoken_lid.systems.encoder.network import SAMPLE_RATE
-from spoken_lid.systems.encoder.torch_whisper import TorchWhisper
 
 if TYPE_CHECKING:
     from benchmarks.timing import Bench
@@ -27,28 +27,30 @@ def run(bench: "Bench") -> Iterator[dict]:
 
     if torch.cuda.is_available():
         waves = [decode_audio(path) for path in bench.test_clips()["path"]]
-        yield from compare(Checkpoint.find(_ENCODER).open(), waves)
+        yield from compare(_ENCODER, waves)
 
 
-def compare(files: EncoderFiles, waves: Sequence[Array]) -> Iterator[dict]:
+def compare(encoder: str, waves: Sequence[Array]) -> Iterator[dict]:
     """Wall time in float16. Ours includes the features, the pooling and the copies both ways."""
-    depth = files.json("config.json")["encoder_layers"]
-    network = TorchWhisper(files, depth, True, "float16", "cuda")
-    peer = _fastest(_stock(files, waves))
+    with use_device("cuda"):
+        front_end = EncoderFrontEnd(EncoderSettings(model=encoder))
+        network, every = front_end.network(), front_end.pooled
+    one = {statistic: [2 * front_end.depth // 3] for statistic in every}
+    peer = _fastest(_stock(encoder, waves))
     calls = [waves[part] for part in chunks(len(waves), _CLIPS_A_CALL)]
-    for use, layers in {"identify": [2 * depth // 3], "train": range(depth)}.items():
+    for use, pooled in {"identify": one, "train": every}.items():
         yield {
-            "work": f"{files.name} on {len(waves)} clips, pooled as for {use}",
-            "ours_seconds": _fastest(lambda x=layers: [network.encode(own, x) for own in calls]),
+            "work": f"{encoder} on {len(waves)} clips, pooled as for {use}",
+            "ours_seconds": _fastest(lambda x=pooled: [network.encode(own, x) for own in calls]),
             "peer": f"transformers on {torch.cuda.get_device_name()}",
             "peer_seconds": peer,
             "target": _TARGET,
         }
 
 
-def _stock(files: EncoderFiles, waves: Sequence[Array]) -> Callable[[], object]:
+def _stock(encoder: str, waves: Sequence[Array]) -> Callable[[], object]:
     model = transformers.WhisperForConditionalGeneration.from_pretrained(
-        files.folder, dtype=torch.float16
+        encoder, dtype=torch.float16
     ).cuda()
     extract = transformers.WhisperFeatureExtractor(feature_size=model.config.num_mel_bins)
     features = [

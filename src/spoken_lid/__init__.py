@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 from spoken_lid.errors import AudioError, SpokenLidError
 
 if TYPE_CHECKING:
+    from spoken_lid.archive.audit import audit_corpus
+    from spoken_lid.archive.labelling import label_archive
     from spoken_lid.audio.recording import Recording
     from spoken_lid.project.training import train
     from spoken_lid.recognition.identification import Identification
@@ -18,7 +20,9 @@ __all__ = [
     "Recognizer",
     "Recording",
     "SpokenLidError",
+    "audit_corpus",
     "identify",
+    "label_archive",
     "train",
 ]
 
@@ -31,7 +35,9 @@ _MODULES = {
     "Identification": "recognition.identification",
     "Recognizer": "recognition.recognizer",
     "Recording": "audio.recording",
+    "audit_corpus": "archive.audit",
     "identify": "recognition.recognizer",
+    "label_archive": "archive.labelling",
     "train": "project.training",
 }
 

@@ -41,7 +41,7 @@ def test_an_edit_changes_the_keys_of_just_the_stages_that_import_it(tmp_path):
         "spoken_lid/reporting/report.py": "-",
         "spoken_lid/scoring/calibration.py": "-",
         "spoken_lid/systems/encoder/ridge.py": "-",
-        "spoken_lid/systems/encoder/whisper.py": "E",
+        "spoken_lid/systems/encoder/families/whisper/family.py": "E",
         "spoken_lid/features/deltas.py": "S",
         "spoken_lid/audio/augmentation.py": "ESM",
         "mine.py": "M",

@@ -12,7 +12,7 @@ from spoken_lid.core.files import atomic_path, check_destination
 from spoken_lid.corpora import read_corpus
 from spoken_lid.parameters.audio import AudioSettings
 from spoken_lid.systems.bottleneck.network import SAMPLE_RATE, WEIGHTS_PATH
-from spoken_lid.systems.encoder.torch_network import has_bfloat16
+from spoken_lid.systems.encoder.engines.torch_network import has_bfloat16
 from tools.bottleneck_network.examples import Clip
 from tools.bottleneck_network.fitting import fit
 from tools.bottleneck_network.teacher import targets

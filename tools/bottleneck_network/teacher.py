@@ -9,7 +9,12 @@ from tqdm import tqdm
 from transformers import WhisperModel
 
 from spoken_lid.core.arrays import Array
-from spoken_lid.systems.encoder.whisper_input import heard_frames, log_mel, pad, speech_frames
+from spoken_lid.systems.encoder.families.whisper.features import (
+    encoded_frames,
+    log_mel,
+    pad,
+    speech_frames,
+)
 
 TEACHER = "openai/whisper-small"
 # Counted from 1. Lower layers know less of phones, and higher ones were harder to imitate.
@@ -59,7 +64,7 @@ def half_whitening(frames: Array, count: int) -> Array:
 def _states(encoder: torch.nn.Module, wave: Array) -> Array:
     """(steps, layers, width) what the feed-forward blocks of `LAYERS` are given, in float16."""
     speech, config = speech_frames(wave), encoder.config
-    frames = heard_frames(speech, config.max_source_positions)
+    frames = encoded_frames(speech, config.max_source_positions)
     features = torch.tensor(log_mel(pad([wave], frames), config.num_mel_bins), dtype=encoder.dtype)
     state = gelu(encoder.conv2(gelu(encoder.conv1(features)))).mT[:, :frames]
     state, kept = state + encoder.embed_positions.weight[:frames], []

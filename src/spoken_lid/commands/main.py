@@ -13,6 +13,7 @@ import click
 from spoken_lid.commands import (
     audit,
     corpus,
+    download,
     evaluate,
     experiments,
     explain,
@@ -77,6 +78,7 @@ for command in (
     listen.listen,
     serve.serve,
     info.info,
+    download.download,
     experiments.train,
     evaluate.evaluate,
     corpus.check,

@@ -81,6 +81,8 @@ def _unused(model: Model) -> Iterator[str]:
 def _choices(model: Model, system: System) -> Iterator[tuple[str, Any]]:
     """What a system's fitted stages hold for each parameter that may be left to training."""
     front_end = model.front_ends[system.front_end_name]
+    if isinstance(front_end, EncoderFrontEnd):
+        yield "encoder.depth", front_end.depth
     if isinstance(front_end, EncoderFrontEnd) and front_end.precision != "auto":
         yield "encoder.precision", front_end.precision
     if isinstance(front_end, GmmFrontEnd):
@@ -94,7 +96,7 @@ def _choices(model: Model, system: System) -> Iterator[tuple[str, Any]]:
             yield "recognizers.training", "self" if is_self_trained else "transcripts"
             yield "recognizers.components", len(hmm.mixture) // (3 * len(hmm.phones))
     if isinstance(system.vectorizer, PooledLayers):
-        yield "encoder.layer", "+".join(str(layer + 1) for layer in system.vectorizer.layers_)
+        yield "encoder.layer", "+".join(map(str, system.vectorizer.layers))
     for scorer in system.scorers.values():
         if isinstance(scorer, OutputCodes):
             yield "ensemble.size", scorer.coder_.weights.shape[1]

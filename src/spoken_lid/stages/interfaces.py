@@ -6,6 +6,7 @@ underscore. All are `Stored`, and training and identification run the same objec
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from spoken_lid.audio import Speech
@@ -61,6 +62,12 @@ class FrontEnd(Stored, ABC):
     def owns_gpu(self) -> bool:
         """Whether `transform` belongs in the one process that uses the GPU, not in workers."""
         return False
+
+    def prepare(self, folder: Path | None = None) -> None:
+        """Fetch and check what `transform` needs from outside the model, without loading it.
+
+        With ``folder``, copy that there, so that it can serve as the cache of another machine.
+        """
 
     def without_fold(self, fold: int) -> Self:
         """The front end that makes the records of this fold's train sessions.

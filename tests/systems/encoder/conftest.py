@@ -39,3 +39,20 @@ def save_wav2vec2():
         return model
 
     return save
+
+
+@pytest.fixture(scope="session")
+def save_w2v_bert():
+    def save(folder, shard="1GB", **changes):
+        """Likewise. Every weight is random, so that none can be left out unnoticed."""
+        torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
+        sizes = {"hidden_size": 32, "intermediate_size": 48, "num_attention_heads": 2}
+        config = transformers.Wav2Vec2BertConfig(num_hidden_layers=4, **sizes, **changes)
+        torch.manual_seed(0)
+        model = transformers.Wav2Vec2BertModel(config).eval().requires_grad_(False)
+        for weight in model.parameters():
+            weight += 0.1 * torch.randn_like(weight)
+        model.save_pretrained(folder, max_shard_size=shard)
+        return model
+
+    return save

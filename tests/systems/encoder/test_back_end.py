@@ -12,10 +12,11 @@ from spoken_lid.core.arrays import log_softmax
 from spoken_lid.core.cache import Records, write_record
 from spoken_lid.stages.cross_fitting import speaker_folds
 from spoken_lid.systems.encoder.decoder_means import DecoderCosineScorer
-from spoken_lid.systems.encoder.languages import match_classes, pack_codes, whisper_code
+from spoken_lid.systems.encoder.families.whisper.scores import WhisperScores
+from spoken_lid.systems.encoder.languages import find_code, match_classes, pack_codes
+from spoken_lid.systems.encoder.network import STATISTICS
 from spoken_lid.systems.encoder.pooling import PooledLayers
 from spoken_lid.systems.encoder.ridge import RidgeCodes
-from spoken_lid.systems.encoder.whisper_scores import WhisperScores
 
 CODES = ["en", "de", "nl", "zh", "fa", "hi", "no", "jw", "tl", "he", "yue", "haw", "ht", "sv", "ar"]
 
@@ -26,6 +27,8 @@ def store(tmp_path):
         paths = []
         for row, values in enumerate(zip(*columns.values(), strict=True)):
             record = dict(zip(columns, values, strict=True))
+            for name in [name for name in STATISTICS if np.ndim(record.get(name)) == 2]:
+                record |= {f"{name}_{n}": each for n, each in enumerate(record.pop(name), 1)}
             if "languages" in record:
                 record["language_codes"] = pack_codes(CODES)
             paths.append(tmp_path / str(row))
@@ -68,12 +71,12 @@ def evidence(labels, strengths, size, seed):
     ],
 )
 def test_labels_name_whispers_languages(code, labels):
-    assert [whisper_code(label, CODES) for label in labels] == [code] * len(labels)
+    assert [find_code(label, CODES) for label in labels] == [code] * len(labels)
 
 
 @given(st.text(max_size=12))
 def test_any_label_is_a_known_language_or_none(label):
-    assert whisper_code(label, CODES) in [*CODES, None]
+    assert find_code(label, CODES) in [*CODES, None]
 
 
 def test_a_label_is_believed_only_if_the_speech_bears_it_out(make_sessions):
@@ -110,7 +113,7 @@ def test_without_a_known_class_whisper_has_no_say(make_sessions, store, has_scor
 
 
 @pytest.mark.parametrize(
-    ("strengths", "expected"), [([0, 0, 0.4, 0], [2]), ([0.3, 0.3, 0, 0], [0, 1])]
+    ("strengths", "expected"), [([0, 0, 0.4, 0], [3]), ([0.3, 0.3, 0, 0], [1, 2])]
 )
 def test_cross_validation_finds_the_layers_that_tell(make_sessions, store, strengths, expected):
     sessions = make_sessions(["a", "b", "c", "d"], 100)
@@ -121,10 +124,19 @@ def test_cross_validation_finds_the_layers_that_tell(make_sessions, store, stren
     )
     vectorizer = PooledLayers().fit(records, sessions)
     vectors = vectorizer.transform(records)
-    assert vectorizer.layers_ == expected
+    assert vectorizer.layers == expected
     assert (vectors.shape, vectors.dtype) == ((400, 56 * len(expected)), np.float32)
     np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, rtol=1e-5)
-    assert PooledLayers(layer=4).fit(records, sessions).layers_ == [3]
+    assert PooledLayers(layer=4).fit(records, sessions).layers == [4]
+
+
+def test_a_selection_of_layers_is_used_whole(make_sessions, store):
+    sessions = make_sessions(["a", "b"], 10)
+    values = evidence(sessions.labels, [1, 0, 0], 6, 0)
+    records = store(mean_2=values[:, 0], mean_10=values[:, 1], peaks_10=values[:, 2])
+    vectorizer = PooledLayers().fit(records, sessions)
+    assert vectorizer.pooled_ == {"mean": [2, 10], "peaks": [10]}
+    assert vectorizer.transform(records).shape == (20, 18)
 
 
 def test_a_layer_that_only_repeats_whisper_is_passed_over(make_sessions, store):
@@ -133,8 +145,8 @@ def test_a_layer_that_only_repeats_whisper_is_passed_over(make_sessions, store):
     peaks = evidence(sessions.labels, [0.3, 0, 0], 15, 1)
     peaks[:, 2] = scores
     layers = {"peaks": peaks, "spread": peaks, "attention": peaks}
-    assert PooledLayers().fit(store(**layers), sessions).layers_ == [2]
-    assert PooledLayers().fit(store(**layers, languages=scores), sessions).layers_ == [0]
+    assert PooledLayers().fit(store(**layers), sessions).layers == [3]
+    assert PooledLayers().fit(store(**layers, languages=scores), sessions).layers == [1]
 
 
 def test_the_cosine_is_low_for_a_new_class(make_sessions, store):

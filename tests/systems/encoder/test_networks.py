@@ -3,10 +3,12 @@
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from huggingface_hub import snapshot_download
 
 from spoken_lid.core.arrays import use_device, use_threads
 from spoken_lid.parameters.encoder import EncoderSettings
@@ -25,6 +27,18 @@ def front_end(model=TINY, **settings):
     )
 
 
+def reading(*layers):
+    return SimpleNamespace(pooled_=dict.fromkeys(("peaks", "spread", "attention"), layers))
+
+
+def stacked(record, statistic):
+    return [record[name] for name in sorted(record) if name.startswith(statistic)]
+
+
+def whole_tiny():
+    return Path(snapshot_download(TINY, allow_patterns=["*.json", "model.safetensors"]))
+
+
 def assert_close(ours, theirs, share=0.005):
     """To a share of the values' spread, since records are float16."""
     ours, theirs = np.asarray(ours, float), np.asarray(theirs, float)
@@ -41,7 +55,7 @@ def watch(modules, pick):
 
 @pytest.mark.parametrize("bins", [80, 128])
 def test_mel_filters_are_whispers(bins):
-    from spoken_lid.systems.encoder.whisper_input import mel_filters
+    from spoken_lid.systems.encoder.families.whisper.features import mel_filters
 
     theirs = transformers.WhisperFeatureExtractor(feature_size=bins).mel_filters
     np.testing.assert_allclose(mel_filters(bins), theirs.T, atol=1e-7)
@@ -49,14 +63,14 @@ def test_mel_filters_are_whispers(bins):
 
 @pytest.mark.parametrize("device", ["cpu", "torch"])
 def test_whisper_matches_transformers_on_a_shortened_window(make_speech, device):
-    from spoken_lid.systems.encoder.whisper_input import heard_frames
+    from spoken_lid.systems.encoder.families.whisper.features import encoded_frames
 
     speech, ours = make_speech(2.5), front_end()
     with use_device(device):
         (record,) = ours.transform([speech])
 
-    spoken, folder = 126, ours.checkpoint.open().folder
-    frames = heard_frames(spoken, 1500)
+    spoken, folder = 126, whole_tiny()
+    frames = encoded_frames(spoken, 1500)
     model = transformers.WhisperForConditionalGeneration.from_pretrained(folder)
     encoder, decoder = model.model.encoder, model.model.decoder
     positions = encoder.embed_positions.weight[:frames]
@@ -83,9 +97,9 @@ def test_whisper_matches_transformers_on_a_shortened_window(make_speech, device)
 
     tokens = [model.generation_config.lang_to_id[f"<|{code}|>"] for code in unpack_codes(record)]
     assert len(tokens) == 99
-    assert_close(record["peaks"], torch.stack(units).amax(1))
-    assert_close(record["spread"], torch.stack(units).std(1, correction=0))
-    assert_close(record["attention"], torch.stack(attention))
+    assert_close(stacked(record, "peaks"), torch.stack(units).amax(1))
+    assert_close(stacked(record, "spread"), torch.stack(units).std(1, correction=0))
+    assert_close(stacked(record, "attention"), torch.stack(attention))
     assert_close(record["decoder"], torch.stack(heard + last))
     assert_close(record["languages"], logits[tokens].log_softmax(0))
 
@@ -102,7 +116,7 @@ def test_every_engine_gives_a_batch_the_exact_records(make_speech, device, preci
     for speech, record in zip(batch, together, strict=True):
         (alone,) = exact.transform([speech])
         for name in ("peaks", "spread", "attention", "decoder"):
-            assert_close(record[name], alone[name], share)
+            assert_close(stacked(record, name), stacked(alone, name), share)
 
 
 def test_8_bit_records_are_the_same_in_any_batch_and_on_any_threads(make_speech):
@@ -115,40 +129,40 @@ def test_8_bit_records_are_the_same_in_any_batch_and_on_any_threads(make_speech)
 
 @pytest.mark.parametrize("device", ["cpu", "torch"])
 def test_identification_pools_only_the_layers_that_are_read(make_speech, device):
-    consumers = [
-        SimpleNamespace(layers_=[2]),
-        SimpleNamespace(vectorizer=SimpleNamespace(layers_=[1])),
-    ]
+    consumers = [reading(3), reading(2)]
     with use_device(device):
         (full,) = front_end().transform([make_speech(1)])
         (lean,) = front_end().for_identification(consumers).transform([make_speech(1)])
-    for name in ("peaks", "spread", "attention"):
-        full[name][[0, 3]] = 0
-    np.testing.assert_equal(lean, full)
+    np.testing.assert_equal(lean, {name: full[name] for name in full if name[-1] not in "14"})
 
 
 def test_a_session_past_whispers_window_is_the_mean_of_its_halves(make_speech):
     speech = make_speech(31)
-    shallow = front_end(decoder=False).for_identification([SimpleNamespace(layers_=[0])])
+    shallow = front_end(decoder=False).for_identification([reading(1)])
     whole, *halves = shallow.transform([speech, speech.cut(0, 15.5), speech.cut(15.5, 31)])
-    assert_close(whole["peaks"], np.mean([half["peaks"] for half in halves], axis=0))
+    assert_close(whole["peaks_1"], np.mean([half["peaks_1"] for half in halves], axis=0))
 
 
 def test_identification_stops_at_the_last_layer_needed(make_speech):
-    consumers, speech = [SimpleNamespace(layers_=[0, 1]), object()], [make_speech(1)]
+    consumers, speech = [reading(1, 2), object()], [make_speech(1)]
     full = front_end(decoder=False)
     (deep,), (shallow,) = (
         full.transform(speech),
         full.for_identification(consumers).transform(speech),
     )
-    assert set(shallow) == {"peaks", "spread", "attention"}
-    assert len(deep["peaks"]) == 4
-    np.testing.assert_array_equal(shallow["peaks"], deep["peaks"][:2])
+    assert len(stacked(deep, "peaks")) == 4
+    np.testing.assert_equal(shallow, {name: deep[name] for name in deep if name[-1] in "12"})
+    assert list(full.for_identification(consumers).checkpoint.digests) == [
+        "input",
+        "layer 1",
+        "layer 2",
+    ]
+    assert not front_end(depth=2).decoder
     assert front_end().for_identification(consumers).depth == 4
 
 
 def test_an_english_only_whisper_gives_no_language_scores(make_speech, tmp_path):
-    source = front_end().checkpoint.open().folder
+    source = whole_tiny()
     for name in ("config.json", "model.safetensors"):
         shutil.copy(source / name, tmp_path)
     (tmp_path / "generation_config.json").write_text(json.dumps({"is_multilingual": False}))
@@ -173,7 +187,7 @@ def test_the_wav2vec2_family_in_a_batch_matches_transformers_alone(
     model = save_wav2vec2(tmp_path, family, **changes)
     batch = [make_speech(2, 1), make_speech(0.1, 2), make_speech(1, 3)]
     capfd.readouterr()
-    ours = front_end(tmp_path).for_identification([SimpleNamespace(layers_=[0, 1])])
+    ours = front_end(tmp_path).for_identification([reading(1, 2)])
     records = ours.transform(batch)
     assert capfd.readouterr() == ("", "")
 
@@ -184,9 +198,9 @@ def test_the_wav2vec2_family_in_a_batch_matches_transformers_alone(
     for speech, record in zip(batch, records, strict=True):
         with torch.no_grad():
             model(prepare(speech.samples, sampling_rate=16000, return_tensors="pt").input_values)
-        assert_close(record["peaks"], torch.stack(units[-2:]).amax(1))
-        assert_close(record["spread"], torch.stack(units[-2:]).std(1, correction=0))
-        assert_close(record["attention"], torch.stack(attention[-2:]))
+        assert_close(stacked(record, "peaks"), torch.stack(units[-2:]).amax(1))
+        assert_close(stacked(record, "spread"), torch.stack(units[-2:]).std(1, correction=0))
+        assert_close(stacked(record, "attention"), torch.stack(attention[-2:]))
 
 
 def test_threads_share_an_encoder(make_speech, save_wav2vec2, tmp_path):
@@ -195,7 +209,7 @@ def test_threads_share_an_encoder(make_speech, save_wav2vec2, tmp_path):
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(ours.transform, batches))
     for batch, (record,) in zip(batches, results, strict=True):
-        assert_close(record["peaks"], ours.transform(batch)[0]["peaks"])
+        assert_close(record["peaks_3"], ours.transform(batch)[0]["peaks_3"])
 
 
 @pytest.mark.parametrize("frames", [1, 224, 226, 377, 1451])

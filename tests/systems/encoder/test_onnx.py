@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from spoken_lid.systems.encoder import disk
-from spoken_lid.systems.encoder.onnx_graph import quantise
+from spoken_lid.systems.encoder.engines.onnx_graph import quantise
 
 WEIGHTS = bytes(range(256)) * 5000
 
@@ -45,7 +45,7 @@ def test_no_sum_of_two_products_overflows_16_bits(weight):
 def test_a_graph_is_built_once_however_many_ask_at_once(cache):
     write = Writer()
     with ThreadPoolExecutor(4) as pool:
-        (result,) = set(pool.map(lambda _: disk.kept_graph("name", write), range(8)))
+        (result,) = set(pool.map(lambda _: disk.prepared_graph("name", write), range(8)))
     assert result == (cache / "graphs" / "name", b"the graph")
     assert write.calls == 1
 
@@ -60,23 +60,23 @@ def test_a_graph_is_built_once_however_many_ask_at_once(cache):
     ],
 )
 def test_a_damaged_graph_is_built_again(cache, damage):
-    path, _ = disk.kept_graph("name", Writer())
+    path, _ = disk.prepared_graph("name", Writer())
     whole = path.read_bytes()
     path.write_bytes(damage(whole))
-    assert disk.kept_graph("name", Writer())[1] == b"the graph"
+    assert disk.prepared_graph("name", Writer())[1] == b"the graph"
     assert path.read_bytes() == whole
 
 
 def test_what_a_killed_build_left_is_removed(cache):
     (cache / "graphs").mkdir(parents=True)
     (cache / "graphs" / ".0123.partial").write_bytes(WEIGHTS)
-    disk.kept_graph("name", Writer())
+    disk.prepared_graph("name", Writer())
     assert not list(cache.rglob("*.partial"))
 
 
 def test_a_cache_that_cannot_be_written_is_done_without(cache, caplog):
     cache.write_text("a file in the folder's place")
-    path, graph = disk.kept_graph("name", Writer())
+    path, graph = disk.prepared_graph("name", Writer())
     assert graph == b"the graph"
     assert path.read_bytes().startswith(WEIGHTS)
     assert disk.CACHE_VARIABLE in caplog.text
@@ -88,7 +88,7 @@ def test_weights_are_hashed_again_only_after_a_change(cache, tmp_path, monkeypat
     before = path.stat()
     assert disk.weights_digest([path]) == hashlib.sha256(b"old").hexdigest()
     with monkeypatch.context() as patch:
-        patch.setattr(hashlib, "file_digest", None)
+        patch.setattr(disk, "file_digest", None)
         assert disk.weights_digest([path]) == hashlib.sha256(b"old").hexdigest()
     while path.stat().st_ctime_ns == before.st_ctime_ns:  # the clock of files is coarse
         path.write_bytes(b"new")

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from spoken_lid.core.arrays import log_softmax
+from spoken_lid.systems.encoder.families.whisper.scores import WhisperScores
 from spoken_lid.systems.encoder.languages import pack_codes
-from spoken_lid.systems.encoder.whisper_scores import WhisperScores
 
 CODES = ["en", "de", "nl", "eu"]
 

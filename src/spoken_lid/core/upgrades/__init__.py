@@ -7,10 +7,10 @@ from collections.abc import Callable
 from typing import Any
 
 from spoken_lid.core.arrays import Array
-from spoken_lid.core.upgrades import classic, encoder, model, scorers
+from spoken_lid.core.upgrades import classic, encoder, encoder_parts, model, scorers
 
 _FORMAT_1_CLASSES = classic.CLASSES | encoder.CLASSES | model.CLASSES
-_FORMAT_2_CHANGES = scorers.CHANGES
+_FORMAT_2_CHANGES = scorers.CHANGES | encoder_parts.CHANGES
 """By tag, a function that changes a {"type": tag, "fields": {...}} in place, innermost first."""
 
 

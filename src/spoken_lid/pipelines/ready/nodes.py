@@ -17,7 +17,7 @@ from spoken_lid.scoring.calibration import Calibration
 from spoken_lid.stages import FrontEnd, Vectorizer
 from spoken_lid.stages.session_table import SessionTable
 from spoken_lid.systems.base import Recipe, System
-from spoken_lid.systems.encoder.whisper_scores import WhisperScores
+from spoken_lid.systems.encoder.families.whisper.scores import WhisperScores
 
 # Few calibrating sessions are longer, and long ones would blur a change of language.
 _SESSION_SECONDS = 14.0

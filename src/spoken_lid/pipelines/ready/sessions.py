@@ -12,7 +12,7 @@ from spoken_lid.errors import CorpusError
 from spoken_lid.formats.language_names import language_code
 from spoken_lid.stages.session_table import SessionTable, copy_seed
 from spoken_lid.systems.encoder.front_end import EncoderFrontEnd
-from spoken_lid.systems.encoder.languages import whisper_code
+from spoken_lid.systems.encoder.languages import find_code
 
 # Short speech needs calibrating most. The others show the whitening what a channel does.
 _COPY_SHARES = {"crop": 0.6, "telephone": 0.2, "noise": 0.2}
@@ -35,7 +35,7 @@ def choose_sessions(
     is_kept = (table["copy"] == "") | (table["copy"] == drawn)
     chosen = table[is_kept & (table["split"] == "train")].reset_index(drop=True)
     chosen["collection"] = manifest.loc[chosen["row"], "collection"].to_numpy()
-    named = {whisper_code(name, front_end.codes) for name in targets}
+    named = {find_code(name, front_end.codes) for name in targets}
     unheard = [language_code(code) or code for code in front_end.codes if code not in named]
     chosen.attrs = {"classes": classes + unheard, "class_targets": targets + unheard}
     return chosen

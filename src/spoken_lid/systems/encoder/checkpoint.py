@@ -1,88 +1,58 @@
 """Finding a pretrained encoder's files, and making sure that they are the ones trained with."""
 
-import hashlib
-import json
 import logging
 import os
-import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+from spoken_lid.core.files import atomic_path, file_digest
 from spoken_lid.core.storage import Stored
 from spoken_lid.errors import ModelError
-from spoken_lid.systems.encoder.disk import weights_digest
+from spoken_lid.systems.encoder import hub
+from spoken_lid.systems.encoder.disk import copy_file, weights_digest
+from spoken_lid.systems.encoder.families import FAMILIES, open_family
+from spoken_lid.systems.encoder.family import Family
+from spoken_lid.systems.encoder.files import (
+    SHARDS,
+    EncoderFiles,
+    Tensors,
+    list_tensors,
+    part_blocks,
+    part_digest,
+)
 
 logger = logging.getLogger(__name__)
 
 FOLDER_VARIABLE = "SPOKEN_LID_ENCODER"
-_WEIGHTS = "model.safetensors"
-_INDEX = "model.safetensors.index.json"
-_CONFIGS = (
-    "config.json",
-    "preprocessor_config.json",
-    "processor_config.json",
-    "generation_config.json",
-)
-_TOKENIZERS = ("added_tokens.json", "tokenizer.json")
-_LANGUAGE_TOKEN = re.compile(r"<\|[a-z]{2,3}\|>")
-_ENGLISH_TOKENS = 51864  # the vocabulary of an English-only Whisper
+WHOLE = "whole"
+_SETTINGS = sorted({SHARDS, *(name for each in FAMILIES.values() for name in each.settings_files)})
 _TRAIN_WITHOUT = (
     "You can also set encoder.model to a folder with a copy, or train a system that needs no "
     "download, such as --system bottleneck_vsm"
 )
-_USE_A_COPY = f"You can also set {FOLDER_VARIABLE} to a folder with a copy"
+_USE_A_COPY = (
+    "For a machine with no network, run `spoken-lid download MODEL --to FOLDER` on another, and "
+    "set SPOKEN_LID_CACHE to that folder"
+)
 
 
-@dataclass(frozen=True)
-class EncoderFiles:
-    """A folder in the layout that transformers' ``save_pretrained`` writes."""
-
-    name: str
-    """What to call it in a message."""
-    folder: Path
-
-    def json(self, file: str) -> dict[str, Any]:
-        """The contents of a settings file, or nothing if there is none."""
-        path = self.folder / file
-        try:
-            return dict(json.loads(path.read_bytes())) if path.is_file() else {}
-        except (OSError, TypeError, ValueError) as error:
-            raise ModelError(f"{path}: damaged ({error}); fetch the encoder again") from error
-
-    def preprocessor(self) -> dict[str, Any]:
-        """The feature extractor's settings, which transformers 5 puts with the processor's."""
-        nested = self.json("processor_config.json").get("feature_extractor")
-        return nested or self.json("preprocessor_config.json")
-
-    def settings_digest(self) -> str:
-        """SHA-256 over all that is read from the JSON files."""
-        settings = [self.json("config.json"), self.preprocessor(), language_tokens(self)]
-        return hashlib.sha256(json.dumps(settings).encode()).hexdigest()
-
-    def weight_names(self) -> list[str]:
-        if (self.folder / _WEIGHTS).is_file():
-            return [_WEIGHTS]
-        return sorted(
-            {Path(name).name for name in self.json(_INDEX).get("weight_map", {}).values()}
-        )
-
-    def weights(self) -> list[Path]:
-        return [self.folder / name for name in self.weight_names()]
-
-    def is_complete(self) -> bool:
-        needed = [self.folder / "config.json", *self.weights()]
-        return len(needed) > 1 and all(path.is_file() for path in needed)
-
-    def digest(self) -> str:
-        """SHA-256 over the weights."""
-        if not self.is_complete():
-            raise ModelError(
-                f"{self.name}: an encoder needs config.json and {_WEIGHTS}. Pickled weights are "
-                "never read: convert them with transformers' save_pretrained, or set "
-                "encoder.revision to a revision that has safetensors"
-            )
-        return weights_digest(self.weights())
+def find_family(model: str, revision: str | None = None) -> Family:
+    """The encoder in a folder or of a hub name. Only its settings are fetched."""
+    folder = Path(model).expanduser()
+    if folder.is_dir():
+        files = EncoderFiles(str(folder.resolve()), folder.resolve())
+        if not (files.has_weights() and files.json("config.json")):
+            raise ModelError(f"{model}: {hub.NO_SAFETENSORS}")
+        return open_family(files)
+    if folder.is_file():
+        raise ModelError(f"{model}: is a file; set encoder.model to the folder that holds it")
+    if folder.is_absolute() or model.startswith(".") or model.count("/") > 1:
+        raise ModelError(f"{model}: no such folder; set encoder.model to one, or to a hub name")
+    revision = revision or _published(model).get("revision", "main")
+    return _downloaded(model, revision) or _download(model, revision, _TRAIN_WITHOUT)
 
 
 @dataclass(frozen=True)
@@ -93,118 +63,149 @@ class Checkpoint(Stored, tag="checkpoint"):
     """A hub name, or the absolute path of a folder."""
     revision: str | None
     """The hub's commit hash; None for a folder."""
-    digest: str
+    digests: dict[str, str]
+    """The SHA-256 of each part that runs, or under `WHOLE` that of the publisher's files."""
+
+    def __hash__(self) -> int:
+        return hash((self.name, *self.digests.values()))
 
     @classmethod
-    def find(cls, model: str, revision: str | None = None) -> Self:
-        """Pin a folder or a hub name to the weights that it has now, fetching them if need be."""
-        folder = Path(model).expanduser()
-        if folder.is_dir():
-            return cls(str(folder.resolve()), None, EncoderFiles(model, folder).digest())
-        if folder.is_file():
-            raise ModelError(f"{model}: is a file; set encoder.model to the folder that holds it")
-        if folder.is_absolute() or model.startswith(".") or model.count("/") > 1:
-            raise ModelError(f"{model}: no such folder; set encoder.model to one, or to a hub name")
-        files = _from_hub(model, revision, _TRAIN_WITHOUT)
-        return cls(model, files.folder.name, files.digest())
+    def pin(cls, family: Family, parts: list[str]) -> Self:
+        """These parts of the weights that `find_family`'s encoder has now."""
+        name, revision = family.files.name, family.files.folder.name
+        if Path(name).is_absolute():
+            return cls(name, None, {WHOLE: weights_digest(family.files.weights())})
+        if (known := _published(name)).get("revision") == revision:
+            return cls(name, revision, known["digests"]).only(parts)
+        # The hub has digests only of whole files, so nothing less could be checked.
+        files = next(filter(hub.is_intact, hub.snapshots(name, revision)), None)
+        files = files or hub.download_whole(name, revision, _SETTINGS, _TRAIN_WITHOUT)
+        split = family.split(files.tensors())
+        digests = {part: part_digest(split.get(part, {})) for part in parts}
+        return cls(name, revision, digests or {WHOLE: weights_digest(files.weights())})
 
-    def open(self) -> EncoderFiles:
-        """The pinned files: in the folder that `FOLDER_VARIABLE` names, else where they were."""
+    def only(self, parts: list[str]) -> Self:
+        if WHOLE in self.digests:
+            return self
+        return replace(self, digests={part: self.digests[part] for part in parts})
+
+    def open(self) -> Family:
+        """The encoder's settings: from a download, or from a folder whose weights are these."""
+        if family := _downloaded(*self._snapshot):
+            return family
+        for files in self._folders():
+            with suppress(ModelError):
+                family = open_family(files)
+                if self._parts_in(files, family, self.digests).keys() == self.digests.keys():
+                    return family
+        return _download(self.name, self._hub_revision(), _USE_A_COPY)
+
+    def tensors(self, family: Family) -> Tensors:
+        """Where the weights lie, once checked. Any that are absent or damaged are downloaded."""
+        return {name: part[name] for part in self._parts(family).values() for name in part}
+
+    def export_settings(self, family: Family, cache: Path) -> None:
+        """Copy the JSON files to where `open` finds them, if that is the cache folder."""
+        for name in (*_SETTINGS, "config.json"):
+            if (source := family.files.folder / name).is_file():
+                copy_file(source, self._place_in(cache) / name)
+
+    def export_weights(self, family: Family, cache: Path) -> None:
+        """Likewise for the weights, as the publisher gives them."""
+        parts = self._parts(family)
+        if WHOLE in self.digests:
+            folder = Path(next(iter(parts[WHOLE].values())).file).parent
+            for source in EncoderFiles(self.name, folder).weights():
+                copy_file(source, self._place_in(cache) / source.name)
+            return
+        for part, digest in self.digests.items():
+            with (
+                atomic_path(hub.part_path(self._place_in(cache), digest)) as scratch,
+                scratch.open("wb") as file,
+            ):
+                file.writelines(part_blocks(parts[part]))
+
+    @property
+    def _snapshot(self) -> tuple[str, str]:
+        """The name and revision under which its files are kept."""
+        return (self.name, self.revision) if self.revision else ("folder", self.digests[WHOLE])
+
+    def _place_in(self, cache: Path) -> Path:
+        return hub.snapshot(cache / hub.EXPORTS, *self._snapshot).folder
+
+    def _folders(self) -> Iterator[EncoderFiles]:
+        """The user's own folders that may hold it."""
         if copy := os.environ.get(FOLDER_VARIABLE):
-            files = EncoderFiles(copy, Path(copy).expanduser())
-            if files.is_complete() and files.digest() == self.digest:
-                return files
+            yield EncoderFiles(copy, Path(copy).expanduser())
             logger.warning("%s=%s is not a copy of %s: ignored", FOLDER_VARIABLE, copy, self.name)
-        if self.revision is not None:
-            return _from_hub(self.name, self.revision, _USE_A_COPY)
-        files = EncoderFiles(self.name, Path(self.name))
-        if files.is_complete() and files.digest() == self.digest:
-            return files
-        cause = "has changed since training" if files.is_complete() else "is missing"
+        if self.revision is None:
+            yield EncoderFiles(self.name, Path(self.name))
+
+    def _parts(self, family: Family) -> dict[str, Tensors]:
+        parts, missing = {}, dict(self.digests)
+        for files in self._sources(family, missing):
+            for part, tensors in self._parts_in(files, family, missing).items():
+                parts[part] = tensors
+                del missing[part]
+            if not missing:
+                return parts
+        raise ModelError(f"{self.name}: the hub's weights are not those that the model recorded")
+
+    def _sources(self, family: Family, missing: dict[str, str]) -> Iterator[EncoderFiles]:
+        """Every folder that may hold weights, and last a download of those still ``missing``."""
+        yield from hub.snapshots(*self._snapshot)
+        yield from self._folders()
+        if WHOLE in missing:
+            yield hub.download_whole(self.name, self._hub_revision(), _SETTINGS, _USE_A_COPY)
+        else:
+            yield hub.download_parts(family, *self._snapshot, missing, _SETTINGS, _USE_A_COPY)
+
+    def _hub_revision(self) -> str:
+        """An encoder that came from a folder cannot be downloaded."""
+        if self.revision:
+            return self.revision
+        cause = "has changed since training" if Path(self.name).exists() else "is missing"
         raise ModelError(
             f"{self.name}: the model's encoder {cause}; "
             f"set {FOLDER_VARIABLE} to a folder with the original weights, or train again"
         )
 
-
-def language_tokens(files: EncoderFiles) -> dict[str, int]:
-    """Each language's code and token; none for an English-only Whisper."""
-    tokens = files.json("generation_config.json").get("lang_to_id")
-    if not tokens and is_multilingual(files):
-        # Many fine-tuned models lack that list, but their tokenizer still has the tokens.
-        added = files.json("added_tokens.json") or {
-            each["content"]: each["id"]
-            for each in files.json("tokenizer.json").get("added_tokens", [])
-        }
-        tokens = {name: added[name] for name in sorted(added) if _LANGUAGE_TOKEN.fullmatch(name)}
-    return {name.strip("<|>"): token for name, token in (tokens or {}).items()}
-
-
-def is_multilingual(files: EncoderFiles) -> bool:
-    """Whether this is a Whisper that was taught to name languages."""
-    config = files.json("config.json")
-    large = config.get("model_type") == "whisper" and config.get("vocab_size", 0) > _ENGLISH_TOKENS
-    return bool(files.json("generation_config.json").get("is_multilingual", large))
-
-
-def _from_hub(name: str, revision: str | None, remedy: str) -> EncoderFiles:
-    """A snapshot in the hub client's cache. The network is used only if it is not there whole."""
-    from huggingface_hub.constants import HF_HUB_CACHE
-
-    repository = Path(HF_HUB_CACHE) / f"models--{name.replace('/', '--')}"
-    # The cache's layout is documented, and the client that would look in it is slow to import.
-    reference = repository / "refs" / (revision or "main")
-    commit = reference.read_text().strip() if reference.is_file() else revision or "main"
-    files = EncoderFiles(name, repository / "snapshots" / commit)
-    if files.is_complete() and _has_settings(files):
-        return files
-    logger.info("Downloading the encoder %s, once, to %s (HF_HOME moves it)", name, repository)
-    try:
-        return _download(name, revision)
-    except ModelError:
-        raise
-    except Exception as error:  # the client raises its HTTP library's errors as well as its own
-        if files.is_complete() and is_multilingual(files):  # it runs without its language tokens
-            return files
-        raise ModelError(f"{name}: {_explain(error, name)}. {remedy}") from error
+    def _parts_in(
+        self, files: EncoderFiles, family: Family, digests: dict[str, str]
+    ) -> dict[str, Tensors]:
+        """The tensors of each of these parts that the folder holds undamaged."""
+        if WHOLE in digests:
+            if not files.has_weights() or weights_digest(files.weights()) != digests[WHOLE]:
+                return {}
+            parts = family.split(tensors := files.tensors()).values()
+            return {WHOLE: {name: each[name] for each in parts for name in each} or tensors}
+        found, split = {}, {}
+        with suppress(OSError, ModelError):
+            split = family.split(files.tensors())
+        for part, digest in digests.items():
+            path = hub.part_path(files.folder, digest)
+            if path.is_file() and file_digest(path) == digest:
+                found[part] = list_tensors(str(path))
+            elif part in split and part_digest(split[part]) == digest:
+                found[part] = split[part]
+        return found
 
 
-def _has_settings(files: EncoderFiles) -> bool:
-    """Another program may have fetched the weights without the files that we need beside them."""
-    if files.json("config.json").get("model_type") == "whisper":
-        return bool(language_tokens(files)) or not is_multilingual(files)
-    return bool(files.preprocessor())
-
-
-def _download(name: str, revision: str | None) -> EncoderFiles:
-    """The client shows its progress. Names are exact, as weights often come in several formats."""
-    from huggingface_hub import snapshot_download
-
-    first = [*_CONFIGS, _INDEX, _WEIGHTS]
-    files = EncoderFiles(
-        name, Path(snapshot_download(name, revision=revision, allow_patterns=first))
+def _published(name: str) -> dict[str, Any]:
+    return next(
+        (each.published()[name] for each in FAMILIES.values() if name in each.published()), {}
     )
-    rest = [] if files.is_complete() else files.weight_names()
-    if is_multilingual(files) and not language_tokens(files):
-        rest += _TOKENIZERS
-    if rest:
-        snapshot_download(name, revision=files.folder.name, allow_patterns=rest)
-    return files
 
 
-def _explain(error: BaseException, name: str) -> str:
-    from huggingface_hub import errors
+def _downloaded(name: str, revision: str) -> Family | None:
+    for files in hub.snapshots(name, revision):
+        with suppress(ModelError):  # absent or damaged, so it is fetched again
+            family = open_family(files)
+            # Another program may have fetched the weights without the files that we need.
+            if not (family.lacks_settings() and hub.is_shared(files)):
+                return family
+    return None
 
-    log_in = "log in with `hf auth login` or set HF_TOKEN"
-    for each in (error, error.__cause__):
-        if isinstance(each, errors.GatedRepoError):
-            return f"is gated: accept its terms at https://huggingface.co/{name}, then {log_in}"
-        if isinstance(each, errors.RepositoryNotFoundError):
-            return (
-                "no such folder, nor such a model on the Hugging Face Hub; check the name, and if "
-                f"the model is private, {log_in}"
-            )
-        if isinstance(each, errors.RevisionNotFoundError):
-            return "the Hugging Face Hub has no such revision of it"
-    cause = str(error.__cause__ or error).strip().partition("\n")[0][:200]
-    return f"is not on this machine, and cannot be downloaded from the Hugging Face Hub ({cause})"
+
+def _download(name: str, revision: str, remedy: str) -> Family:
+    return open_family(hub.download_settings(name, revision, _SETTINGS, remedy))

@@ -2,7 +2,6 @@
 
 import atexit
 import contextlib
-import hashlib
 import logging
 import os
 import shutil
@@ -14,15 +13,15 @@ from pathlib import Path
 from typing import BinaryIO
 
 import platformdirs
-import xxhash
 
-from spoken_lid.core.files import atomic_path, write_text
+from spoken_lid.core.cache import is_sound, seal
+from spoken_lid.core.files import atomic_path, file_digest, write_text
+from spoken_lid.core.storage import fingerprint
 
 logger = logging.getLogger(__name__)
 
 CACHE_VARIABLE = "SPOKEN_LID_CACHE"
 _FIELD_BYTES = 8
-_BLOCK_BYTES = 1 << 20
 # A file's dates are coarse, so they say nothing of a change just after it was written.
 _SETTLED_SECONDS = 3
 
@@ -36,29 +35,35 @@ def weights_digest(paths: Sequence[Path]) -> str:
     """SHA-256 over these files, read again only if the file system shows that one has changed."""
     states = [path.stat() for path in paths]
     stamps = [(x.st_dev, x.st_ino, x.st_size, x.st_mtime_ns, x.st_ctime_ns) for x in states]
-    note = cache_folder() / "digests" / xxhash.xxh3_128_hexdigest(repr((paths, stamps)).encode())
+    note = cache_folder() / "digests" / fingerprint(repr((paths, stamps)))
     with contextlib.suppress(OSError, ValueError):
         known, repeated = note.read_text().split()
         if known == repeated:
             return known
     settled = all(time.time() - state.st_ctime > _SETTLED_SECONDS for state in states)
-    digest = hashlib.sha256()
-    for path in paths:
-        with path.open("rb") as file:
-            hashlib.file_digest(file, lambda: digest)
+    digest = file_digest(*paths)
     if settled:
         with contextlib.suppress(OSError):
-            write_text(note, f"{digest.hexdigest()}\n" * 2)  # twice, so that damage shows
-    return digest.hexdigest()
+            write_text(note, f"{digest}\n" * 2)  # twice, so that damage shows
+    return digest
 
 
-def kept_graph(name: str, write: Callable[[BinaryIO], bytes]) -> tuple[Path, bytes]:
+def copy_file(source: Path, target: Path) -> None:
+    with atomic_path(target) as scratch:
+        shutil.copyfile(source, scratch)
+
+
+def graph_path(folder: Path, name: str) -> Path:
+    return folder / "graphs" / name
+
+
+def prepared_graph(name: str, write: Callable[[BinaryIO], bytes]) -> tuple[Path, bytes]:
     """The file called ``name`` and the graph in it, made by ``write`` if missing or damaged.
 
     ``write`` puts the weights in the file and returns the graph. That follows them, then its
     length, then a checksum of all three.
     """
-    path = cache_folder() / "graphs" / name
+    path = graph_path(cache_folder(), name)
     try:
         return path, _read(path) or _build(path, write)
     except OSError as error:
@@ -71,14 +76,12 @@ def kept_graph(name: str, write: Callable[[BinaryIO], bytes]) -> tuple[Path, byt
 
 
 def _read(path: Path) -> bytes | None:
-    if not path.is_file() or (size := path.stat().st_size) < 2 * _FIELD_BYTES:
+    if not is_sound(path):
         return None
     with path.open("rb") as file:
-        if _checksum(file, size - _FIELD_BYTES) != file.read():
-            return None
-        file.seek(size - 2 * _FIELD_BYTES)
+        end = file.seek(-2 * _FIELD_BYTES, os.SEEK_END)
         length = int.from_bytes(file.read(_FIELD_BYTES))
-        file.seek(size - 2 * _FIELD_BYTES - length)
+        file.seek(end - length)
         return file.read(length)
 
 
@@ -91,21 +94,12 @@ def _build(path: Path, write: Callable[[BinaryIO], bytes]) -> bytes:
             return graph
         for abandoned in path.parent.glob(".*.partial"):
             abandoned.unlink()
-        logger.info("Preparing the encoder, once, in %s", path.parent)
-        with atomic_path(path) as scratch, scratch.open("w+b") as file:
-            graph = write(file)
-            file.write(graph + len(graph).to_bytes(_FIELD_BYTES))
-            file.write(_checksum(file, file.tell()))
+        with atomic_path(path) as scratch:
+            with scratch.open("wb") as file:
+                graph = write(file)
+                file.write(graph + len(graph).to_bytes(_FIELD_BYTES))
+            seal(scratch)
     return graph
-
-
-def _checksum(file: BinaryIO, length: int) -> bytes:
-    """Of the first ``length`` bytes. It takes a tenth of the time of SHA-256."""
-    file.seek(0)
-    checksum = xxhash.xxh3_64()
-    for start in range(0, length, _BLOCK_BYTES):
-        checksum.update(file.read(min(_BLOCK_BYTES, length - start)))
-    return checksum.digest()
 
 
 @cache

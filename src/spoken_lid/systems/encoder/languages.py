@@ -1,4 +1,4 @@
-"""Whisper's languages, and which of them a user's classes are."""
+"""The languages that an encoder scores itself, and which of them a user's classes are."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -10,7 +10,7 @@ from spoken_lid.core.cache import Record
 from spoken_lid.formats.language_names import language_code
 from spoken_lid.stages.session_table import SessionTable
 
-# A label is believed if Whisper ranks its language this high on the class's speech.
+# A label is believed if the encoder ranks its language this high on the class's speech.
 _BELIEVED_RANK = 5
 
 
@@ -24,7 +24,7 @@ def unpack_codes(record: Record) -> list[str]:
 
 
 def language_scores(records: Iterable[Record]) -> Array:
-    """(sessions, Whisper's languages) log-probabilities."""
+    """(sessions, the encoder's languages) log-probabilities."""
     return np.array([record["languages"] for record in records], float)
 
 
@@ -37,12 +37,12 @@ def match_classes(scores: Array, codes: Sequence[str], sessions: SessionTable) -
     for label, names in enumerate(zip(sessions.classes, sessions.class_targets, strict=True)):
         own = scores[sessions.labels == label]
         likeliest = np.argsort(-own.sum(axis=0))[: _BELIEVED_RANK if len(own) else 0]
-        named = (codes.index(code) for name in names if (code := whisper_code(name, codes)))
+        named = (codes.index(code) for name in names if (code := find_code(name, codes)))
         matches[label] = next((index for index in named if index in likeliest), -1)
     return matches
 
 
-def whisper_code(label: str, codes: Collection[str]) -> str | None:
+def find_code(label: str, codes: Collection[str]) -> str | None:
     """The one of ``codes`` that a label such as de, en-US, deu, cmn_Hans or Swiss German names.
 
     This goes by the spelling alone, so "no" is Norwegian: check the answer against speech.
@@ -52,7 +52,7 @@ def whisper_code(label: str, codes: Collection[str]) -> str | None:
         return None
     if words[0] in codes:
         return words[0]
-    # Whisper's codes are not all the standard ones: its Javanese is "jw".
+    # An encoder's codes need not be the standard ones: its Javanese may be "jw".
     by_standard_code = {language_code(code): code for code in codes}
     # Names are tried from the last word, since "Finnish Swedish" ends in the language.
     names = [word for word in reversed(words) if len(word) > 3]

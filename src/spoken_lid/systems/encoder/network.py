@@ -3,21 +3,55 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from spoken_lid.core.arrays import Array
 from spoken_lid.core.cache import Record
 
+if TYPE_CHECKING:
+    from spoken_lid.systems.encoder.checkpoint import Checkpoint
+    from spoken_lid.systems.encoder.family import Family
+
 SAMPLE_RATE = 16_000
 FRAME_SAMPLES = 320
-STATISTICS = ("peaks", "spread", "attention")
+STATISTICS = {
+    "mean": ("output", "mean"),
+    "deviation": ("output", "deviation"),
+    "peaks": ("units", "peaks"),
+    "spread": ("units", "deviation"),
+    "attention": ("attended", "mean"),
+}
+"""What each statistic is taken of, and how, over time.
+
+The sources are a layer's output, its last feed-forward block's hidden units, and its attention.
+"""
+Pooling = dict[str, list[int]]
+"""The layers, counted from 1, in which each statistic is taken."""
 # A maximum grows with the length of its input. Taken over pieces of one size, about 3 s, it means
 # the same for a long session as for a short one.
 _PEAK_FRAMES = 150
-_WINDOW_SAMPLES = 29 * SAMPLE_RATE
 _SHORTEST_SAMPLES = 4 * SAMPLE_RATE  # a shorter wave takes about as much memory as this
 FLOAT16_MAX = float(np.finfo(np.float16).max)
+
+
+@dataclass(frozen=True)
+class Job:
+    """Which weights are to run, and how."""
+
+    checkpoint: "Checkpoint"
+    depth: int
+    decoder: bool
+    precision: str
+    device: str
+
+
+def pooled_name(statistic: str, layer: int) -> str:
+    """Its name in a record."""
+    return f"{statistic}_{layer}"
 
 
 def peak_pieces(speech_frames: Sequence[int]) -> tuple[Array, Array]:
@@ -36,38 +70,40 @@ def peak_pieces(speech_frames: Sequence[int]) -> tuple[Array, Array]:
 
 
 class Network(ABC):
-    """A loaded encoder. Several threads may use it at once."""
+    """An encoder that is ready to run. Several threads may use it at once."""
 
     batch_samples = 0
     """The most samples in a batch, padding included. A batch has at least one wave."""
     batches_at_once = 1
     """With two, one is prepared or fetched while a GPU works on the other."""
 
+    def __init__(self, family: "Family", job: Job) -> None:
+        self.family, self.job = family, job
+
     @abstractmethod
-    def forward(self, waves: Sequence[Array], layers: Sequence[int]) -> dict[str, Array]:
-        """Named statistics, one row a wave, of (samples,) float32 waves of at most 29 s.
+    def forward(self, waves: Sequence[Array], pooled: Pooling) -> dict[str, Array]:
+        """Named statistics, one row a wave, of (samples,) float32 waves of at most a window."""
 
-        Only the encoder's ``layers``, counted from 0, are pooled. The others' statistics are 0.
-        """
+    @abstractmethod
+    def export(self, folder: Path) -> None:
+        """Copy the weights that it runs on into another cache folder."""
 
-    def encode(self, sessions: Sequence[Array], layers: Sequence[int]) -> list[Record]:
-        """One float16 record for each (samples,) at 16 kHz.
-
-        A longer session than Whisper can hear is the mean of equal windows.
-        """
+    def encode(self, sessions: Sequence[Array], pooled: Pooling) -> list[Record]:
+        """One float16 record for each (samples,) at 16 kHz: the mean over its equal windows."""
+        longest = self.family.window_seconds * SAMPLE_RATE
         windows = [
             (owner, window.astype(np.float32, copy=False))
             for owner, samples in enumerate(sessions)
-            for window in np.array_split(samples, max(1, -(-len(samples) // _WINDOW_SAMPLES)))
+            for window in np.array_split(samples, max(1, -(-len(samples) // longest)))
         ]
         parts: list[list[Record]] = [[] for _ in sessions]
 
-        def hear(batch: list[tuple[int, Array]]) -> dict[str, Array]:
-            return self.forward([wave for _, wave in batch], layers)
+        def run(batch: list[tuple[int, Array]]) -> dict[str, Array]:
+            return self.forward([wave for _, wave in batch], pooled)
 
         batches = list(self._batches(windows))
         with ThreadPoolExecutor(self.batches_at_once) as pool:
-            results = (pool.map if self.batches_at_once > 1 else map)(hear, batches)
+            results = (pool.map if self.batches_at_once > 1 else map)(run, batches)
             for batch, outputs in zip(batches, results, strict=True):
                 for row, (owner, _) in enumerate(batch):
                     parts[owner].append({name: array[row] for name, array in outputs.items()})

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Self
 
@@ -17,10 +17,11 @@ from spoken_lid.stages import Vectorizer
 from spoken_lid.stages.cross_fitting import cross_validate, speaker_folds
 from spoken_lid.stages.session_table import SessionTable
 from spoken_lid.systems.encoder.languages import language_scores, match_classes, unpack_codes
+from spoken_lid.systems.encoder.network import Pooling, pooled_name
 
 logger = logging.getLogger(__name__)
 
-_WEIGHTS = {"peaks": 1.0, "spread": 0.8, "attention": 0.6}
+_WEIGHTS = {"mean": 1.0, "deviation": 1.0, "peaks": 1.0, "spread": 0.8, "attention": 0.6}
 _SAMPLE_SESSIONS = 2000
 _MAX_LAYERS = 4
 _LEAST_GAIN = 0.02
@@ -76,13 +77,20 @@ def ridge_duals(gram: Array, truth: Array, seconds: Array, rows: Array) -> Array
 
 @dataclass
 class PooledLayers(Vectorizer, tag="pooled_layers", training_only="layer"):
-    """The statistics of ``layer``, counted from 1, or of those that cross-validation favours."""
+    """The statistics that the records hold, of ``layer`` alone if it is given.
+
+    Where they hold every layer, cross-validation chooses among those.
+    """
 
     layer: int | None = None
-    weights: dict[str, float] = field(default_factory=_WEIGHTS.copy)
+    pooled_: Pooling = learnt()
+    weights_: dict[str, float] = learnt()
     """The length of each statistic's part of the vector, before the whole is scaled to 1."""
-    layers_: list[int] = learnt()
     scalers_: dict[str, UnitScaler] = learnt()
+
+    @property
+    def layers(self) -> list[int]:
+        return sorted({layer for layers in self.pooled_.values() for layer in layers})
 
     def fit(self, records: Records, sessions: SessionTable) -> Self:
         rows = balanced_sample(sessions, sessions.train_rows, _SAMPLE_SESSIONS)
@@ -90,81 +98,89 @@ class PooledLayers(Vectorizer, tag="pooled_layers", training_only="layer"):
             {name: array for name, array in record.items() if name != "decoder"}
             for record in records[rows]
         ]
+        pooled = _pooled_in(sample[0])
+        every = list(range(1, max(map(max, pooled.values())) + 1))
         if self.layer:
-            return self.fit_layers(sample, [self.layer - 1])
-        layers = _choose_layers(sample, sessions[rows])
-        logger.info(
-            "Pooling layer %s of the encoder's %d",
-            " and ".join(str(layer + 1) for layer in layers),
-            len(sample[0]["peaks"]),
-        )
-        return self.fit_layers(sample, layers)
+            pooled = {name: [self.layer] for name in pooled if self.layer in pooled[name]}
+        elif all(layers == every for layers in pooled.values()):
+            layers = _choose_layers(sample, sessions[rows], list(pooled), len(every))
+            chosen = " and ".join(map(str, layers))
+            logger.info("Pooling layer %s of the encoder's %d", chosen, len(every))
+            pooled = dict.fromkeys(pooled, layers)
+        return self.fit_pooled(sample, pooled)
 
-    def fit_layers(self, records: Sequence[Record], layers: list[int]) -> Self:
-        """Learn the scaling of these layers, counted from 0."""
-        self.layers_ = layers
-        self.scalers_ = {
-            name: UnitScaler().fit(self._stack(records, name)) for name in self.weights
-        }
+    def fit_pooled(self, records: Sequence[Record], pooled: Pooling) -> Self:
+        """Learn the scaling of just these statistics."""
+        self.pooled_, self.weights_ = pooled, {name: _WEIGHTS[name] for name in pooled}
+        self.scalers_ = {name: UnitScaler().fit(self._stack(records, name)) for name in pooled}
         return self
 
     def transform(self, records: Sequence[Record]) -> Array:
         records = list(records)
-        length = sum(weight**2 for weight in self.weights.values()) ** 0.5
+        length = sum(weight**2 for weight in self.weights_.values()) ** 0.5
         return np.hstack(
             [
                 self.scalers_[name].transform(self._stack(records, name)) * (weight / length)
-                for name, weight in self.weights.items()
+                for name, weight in self.weights_.items()
             ]
         )
 
     def _stack(self, records: Sequence[Record], name: str) -> Array:
-        return np.array([record[name][self.layers_] for record in records], np.float32)
+        names = [pooled_name(name, layer) for layer in self.pooled_[name]]
+        return np.array([[record[each] for each in names] for record in records], np.float32)
 
 
-def _choose_layers(records: Sequence[Record], sessions: SessionTable) -> list[int]:
+def _pooled_in(record: Record) -> Pooling:
+    layers = range(1, 1 + max(int(name.split("_")[1]) for name in record if name[-1].isdigit()))
+    found = {name: [n for n in layers if pooled_name(name, n) in record] for name in _WEIGHTS}
+    return {name: own for name, own in found.items() if own}
+
+
+def _choose_layers(
+    records: Sequence[Record], sessions: SessionTable, statistics: list[str], depth: int
+) -> list[int]:
     """The best layer, and then its neighbours for as long as they help."""
     loss_of = _held_out_loss(records, sessions)
     layers: list[int] = []
     total, loss = np.zeros((len(records), len(records)), np.float32), np.inf
 
     def gram(layer: int) -> Array:
-        vectors = PooledLayers().fit_layers(records, [layer]).transform(records)
+        pooled = {name: [layer] for name in statistics}
+        vectors = PooledLayers().fit_pooled(records, pooled).transform(records)
         return vectors @ vectors.T
 
     def loss_with(layer: int) -> tuple[float, int]:
         return loss_of((total + gram(layer)) / (len(layers) + 1)), layer
 
-    depth = len(records[0]["peaks"])
-    candidates = list(range(depth))
+    candidates = list(range(1, depth + 1))
     while candidates and len(layers) < _MAX_LAYERS:
         wider, best = min(map_threads(loss_with, candidates))
         if wider >= (1 - _LEAST_GAIN) * loss:
             break
         loss, layers, total = wider, sorted([*layers, best]), total + gram(best)
-        candidates = [n for n in (layers[0] - 1, layers[-1] + 1) if 0 <= n < depth]
+        candidates = [n for n in (layers[0] - 1, layers[-1] + 1) if 1 <= n <= depth]
     return layers
 
 
 def _held_out_loss(records: Sequence[Record], sessions: SessionTable) -> Callable[[Array], float]:
     """From a Gram matrix to the cross-entropy of a ridge classifier on held-out speakers.
 
-    The classifier is judged beside Whisper's own scores, as it will be used. Alone, the upper
-    layers would win, but they only repeat what Whisper has decided.
+    The classifier is judged beside the encoder's own language scores, as it will be used. Alone,
+    the upper layers would win, but they only repeat what the encoder has decided.
     """
     from scipy.special import log_softmax
 
     folds = speaker_folds(sessions)
     truth = np.eye(len(sessions.classes), dtype=np.float32)[sessions.labels]
-    whisper = _whisper_evidence(records, sessions)
-    shares = [0.0, *np.geomspace(0.15, 2.4, 9).tolist()] if whisper.any() else [0.0]
+    own = _own_evidence(records, sessions)
+    shares = [0.0, *np.geomspace(0.15, 2.4, 9).tolist()] if own.any() else [0.0]
 
     def loss(gram: Array) -> float:
         fit = partial(ridge_duals, gram, truth, sessions.seconds)
         scores = cross_validate(folds, fit, lambda duals, rows: gram[rows] @ duals)
         scores /= scores.std() + 1e-12
         return min(
-            -float(log_softmax(scale * scores + share * whisper, axis=1)[truth > 0].mean())
+            -float(log_softmax(scale * scores + share * own, axis=1)[truth > 0].mean())
             for scale in np.geomspace(0.3, 8, 14).tolist()
             for share in shares
         )
@@ -172,8 +188,8 @@ def _held_out_loss(records: Sequence[Record], sessions: SessionTable) -> Callabl
     return loss
 
 
-def _whisper_evidence(records: Sequence[Record], sessions: SessionTable) -> Array:
-    """(sessions, classes) log-probabilities, centred; 0 for a class that Whisper lacks."""
+def _own_evidence(records: Sequence[Record], sessions: SessionTable) -> Array:
+    """(sessions, classes) log-probabilities, centred; 0 for a class that the encoder lacks."""
     evidence = np.zeros((len(records), len(sessions.classes)), np.float32)
     if codes := unpack_codes(records[0]):
         scores = language_scores(records)

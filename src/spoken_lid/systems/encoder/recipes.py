@@ -8,10 +8,10 @@ from spoken_lid.scoring.output_codes import OutputCodes
 from spoken_lid.stages import Scorer
 from spoken_lid.systems.base import Recipe
 from spoken_lid.systems.encoder.decoder_means import DecoderCosineScorer
+from spoken_lid.systems.encoder.families import FAMILIES
 from spoken_lid.systems.encoder.front_end import EncoderFrontEnd
 from spoken_lid.systems.encoder.pooling import PooledLayers
 from spoken_lid.systems.encoder.ridge import RidgeCodes
-from spoken_lid.systems.encoder.whisper_scores import WhisperScores
 
 
 def encoder_vsm(parameters: Parameters) -> Recipe:
@@ -19,7 +19,8 @@ def encoder_vsm(parameters: Parameters) -> Recipe:
         "codes": OutputCodes(parameters.ensemble, parameters.detectors, parameters.seed),
         "ridge": RidgeCodes(parameters.seed),
         "decoder_means": DecoderCosineScorer(),
-        "whisper": WhisperScores(),
+        # The family is not known until the encoder's settings have been fetched.
+        **{name: make() for family in FAMILIES.values() for name, make in family.scorers.items()},
     }
     if parameters.encoder.decoder:  # without it, this is `decoder_means` again
         scorers["means"] = CosineScorer()

@@ -7,9 +7,9 @@ from spoken_lid.scoring.cosine import CosineScorer
 from spoken_lid.stages import Scorer
 from spoken_lid.systems.base import Recipe
 from spoken_lid.systems.encoder.decoder_means import DecoderCosineScorer
+from spoken_lid.systems.encoder.families.whisper.scores import WhisperScores
 from spoken_lid.systems.encoder.front_end import EncoderFrontEnd
 from spoken_lid.systems.encoder.pooling import PooledLayers
-from spoken_lid.systems.encoder.whisper_scores import WhisperScores
 
 
 def encoder_means(settings: EncoderSettings, front_end_name: str, directions: int) -> Recipe:

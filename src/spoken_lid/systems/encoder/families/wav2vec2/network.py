@@ -1,10 +1,11 @@
-"""The wav2vec 2.0 family (XLS-R, MMS, HuBERT, WavLM), run by transformers."""
+"""transformers' own network, with hooks that pool its layers."""
 
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -14,9 +15,9 @@ from torch.nn import functional
 
 from spoken_lid.core.arrays import Array
 from spoken_lid.errors import ModelError
-from spoken_lid.systems.encoder.checkpoint import EncoderFiles
-from spoken_lid.systems.encoder.network import FRAME_SAMPLES
-from spoken_lid.systems.encoder.torch_network import Pools, TorchNetwork
+from spoken_lid.systems.encoder.engines.torch_network import Pools, TorchNetwork, has_bfloat16
+from spoken_lid.systems.encoder.family import Family
+from spoken_lid.systems.encoder.network import FRAME_SAMPLES, Job, Pooling
 
 _LEAST_SAMPLES = 4 * FRAME_SAMPLES
 
@@ -24,16 +25,17 @@ _LEAST_SAMPLES = 4 * FRAME_SAMPLES
 warnings.filterwarnings("ignore", "Support for mismatched key_padding_mask and attn_mask")
 
 
-class Wav2Vec2(TorchNetwork):
-    """The first ``depth`` layers."""
+class TransformersNetwork(TorchNetwork):
+    def __init__(self, family: Family, job: Job, normalises: bool) -> None:
+        super().__init__(family, job, "bfloat16" if has_bfloat16(job.device) else "float32")
+        self.normalises = normalises
 
-    def __init__(self, files: EncoderFiles, depth: int, precision: str, device: str) -> None:
-        super().__init__(precision, device)
-        self.normalises = files.preprocessor().get("do_normalize", True)
+    def load(self) -> None:
+        folder = Path(next(iter(self.tensors.values())).file).parent
         with _quiet():
             model, report = transformers.AutoModel.from_pretrained(
-                files.folder,
-                num_hidden_layers=depth,
+                folder,
+                num_hidden_layers=self.job.depth,
                 dtype=self.dtype,
                 use_safetensors=True,
                 trust_remote_code=False,
@@ -42,19 +44,19 @@ class Wav2Vec2(TorchNetwork):
             )
         # transformers would leave these random. Only its training uses the mask's embedding.
         if missing := sorted(set(report["missing_keys"]) - {"masked_spec_embed"}):
-            raise ModelError(f"{files.name}: the weights lack {missing[0]}; fetch them again")
-        self.model = model.to(device).eval()
+            raise ModelError(f"{folder}: the weights lack {missing[0]}; fetch them again")
+        self.model = model.to(self.device).eval()
         self._call = threading.local()
-        for index, layer in enumerate(self.model.encoder.layers):
+        for number, layer in enumerate(self.model.encoder.layers, 1):
             layer.attention.register_forward_hook(self._keep_attention)
-            layer.feed_forward.intermediate_dense.register_forward_hook(partial(self._pool, index))
+            layer.feed_forward.intermediate_dense.register_forward_hook(partial(self._pool, number))
 
-    def run(self, waves: Sequence[Array], layers: Sequence[int]) -> dict[str, Array]:
+    def run(self, waves: Sequence[Array], pooled: Pooling) -> dict[str, Array]:
         # The convolutions may normalise over time, so padding must come after them.
         frames = [self._embed(torch.tensor(wave, device=self.device)) for wave in waves]
         lengths = [len(own) for own in frames]
         real = torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
-        self._call.pools = pools = Pools(lengths, max(lengths), layers, self.device)
+        self._call.pools = pools = Pools(lengths, max(lengths), pooled, self.device)
         padded = torch.nn.utils.rnn.pad_sequence(frames, batch_first=True)
         self.model.encoder(padded, attention_mask=real.to(self.device))
         return pools.record()
@@ -71,7 +73,7 @@ class Wav2Vec2(TorchNetwork):
         self._call.attended = _first(hooked[-1])
 
     def _pool(self, layer: int, *hooked: Any) -> None:
-        self._call.pools.add(layer, vars(self._call).pop("attended"), hooked[-1])
+        self._call.pools.add(layer, attended=vars(self._call).pop("attended"), units=hooked[-1])
 
 
 def _first(output: Any) -> Tensor:

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Annotated, Self
 
 import numpy as np
@@ -17,18 +16,18 @@ from spoken_lid.stages.cross_fitting import cross_fit
 from spoken_lid.stages.interfaces import GrowingScorer
 from spoken_lid.stages.session_table import SessionTable
 from spoken_lid.systems.encoder.languages import (
+    find_code,
     language_scores,
     match_classes,
     unpack_codes,
-    whisper_code,
 )
 
 logger = logging.getLogger(__name__)
 
-_NAMED_SESSIONS = 1.0  # a class's label counts as this many sessions heard as its language
+_NAMED_SESSIONS = 1.0  # a class's label counts as this many sessions taken for its language
 # A class with no training speech gets no help from the other streams, so Whisper has to carry it.
 # With languages hidden in turn, this found most of what Whisper does and took 1% of other speech.
-_UNHEARD_WEIGHT = 3.5
+_UNTRAINED_WEIGHT = 3.5
 
 
 @dataclass
@@ -39,26 +38,27 @@ class Confusions(Stored, tag="confusions"):
     """Its probabilities, summed over each class's sessions."""
     matches: Annotated[Array, "classes"]
     """The index of each class's own language among Whisper's, or -1."""
+    memberships: Annotated[Array, "languages classes"]
+    """How far each language counts for a class, from 0 to 1."""
 
-    @cached_property
-    def _memberships(self) -> Array:
-        """(Whisper's languages, classes) how far each language counts for a class, from 0 to 1.
+    @classmethod
+    def of(cls, totals: Array, matches: Array) -> Self:
+        """A class that Whisper lacks gets its share of the languages that Whisper takes it for.
 
-        A class that Whisper lacks gets its share of the languages that Whisper takes it for. So
-        Frisian gets all of Dutch in a model without Dutch, and a part of it otherwise.
+        So Frisian gets all of Dutch in a model without Dutch, and a part of it otherwise.
         """
-        named = np.arange(len(self.totals))[:, None] == self.matches
-        heard = self.totals + _NAMED_SESSIONS * named + 1e-4
-        heard /= heard.sum(axis=0)
-        shares = heard / np.maximum(heard.sum(axis=1, keepdims=True), heard.max(axis=0))
-        return np.where(self.matches >= 0, named, shares).astype(np.float32)
+        named = np.arange(len(totals))[:, None] == matches
+        counts = totals + _NAMED_SESSIONS * named + 1e-4
+        counts /= counts.sum(axis=0)
+        shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), counts.max(axis=0))
+        return cls(totals, matches, np.where(matches >= 0, named, shares).astype(np.float32))
 
     def score(self, scores: Array, as_odds: bool) -> Array:
         """(sessions, classes) from Whisper's (sessions, languages) log-probabilities."""
-        odds = _log_odds(scores, self._memberships)
+        odds = _log_odds(scores, self.memberships)
         surprise = np.logaddexp(0, odds)  # −log(1 − p)
-        unheard = (self.matches >= 0) & ~self.totals.any(axis=0)
-        return (odds if as_odds else odds - surprise) + _UNHEARD_WEIGHT * unheard * surprise
+        untrained = (self.matches >= 0) & ~self.totals.any(axis=0)
+        return (odds if as_odds else odds - surprise) + _UNTRAINED_WEIGHT * untrained * surprise
 
 
 @dataclass
@@ -73,11 +73,9 @@ class WhisperScores(GrowingScorer, tag="whisper_scores"):
     """Odds show an unknown language better; among very many, probabilities fuse better."""
     classes_: int = learnt()
     confusions_: Confusions | None = learnt()
-    members_: Annotated[Array, "languages classes"] | None = learnt()
-    """A model of format 1 has only these memberships, in place of the confusions."""
 
     def fit_score(self, records: Records, vectors: Matrix | None, sessions: SessionTable) -> Array:
-        self.classes_, self.members_, self.confusions_ = len(sessions.classes), None, None
+        self.classes_, self.confusions_ = len(sessions.classes), None
         codes, rows = unpack_codes(records[0]), sessions.scorer_rows
         if not codes:
             return self.score(records, vectors)
@@ -91,7 +89,7 @@ class WhisperScores(GrowingScorer, tag="whisper_scores"):
             sessions,
             rows,
             sessions.calibration_rows,
-            lambda mask: Confusions(_totals(scores[mask], sessions[mask]), matches),
+            lambda mask: Confusions.of(_totals(scores[mask], sessions[mask]), matches),
             lambda confusions, own: confusions.score(scores[own], self.as_odds),
         )
         return result
@@ -99,9 +97,7 @@ class WhisperScores(GrowingScorer, tag="whisper_scores"):
     def score(self, records: Sequence[Record], vectors: Matrix | None) -> Array:
         if self.confusions_:
             return self.confusions_.score(language_scores(records), self.as_odds)
-        if self.members_ is None:
-            return np.zeros((len(records), self.classes_))
-        return _log_odds(language_scores(records), self.members_)
+        return np.zeros((len(records), self.classes_))
 
     def grown(
         self, records: Sequence[Record], vectors: Matrix, sessions: SessionTable, boost: float = 0.0
@@ -114,7 +110,7 @@ class WhisperScores(GrowingScorer, tag="whisper_scores"):
             totals[:, : self.classes_] += self.confusions_.totals
             matches = _match(scores, unpack_codes(records[0]), sessions)
             matches[: self.classes_] = self.confusions_.matches
-            bigger.confusions_ = Confusions(totals, matches)
+            bigger.confusions_ = Confusions.of(totals, matches)
         return bigger
 
 
@@ -122,7 +118,7 @@ def _match(scores: Array, codes: list[str], sessions: SessionTable) -> Array:
     """As `match_classes`; a class with no speech to bear its label out goes by the label alone."""
     matches = match_classes(scores, codes, sessions)
     for label in np.setdiff1d(np.arange(len(matches)), sessions.labels):
-        if code := whisper_code(sessions.classes[label], codes):
+        if code := find_code(sessions.classes[label], codes):
             matches[label] = codes.index(code)
     return matches
 

@@ -21,7 +21,7 @@ def speech_frames(wave: Array) -> int:
     return len(wave) // FRAME_SAMPLES + 1
 
 
-def heard_frames(speech: int, most: int) -> int:
+def encoded_frames(speech: int, most: int) -> int:
     """How many frames are encoded: those of the ``speech``, and the silence that follows it."""
     steps = -(-(speech + _LEAST_SILENT_FRAMES) // _FRAME_STEP)
     return min(max(steps * _FRAME_STEP, _LEAST_FRAMES), most)

@@ -1,0 +1,1 @@
+"""What runs an encoder: one set of operations, on ONNX Runtime or on PyTorch."""

@@ -1,0 +1,1 @@
+"""wav2vec 2.0 and its relatives (XLS-R, MMS, HuBERT, WavLM), which transformers runs."""

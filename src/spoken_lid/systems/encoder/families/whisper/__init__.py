@@ -1,0 +1,1 @@
+"""Whisper, whose decoder names the language too."""
