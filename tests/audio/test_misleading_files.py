@@ -83,7 +83,10 @@ def test_a_bundle_of_recordings_is_not_one_recording(kind, tmp_path):
         bundle = shutil.make_archive(folder / "shard", kind, clips)
     assert "not a recording" in refusal(bundle)
     assert "not a recording" in refusal(bundle, sample_rate=RATE, encoding="s16le")
-    assert find_audio(folder).files == []
+    found = find_audio(folder)
+    assert (found.files, list(found.unreadable.values())) == ([], [refusal(bundle)])
+    clip = write(folder / "a.mp3", contents[0])
+    assert find_audio(folder) == ([clip], {}, 1)
 
 
 @pytest.mark.parametrize(

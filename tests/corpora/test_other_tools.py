@@ -29,6 +29,14 @@ def test_nemo_manifests(put, tmp_path):
         read_corpus(path)
 
 
+def test_nemo_s_duration_needs_no_offset(put):
+    durations = [2.5, 0, -1, None]
+    items = [{"audio_filepath": "a.flac", "duration": each, "label": "de"} for each in durations]
+    assert rows(read_corpus(put("m.json", lines(*items))), "end") == [
+        ("a.flac", end) for end in (2.5, None, None, None)
+    ]
+
+
 @pytest.mark.parametrize(
     ("header", "cells"),
     [

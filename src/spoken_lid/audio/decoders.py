@@ -7,7 +7,7 @@ from typing import BinaryIO
 from spoken_lid.audio.media import open_media, open_parts
 from spoken_lid.audio.parts import find_parts
 from spoken_lid.audio.raw import open_raw
-from spoken_lid.audio.signatures import HEAD_BYTES, header_format, refuse_other_files
+from spoken_lid.audio.signatures import HEAD_BYTES, header_format, refusal
 from spoken_lid.audio.sndfile import open_plain
 from spoken_lid.audio.sphere import open_sphere
 from spoken_lid.audio.stream import Stream
@@ -50,7 +50,8 @@ def open_stream(
     file.seek(0)
     if not (head := file.read(HEAD_BYTES)):
         raise AudioError("the file is empty")
-    refuse_other_files(head, suffix)
+    if cause := refusal(head, suffix):
+        raise AudioError(cause)
     if parts := find_parts(file):
         return open_parts(parts, track)
     if head.startswith(b"NIST_1A"):

@@ -3,12 +3,14 @@
 import mimetypes
 import os
 from collections import deque
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from spoken_lid.audio.decoders import AUDIO_SUFFIXES, RAW_SUFFIXES
 from spoken_lid.audio.recording import Recording
+from spoken_lid.audio.signatures import HEAD_BYTES, refusal
 from spoken_lid.core.files import AnyPath
 from spoken_lid.errors import AudioError
 
@@ -19,7 +21,8 @@ class FolderSearch(NamedTuple):
     files: list[Path]
     """The recordings, sorted."""
     unreadable: dict[Path, str]
-    """Each folder or link that could not be looked into, and why."""
+    """Each folder or link that could not be looked into, and why. Where there are no
+    recordings, so is each archive."""
     passed_over: int
     """How many files are not recordings. Hidden files are not counted."""
 
@@ -31,7 +34,7 @@ def find_audio(folder: AnyPath, *, headerless: bool = False) -> FolderSearch:
     One with an unfamiliar suffix is taken if it opens as audio, and ``headerless`` adds those named
     like `RAW_SUFFIXES`. Links are followed, but no folder is searched twice.
     """
-    files, unreadable, passed_over = [], {}, 0
+    files, unreadable, passed_over = [], {}, []
     root, waiting = Path(os.path.realpath(folder)), deque([Path(folder)])
     searched: set[Path] = set()
     while waiting:
@@ -56,12 +59,21 @@ def find_audio(folder: AnyPath, *, headerless: bool = False) -> FolderSearch:
                 elif _is_recording(path, headerless):
                     files.append(path)
                 elif path.exists():
-                    passed_over += 1
+                    passed_over.append(path)
                 else:
                     unreadable[path] = "it is a link to something that is not there"
             except OSError as error:
                 unreadable[path] = error.strerror or str(error)
-    return FolderSearch(sorted(files), unreadable, passed_over)
+    archives = {} if files else {path: why for path in passed_over if (why := _refusal(path))}
+    return FolderSearch(sorted(files), unreadable | archives, len(passed_over) - len(archives))
+
+
+def _refusal(path: Path) -> str:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return refusal(file.read(HEAD_BYTES), path.suffix.lower())
+    return ""
 
 
 def _is_recording(path: Path, headerless: bool) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import PurePath
 from threading import Event
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple
 
 from spoken_lid.audio.cutter import SessionCutter
 from spoken_lid.audio.decoders import AUDIO_SUFFIXES, open_stream
@@ -65,11 +65,11 @@ class Recording(Stored):
     """Of headerless audio: one of `ENCODINGS`."""
 
     @classmethod
-    def from_manifest(cls, manifest: "pd.DataFrame") -> list[Self]:
+    def from_manifest(cls, manifest: "pd.DataFrame") -> list["Recording"]:
         """One for each row."""
         columns = [manifest[name].tolist() for name in ("path", "channel", "start", "end")]
         tracks = manifest["track"].tolist() if "track" in manifest else [-1] * len(manifest)
-        return [
+        recordings: list[Recording] = [
             cls(
                 path,
                 None,
@@ -80,6 +80,12 @@ class Recording(Stored):
             )
             for path, channel, start, end, track in zip(*columns, tracks, strict=True)
         ]
+        if "pieces" not in manifest:
+            return recordings
+        from spoken_lid.audio.mixture import Mixture  # a subclass
+
+        rows = zip(recordings, manifest["pieces"], strict=True)
+        return [Mixture.of_row(row, pieces) if pieces else row for row, pieces in rows]
 
     @property
     def name(self) -> str:
@@ -124,9 +130,9 @@ class Recording(Stored):
             if warn and self.track is None and len(stream.track_names) > 1:
                 warn(_other_tracks(stream))
             if self.channel is None and stream.channels in SURROUND_CHANNELS:
-                mono = centre_or_mix(self._stretch(stream), stream.sample_rate)
+                mono = centre_or_mix(self.stretch(stream), stream.sample_rate)
             else:
-                mono = map(ChannelMixer().mix, self._stretch(stream))
+                mono = map(ChannelMixer().mix, self.stretch(stream))
             for samples in mono:
                 yield samples, stream.sample_rate
             if warn and stream.lost_seconds > _LEAST_LOSS_SECONDS:
@@ -158,7 +164,7 @@ class Recording(Stored):
         except OSError as error:
             raise AudioError(f"{self.name}: {error.strerror or error}") from error
 
-    def _stretch(self, stream: Stream) -> Iterator[Array]:
+    def stretch(self, stream: Stream) -> Iterator[Array]:
         """(frames, channels) blocks of the chosen channel, from ``start`` to ``end``."""
         rate, start, end, channel = stream.sample_rate, self.start or 0.0, self.end, self.channel
         if channel is not None and not 0 <= channel < stream.channels:

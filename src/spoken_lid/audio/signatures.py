@@ -2,8 +2,6 @@
 
 import re
 
-from spoken_lid.errors import AudioError
-
 HEAD_BYTES = 512
 """How much of a file the functions here need."""
 
@@ -71,13 +69,12 @@ def header_format(head: bytes | bytearray) -> str | None:
     return next((name for name, signature in SIGNATURES.items() if signature.match(head)), None)
 
 
-def refuse_other_files(head: bytes, suffix: str) -> None:
-    """Stop at a file that a decoder might take for one recording, though it is something else."""
+def refusal(head: bytes, suffix: str) -> str:
+    """Why a file is not to be decoded, where a decoder might take it for a recording; else ""."""
     if header_format(head):
-        return
+        return ""
     if head.startswith(b"version https://git-lfs"):
-        raise AudioError("it is a Git LFS pointer, not audio; run git lfs pull")
+        return "it is a Git LFS pointer, not audio; run git lfs pull"
     if bundle := _BUNDLE.match(head):
-        raise AudioError(f"it is {list(_BUNDLES.values())[(bundle.lastindex or 1) - 1]}")
-    if suffix in _REFUSED_SUFFIXES:
-        raise AudioError(f"it is {_REFUSED_SUFFIXES[suffix]}")
+        return f"it is {list(_BUNDLES.values())[(bundle.lastindex or 1) - 1]}"
+    return f"it is {_REFUSED_SUFFIXES[suffix]}" if suffix in _REFUSED_SUFFIXES else ""

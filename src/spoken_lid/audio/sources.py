@@ -1,6 +1,5 @@
 """The things that can hold a recording, each reduced to a file of bytes or an array of samples."""
 
-import hashlib
 import io
 import os
 import shutil
@@ -14,7 +13,7 @@ from typing import Any, BinaryIO
 
 from spoken_lid.audio.table_rows import file_of, row_bytes, table_row
 from spoken_lid.core.arrays import Array
-from spoken_lid.core.files import AnyPath
+from spoken_lid.core.files import AnyPath, file_digest
 from spoken_lid.errors import AudioError
 
 Source = AnyPath | Array | bytes | BinaryIO | Mapping[str, Any]
@@ -105,7 +104,7 @@ def open_bytes(source: Any) -> Iterator[BinaryIO]:
 def source_digest(source: Any) -> str:
     """The SHA-256 of an encoded source's bytes, in hexadecimal."""
     with open_bytes(source) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+        return file_digest(file)
 
 
 def _check_open_file(file: Any) -> None:

@@ -62,7 +62,7 @@ def is_table(path: AnyPath) -> bool:
 
 def is_manifest(path: AnyPath) -> bool:
     """Whether a file's name is that of a list of recordings, and not of a recording."""
-    others = ("wav.scp", ".eaf", ".textgrid", *WORKBOOK_SUFFIXES)
+    others = ("wav.scp", ".arrow", ".eaf", ".textgrid", *WORKBOOK_SUFFIXES)
     return is_table(path) or Path(path).name.lower().endswith(others)
 
 

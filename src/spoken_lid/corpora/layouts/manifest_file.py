@@ -9,13 +9,14 @@ from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
-from spoken_lid.corpora.columns import ALIASES
+from spoken_lid.corpora.columns import ALIASES, names_of
 from spoken_lid.corpora.layouts.times import NO_NUMBER, with_times
 from spoken_lid.corpora.listing import Listing, Request
 from spoken_lid.corpora.manifest import SPLIT_NAMES, build_manifest, translate
 from spoken_lid.corpora.paths import SPLIT_WORDS, first_line, locate, split_in_name
 from spoken_lid.errors import CorpusError
 from spoken_lid.formats import records
+from spoken_lid.formats.arrow_files import current_shards, is_arrow, read_arrow
 from spoken_lid.formats.labels import is_label_file
 from spoken_lid.formats.records import Cells, Record
 from spoken_lid.formats.tables import (
@@ -27,7 +28,9 @@ from spoken_lid.formats.tables import (
     refuse,
     table_kind,
     tabulate,
+    typed_rows,
 )
+from spoken_lid.formats.text import escape_name
 
 _SPLIT = f"({'|'.join(sorted(SPLIT_WORDS))}|val)"
 _USUAL_NAMES = (
@@ -41,7 +44,7 @@ _CHANNEL_NAMES = {
     **dict.fromkeys(("mix", "mono"), ""),
 }
 # Columns that later steps add to a manifest, and that a user's own must not be taken for.
-_OURS = re.compile(r"label|truth|fold|fault|speech_seconds|out_of_set|score:.*")
+_OURS = re.compile(r"label|truth|fold|fault|pieces|speech_seconds|out_of_set|score:.*")
 
 
 def matches(request: Request) -> bool:
@@ -71,7 +74,13 @@ def _tables_in(request: Request) -> list[Path]:
     if found and not any(described.isdisjoint([folder, *folder.parents]) for folder in folders):
         return found
     shards = tree.named(r".+-\d+-of-\d+.*\.parquet" if tree.audio else r".+\.parquet")
-    return [path for path in shards if records.audio_column(records.parquet_schema(path))]
+    found = [path for path in shards if records.audio_column(records.parquet_schema(path))]
+    return found or [path for path in current_shards(tree.files) if _names_audio(path)]
+
+
+def _names_audio(shard: Path) -> bool:
+    schema = read_arrow(shard).schema
+    return bool(records.audio_column(schema) or set(schema.names) & set(names_of("path")))
 
 
 def _has_columns(path: Path, request: Request) -> bool:
@@ -94,6 +103,13 @@ def _has_columns(path: Path, request: Request) -> bool:
         return False
 
 
+def _cells(path: Path, required: Sequence[str]) -> Cells:
+    if not is_arrow(path):
+        return read_cells(path, required, ALIASES)
+    table = read_arrow(path)
+    return records.arrow_cells(escape_name(path), table.schema, table.to_batches())
+
+
 def _required(labelled: bool) -> tuple[str, ...]:
     return ("path", "language") if labelled else ("path",)
 
@@ -102,13 +118,15 @@ def _list_file(path: Path, request: Request) -> Listing:
     tree, kind, required = request.tree, table_kind(path), _required(request.labelled)
     folders = [path.parent] if tree.is_file else [path.parent, tree.root]
     listing = list_cells(
-        read_cells(path, required, ALIASES),
+        _cells(path, required),
         [*folders, Path.cwd()] if kind == "json" else folders,  # as NeMo does
         "train" if tree.is_file else tree.split_of(path),
         request.labelled,
         is_metadata=path.name.lower().startswith("metadata."),
     )
     schema = records.parquet_schema(path) if kind == "parquet" else None
+    if is_arrow(path):  # its rows are typed as Parquet's are
+        kind, schema = "parquet", read_arrow(path).schema
     return replace(listing, kind=kind, schema=schema, own_rows=partial(own_rows, path, required))
 
 
@@ -118,11 +136,11 @@ def own_rows(path: Path, required: Sequence[str], *, quoted: bool = True) -> Ite
         yield from (record for _, record in records.read_json(path))
     elif table_kind(path) == "parquet":
         yield from (row for batch in records.parquet_batches(path) for row in batch.to_pylist())
+    elif is_arrow(path):
+        batches = read_arrow(path).to_batches(records.BATCH_ROWS)
+        yield from (row for batch in batches for row in batch.to_pylist())
     else:
-        cells = read_cells(path, required, ALIASES, quoted=quoted)
-        # pandas and R write their index first, with no name.
-        named = {name: n for n, name in enumerate(cells.header) if name or n == 0}
-        yield from ({name: row[n] for name, n in named.items()} for _, row in cells.rows)
+        yield from typed_rows(read_cells(path, required, ALIASES, quoted=quoted))
 
 
 def list_cells(
@@ -149,10 +167,11 @@ def list_cells(
         table["split"] = _folder_splits(typed, split) if is_metadata else split
     if "channel" in table:
         table["channel"] = _parse_channels(table["channel"])
-    if headers["path"] == "audio_filepath" and "offset" in table and "duration" in table:
-        # To NeMo, no offset is the beginning, and a duration of 0 is all the rest.
-        table["offset"] = table["offset"].str.lower().replace(NO_NUMBER).replace("", "0")
-        table["duration"] = table["duration"].replace("0", "")
+    if headers["path"] == "audio_filepath" and "duration" in table and "start" not in table:
+        # To NeMo, no offset is the beginning, and a duration of 0 or less is all the rest.
+        offsets = table["offset"] if "offset" in table else pd.Series("", table.index, dtype=str)
+        table["offset"] = offsets.str.lower().replace(NO_NUMBER).replace("", "0")
+        table["duration"] = table["duration"].replace(r"^(0|-[\d.]+)$", "", regex=True)
     # Beside an audio value, a name like begin_time says where it was cut from a longer recording.
     timed = with_times(table, other_names=not cells.audio)
     backwards = timed["end"] <= timed["start"].fillna(0)
