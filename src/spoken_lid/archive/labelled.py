@@ -70,7 +70,10 @@ def _without_audio(cell: Any, recording: Recording) -> Any:
 
 def _lhotse_item(item: Record, ours: Record) -> Record:
     """Lhotse takes new fields only under ``custom``. A recording has none, so it becomes the
-    supervision that covers it."""
+    supervision that covers it. A mixed cut shows those of its tracks."""
+    if "tracks" in item:
+        tracks = [track | {"cut": _lhotse_item(track["cut"], ours)} for track in item["tracks"]]
+        return item | {"tracks": tracks}
     if "sources" in item:
         channels = item.get("channel_ids") or item["sources"][0]["channels"]
         item = {

@@ -1,4 +1,4 @@
-"""Audio inside a Parquet or Arrow table, as Hugging Face stores it, named like "TABLE.parquet#ROW"."""
+"""Audio inside a Parquet or Arrow table, as Hugging Face stores it: "TABLE.parquet#ROW"."""
 
 import io
 import os
