@@ -245,6 +245,11 @@ base_model:
   location: ${globals:grow.model,null}
   metadata: *raw
 
+base_audio:
+  type: spoken_lid.project.datasets.StoredDataset
+  filepath: ${globals:experiment}/01_raw/base_audio.safetensors
+  metadata: *raw
+
 added_corpus:
   type: spoken_lid.project.datasets.growth.AddedCorpusDataset
   location: ${globals:corpus.path,null}
@@ -265,6 +270,16 @@ added_corpus:
   type: spoken_lid.project.datasets.JsonDataset
   filepath: ${globals:experiment}/04_feature/{name}/record_paths.json
   metadata: *feature
+
+"{name}.test_record_paths":
+  type: spoken_lid.project.datasets.JsonDataset
+  filepath: ${globals:experiment}/04_feature/{name}/test_record_paths.json
+  metadata: *feature
+
+"{name}.growth_trials":
+  type: spoken_lid.project.datasets.TableDataset
+  filepath: ${globals:experiment}/07_model_output/{name}/growth_trials.parquet
+  metadata: *model_output
 
 "{name}.growth":
   type: spoken_lid.project.datasets.StoredDataset

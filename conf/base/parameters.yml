@@ -16,6 +16,8 @@ device: "cpu"
 corpus:
   # A manifest, a folder per language or another known layout; null runs the synthetic demo.
   path: null
+  # The label of every recording, for a corpus of one language.
+  language: null
   # Whether dialects are scored as their language or apart.
   target: "language"
   # The number of speaker-disjoint cross-fitting folds.
@@ -489,6 +491,9 @@ ready:
 grow:
   # The model to add to: a file, or a ready model's name.
   model: null
+  # Whether to add the speech even where it seems not to be in the known language that its label
+  # names, or two new labels seem to be one language.
+  trust_labels: false
   # The share by which a new class's scores are raised if it has 15 clips or fewer. More finds more
   # of its speech, and takes more of other languages for it.
   boost: 0.6

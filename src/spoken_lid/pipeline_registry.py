@@ -15,5 +15,8 @@ def register_pipelines() -> dict[str, Pipeline]:
     registered = {name: recognizer(run, name, [name]) for name in SYSTEMS}
     registered["fusion"] = recognizer(run, "fusion", run.parameters.fusion.systems)
     registered |= {"paper_a": create_paper_a(run), "paper_b": create_paper_b(run)}
-    registered |= {"ready": ready.create_pipeline(run), "grow": growth.create_pipeline()}
+    registered |= {
+        "ready": ready.create_pipeline(run),
+        "grow": growth.create_pipeline(run.parameters),
+    }
     return {"__default__": registered["ppr_vsm"], **registered}

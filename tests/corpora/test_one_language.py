@@ -1,5 +1,6 @@
 """What `train --from` takes a folder for, and splits that the folders alone do not give."""
 
+import pandas as pd
 import pytest
 
 from spoken_lid.corpora import read_corpus
@@ -107,3 +108,15 @@ def test_an_annotated_speaker_may_be_called_dev(put, tmp_path, eaf, folders, spl
     for name in folders.split():
         put(f"{name}/a.eaf", eaf), put(f"{name}/a.wav")
     assert read_corpus(tmp_path).drop_duplicates("path")["split"].tolist() == splits.split()
+
+
+def test_a_given_language_labels_folders_tables_and_dataframes(put, tmp_path):
+    put("village/ben/a.wav"), put("village/train/b.wav"), put("village/test/de/c.wav")
+    found = added(tmp_path / "village", "speaker", "split", language="qu")
+    assert found == ["qu/ben/train", "qu/de/test", "qu//train"]
+    assert added(put("m.csv", "path,speaker\na.wav,ben\n"), "speaker", language="qu") == ["qu/ben"]
+    assert added(put("m.csv", "path,language\na.wav,ga\n"), language="Ga people") == ["Ga people"]
+    rows = read_corpus(pd.DataFrame({"path": ["a.wav"]}), CorpusSettings(language="qu"))
+    assert rows["language"].tolist() == ["qu"]
+    with pytest.raises(CorpusError, match="lists de, en, so it is not all in qu"):
+        added(put("m.csv", "path,language\na.wav,de\nb.wav,en\n"), language="qu")

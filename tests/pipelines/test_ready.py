@@ -15,6 +15,7 @@ from spoken_lid.project.training import run_pipeline
 from spoken_lid.recognition.ready import READY_MODELS, model_path
 
 TINY = "openai/whisper-tiny"
+TRUST = {"grow.trust_labels": True}
 
 
 @pytest.fixture(scope="module")
@@ -110,7 +111,9 @@ def test_a_users_own_model_grows_by_a_dialect_and_never_learns_test_rows(
     for part in (new, new.query("split == 'train'")):
         part.to_csv(tmp_path / "new.csv", index=False)
         base = tmp_path / "old.model"
-        models.append(spoken_lid.train(tmp_path / "new.csv", parameters=work, from_model=base))
+        models.append(
+            spoken_lid.train(tmp_path / "new.csv", parameters=work | TRUST, from_model=base)
+        )
     with_test, without = (answers(each, new.query("split == 'test'")) for each in models)
     # Three test clips on whisper-tiny cannot measure accuracy, so all nine show that it is named.
     named = [(each.closest, each.dialect) for each in answers(models[0], new)]

@@ -85,7 +85,8 @@ def test_what_cannot_be_right_is_refused(quick, tmp_path, monkeypatch, changes, 
     options = {key: value() if key == "runner" else value for key, value in options.items()}
     with pytest.raises(ParameterError, match=message):
         run_pipeline("sdc_vsm", quick | changes, **options)
-    assert [path.name for path in tmp_path.iterdir()] == ["few.csv"]
+    assert [path.name for path in tmp_path.rglob("[!.C]*") if path.is_file()] == ["few.csv"]
+    assert not Path("s3:").exists()
 
 
 def test_globals_credentials_and_versions_are_honoured(quick, tmp_path, monkeypatch):

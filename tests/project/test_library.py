@@ -10,6 +10,10 @@ import pytest
 
 import spoken_lid
 from spoken_lid.errors import CorpusError, ParameterError
+from spoken_lid.parameters.root import nest
+from spoken_lid.project.lineage import Lineage
+from spoken_lid.project.training import run_pipeline
+from spoken_lid.project.workspace import experiment_lock
 
 PROGRAM = """
 import logging, os, sys
@@ -54,6 +58,23 @@ def test_a_wrong_argument_raises_our_own_error(quick, tmp_path, monkeypatch, arg
     monkeypatch.chdir(tmp_path)
     with pytest.raises(error):
         spoken_lid.train(**{"corpus": quick["corpus.path"], "systems": "sdc_vsm"} | arguments)
+
+
+def test_training_prints_nothing(quick, capfd):
+    spoken_lid.train(quick["corpus.path"], "sdc_vsm", quick)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_kedros_own_session_holds_its_experiment_too(quick, monkeypatch):
+    run_pipeline("sdc_vsm", quick, to_outputs=["manifest"])  # which configures Kedro quietly
+    from kedro.framework.session import KedroSession
+
+    lock, held = experiment_lock(Path(quick["data_dir"], "experiments/e")), []
+    monkeypatch.setattr(Lineage, "record", lambda *_: held.append(lock.is_locked))
+    with KedroSession.create(runtime_params=nest(quick)) as session:
+        session.run(to_outputs=["manifest"])
+    assert set(held) == {True}
+    assert not lock.is_locked
 
 
 def test_a_dataset_and_a_dataframe_train_the_same_model(few, quick):

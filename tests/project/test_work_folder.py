@@ -46,7 +46,7 @@ def test_an_interrupted_run_frees_its_experiment(quick, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("spoken_lid.corpora.check_corpus", interrupt)
+    monkeypatch.setattr("spoken_lid.corpora.preparation.check_corpus", interrupt)
     with pytest.raises(KeyboardInterrupt):
         run_pipeline("sdc_vsm", quick)
     with FileLock(Path(quick["data_dir"], "experiments/e/.lock"), blocking=False) as lock:
@@ -56,7 +56,7 @@ def test_an_interrupted_run_frees_its_experiment(quick, monkeypatch):
 def test_damaged_cache_files_are_made_again(quick):
     folder = run_pipeline("sdc_vsm", quick)
     expected = scores(folder)
-    (cache,) = Path(quick["data_dir"], "cache").iterdir()
+    cache = Path(quick["data_dir"], "cache")
     kinds = {path.parents[1].name for path in cache.glob("*/*/*")}
     assert kinds == {"recordings", "speech", "front_ends", "records", "vectorizers", "vectors"}
     for kind in kinds:
@@ -85,21 +85,24 @@ def test_the_work_folder_is_no_language_and_stays_out_of_git(few, tmp_path, monk
     monkeypatch.chdir(tmp_path)
     work = tmp_path / "scratch"
     mark_work_folder(work)
-    shutil.copy(few["path"].iloc[-1], work / "as the demo leaves.wav")
+    shutil.copy(few["path"].iloc[-1], work / "cache/as the demo leaves.wav")
     model = train_model(".", ["sdc_vsm"], {"data_dir": work, "workers": 1, "augment.copies": []})
     assert Recognizer.load(model).languages == sorted(set(few["language"]))
     signature = "Signature: 8a477f597d28d172789f06886806bc55"
-    assert (work / "CACHEDIR.TAG").read_text().startswith(signature)
+    assert (work / "cache/CACHEDIR.TAG").read_text().startswith(signature)
     subprocess.run(["git", "init", "--quiet"], check=True)
     assert b"scratch" not in subprocess.check_output(["git", "status", "--short"])
 
 
-def test_a_folder_with_the_users_own_files_is_not_hidden_from_backups(tmp_path):
-    (tmp_path / "thesis.txt").touch()
+def test_only_the_cache_is_hidden_from_backups(tmp_path):
     mark_work_folder(tmp_path)
-    mark_work_folder(tmp_path / "data")
-    marked = {path.parent.relative_to(tmp_path) for path in tmp_path.rglob("CACHEDIR.TAG")}
-    assert marked == {Path(top, own) for top in ("", "data") for own in ("cache", "experiments")}
+    for earlier in (tmp_path, tmp_path / "experiments"):
+        shutil.copy(tmp_path / "cache/CACHEDIR.TAG", earlier)
+    mark_work_folder(tmp_path)
+    assert list(tmp_path.rglob("CACHEDIR.TAG")) == [tmp_path / "cache/CACHEDIR.TAG"]
+    (tmp_path / "CACHEDIR.TAG").write_text("The user's own.")
+    mark_work_folder(tmp_path)
+    assert (tmp_path / "CACHEDIR.TAG").exists()
 
 
 def test_train_checks_its_destination_before_the_work(quick, tmp_path):

@@ -1,9 +1,7 @@
 """Ranking a corpus's recordings by how doubtful their labels are."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import redirect_stdout
 from dataclasses import dataclass
-from io import StringIO
 from typing import Any
 
 import numpy as np
@@ -73,7 +71,7 @@ def audit_corpus(
     rows = manifest.assign(row=range(len(manifest)), truth=corpora.target_labels(manifest, target))
     rows = rows.set_index("row", drop=False).rename_axis(None)
     values = {**(parameters or {}), **_FIXED, "corpus.target": target}
-    with redirect_stdout(StringIO()), training(_training_rows(rows), names, values) as run:
+    with training(_training_rows(rows), names, values) as run:
         trials = run.catalog.load(f"{run.name}.trials")
         skipped, notes = run.catalog.load("skipped"), run.catalog.load("fold_notes")
     judged = judge_labels(trials, rows["truth"])

@@ -20,7 +20,7 @@ def check(corpus: str, quick: bool, params: dict[str, Any]) -> None:
 
     from spoken_lid.core.parallel import available_cores
     from spoken_lid.corpora import check_corpus, read_corpus
-    from spoken_lid.corpora.cutting import cut_recordings
+    from spoken_lid.corpora.preparation import check_speech
     from spoken_lid.parameters.root import Parameters
 
     parameters = Parameters().changed(params)
@@ -28,15 +28,7 @@ def check(corpus: str, quick: bool, params: dict[str, Any]) -> None:
     with parallel_config("threading", n_jobs=parameters.workers or available_cores()):
         report = check_corpus(manifest, parameters.corpus)
         if not quick:
-            found = cut_recordings(report.usable, parameters.audio, None)
-            measured = manifest.assign(speech_seconds=found.speech_seconds(manifest.index))
-            report = check_corpus(
-                measured,
-                parameters.corpus,
-                unreadable=found.unreadable,
-                damaged=found.damaged,
-                files=report.files,
-            )
+            report, _ = check_speech(manifest, report, parameters.corpus, parameters.audio)
     click.echo(report)
     if not report.ok:
         raise SystemExit(1)

@@ -20,6 +20,7 @@ from spoken_lid.errors import ParameterError
     metavar="MODEL",
     help="Add the corpus to this model: a file, or a ready one such as ready.",
 )
+@click.option("--language", metavar="NAME", help="All of CORPUS is in this language.")
 @options.system
 @options.params
 @options.env
@@ -27,6 +28,7 @@ def train(
     corpus: str,
     out: str,
     base: str | None,
+    language: str | None,
     systems: list[str] | None,
     params: dict[str, Any],
     env: str | None,
@@ -35,15 +37,18 @@ def train(
 
     CORPUS is a folder with a subfolder for each language, a manifest, or another known layout.
     The system is encoder_vsm, the most accurate, unless --system names another.
-    With --from, CORPUS may also be the folder of a single language, named for it.
+    With --from, CORPUS may also be the folder of a single language: give --language, or name the
+    folder for it.
     The report and the cache go to ./spoken-lid-work, or to the parameter data_dir.
     """
     from spoken_lid.project import training
 
     if base is not None:
         params["grow.model"] = base
-    training.train_model(corpus, systems or [], params, env, out)
-    click.echo(f"Copied to: {out}")
+    if language is not None:
+        params["corpus.language"] = language
+    with training.training(corpus, systems or [], params, env, out) as finished:
+        click.echo(f"{finished}\nCopied to: {out}")
 
 
 @click.command()
@@ -54,7 +59,8 @@ def demo(systems: list[str] | None, params: dict[str, Any], env: str | None) -> 
     """Train and evaluate on synthetic speech."""
     from spoken_lid.project import training
 
-    training.train_model(None, systems or ["ppr_vsm"], params, env)
+    with training.training(None, systems or ["ppr_vsm"], params, env) as finished:
+        click.echo(finished)
 
 
 @click.command()
@@ -67,7 +73,8 @@ def run(pipeline: str, params: dict[str, Any], env: str | None) -> None:
     """Run a pipeline, as `kedro run` does in a checkout."""
     from spoken_lid.project import training
 
-    training.run_pipeline(pipeline, params, env)
+    with training.running(pipeline, params, env) as finished:
+        click.echo(finished)
 
 
 @click.command()
@@ -105,6 +112,7 @@ def sweep(
         if params.get("experiment"):
             own["experiment"] = f"{params['experiment']}-" + re.sub(r"[^\w.+]+", "-", text)
         with training.training(corpus, systems or ["ppr_vsm"], own, env) as finished:
+            click.echo(finished)
             results.append(finished.folder / "07_model_output" / finished.name)
     click.echo(f"\n{_compare(list(dict.fromkeys(results)), 'cavg')}")
 

@@ -1,8 +1,10 @@
 """Work in parallel and in order: jobs on any workers, and folds on threads."""
 
 import os
+import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -16,7 +18,10 @@ _MAX_THREADS = 5  # each holds working arrays of its own
 
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may use, within any container's quota."""
+    from joblib import cpu_count
+
+    return cpu_count()
 
 
 def map_jobs(
@@ -49,13 +54,12 @@ def map_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> li
     Their small matrix products scale better side by side than each spread over the cores.
     """
     import scipy.linalg  # noqa: F401 (its BLAS must be loaded before it can be limited)
-    from joblib import Parallel, delayed
-    from joblib.parallel import get_active_backend
+    from joblib import Parallel, delayed, effective_n_jobs
     from threadpoolctl import threadpool_limits
 
     if len(items) <= 1:
         return list(map(function, items))
-    threads = min(get_active_backend()[1] or 1, available_cores(), _MAX_THREADS)
+    threads = min(effective_n_jobs(None), available_cores(), _MAX_THREADS)
     with threadpool_limits(1):
         return Parallel(threads, "threading", batch_size=1)(map(delayed(function), items))
 
@@ -74,21 +78,20 @@ def use_workers(workers: int | None, scheduler: str | None = None) -> Iterator[N
     else:
         # Workers are reused while these stay the same, so an edited module gets new ones.
         start = {"initializer": _start_worker, "initargs": (os.getpid(), latest_edit())}
-        with parallel_config("loky", n_jobs=count, inner_max_num_threads=1, **start):
+        with (
+            parallel_config("loky", n_jobs=count, inner_max_num_threads=1, **start),
+            warnings.catch_warnings(),
+        ):
+            # loky replaces a worker that has grown, as ours do when a later stage loads a network.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
             yield
 
 
 def _start_worker(parent: int, _latest_edit: float) -> None:
-    from joblib.externals.loky import process_executor
-
-    # loky restarts a worker that has grown by 300 MB since its first job, and warns of a leak.
-    # Ours grow by that much on purpose, as later stages load libraries, kernels and networks.
-    process_executor._USE_PSUTIL = False
-
     def end_with_parent() -> None:
         while os.getppid() == parent:
             time.sleep(0.25)
-        os._exit(1)
+        signal.raise_signal(signal.SIGTERM)
 
     # A parent that is terminated or killed cannot stop its workers itself.
     threading.Thread(target=end_with_parent, daemon=True).start()

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from spoken_lid.corpora.headers import inspect_files
-from spoken_lid.corpora.manifest import SPLITS, class_labels, some_of, target_labels
+from spoken_lid.corpora.manifest import KNOWN_CLASSES, SPLITS, class_labels, some_of, target_labels
 from spoken_lid.corpora.splits import find_leaks, merge_dev
 from spoken_lid.errors import CorpusError
 from spoken_lid.formats.labels import is_label_file, parse_phones
@@ -39,8 +39,6 @@ class CorpusReport:
     """The ``path`` and ``reason`` of each row to skip, under the manifest's index."""
     usable: pd.DataFrame
     """The other rows of the manifest. Copies of a file share a ``recording``, and so a fold."""
-    sample_rates: pd.Series
-    """The rate of each usable row's file, in Hz."""
     damaged: pd.DataFrame
     """The ``path`` and ``reason`` of each usable row of which some audio was not heard."""
     files: pd.DataFrame
@@ -50,7 +48,8 @@ class CorpusReport:
     def needs_narrow_band(self) -> bool:
         """Whether some languages have far more narrow-band recordings than others."""
         train = self.usable["split"] == "train"
-        shares = (self.sample_rates < 16000)[train].groupby(self.usable["language"]).mean()
+        rates = self.usable["path"].map(self.files["sample_rate"])
+        shares = (rates < 16000)[train].groupby(self.usable["language"]).mean()
         return bool(shares.max() - shares.min() >= _UNEVEN_SHARE)
 
     @property
@@ -78,7 +77,6 @@ def check_corpus(
     settings: CorpusSettings | None = None,
     *,
     training: bool = True,
-    adding: bool = False,
     unreadable: Mapping[Hashable, str] | None = None,
     damaged: Mapping[Hashable, Sequence[str]] | None = None,
     files: pd.DataFrame | None = None,
@@ -88,7 +86,7 @@ def check_corpus(
     A caller that has decoded the audio may add a ``speech_seconds`` column, and give by index the
     reason why a row proved ``unreadable`` and the warnings about one that is ``damaged``. With an
     earlier report's ``files``, no header is read again. Without ``training``, what matters only to
-    training is not checked. With ``adding``, a model has other classes, so these are not judged.
+    training is not checked. Nor are the sizes of classes that are added to a model.
     """
     settings = settings or CorpusSettings()
     if files is None:
@@ -123,7 +121,9 @@ def check_corpus(
         reasons[mute] = "no speech"
         problems.append(Problem(f"{mute.sum()} rows hold no speech and are skipped"))
     keep = (reasons == "").to_numpy()
-    if training and not adding:
+    if KNOWN_CLASSES in manifest.attrs:
+        problems += _unlearnable(rows, keep, manifest.attrs[KNOWN_CLASSES].values())
+    elif training:
         problems += _untrainable(rows, keep, settings)
         problems += _scarce(rows[keep], (stretches["end"] - stretches["start"])[keep])
         problems += _telling_rates(rows[keep], audio["sample_rate"][keep])
@@ -139,7 +139,6 @@ def check_corpus(
         problems=sorted(problems, key=lambda problem: not problem.fatal),
         unusable=manifest[["path"]].assign(reason=reasons.to_numpy())[~keep],
         usable=manifest.assign(recording=recording)[keep],
-        sample_rates=audio["sample_rate"].set_axis(manifest.index)[keep],
         damaged=partly_heard,
         files=files,
     )
@@ -250,6 +249,14 @@ def _untrainable(
             f"no speaker labels in {some_of(unnamed)}: one voice may be in several folds, "
             "which makes the estimate optimistic"
         )
+
+
+def _unlearnable(rows: pd.DataFrame, keep: np.ndarray, known: Iterable[str]) -> Iterator[Problem]:
+    """Test rows alone, in a language that the model knows, show what the addition costs it."""
+    trained = set(rows["truth"][keep & (rows["split"] != "test")])
+    only_tests = rows["truth"].isin(known if trained else []) & (rows["split"] == "test")
+    if silent := sorted(set(rows["truth"][~only_tests]) - trained):
+        yield Problem(f"there is no training speech for {some_of(silent)}", fatal=True)
 
 
 def _scarce(rows: pd.DataFrame, seconds: pd.Series) -> Iterator[Problem]:

@@ -30,9 +30,6 @@ class Cuts(NamedTuple):
     damaged: dict[Hashable, list[str]]
     """By row, warnings about a recording that was read all the same."""
 
-    def speech_seconds(self, rows: pd.Index) -> pd.Series:
-        return self.sessions.groupby("row")["speech_seconds"].sum().reindex(rows, fill_value=0)
-
 
 def cut_recordings(manifest: pd.DataFrame, settings: AudioSettings, cache: Cache | None) -> Cuts:
     """Without a cache, the speech is only measured, and keys and digests are empty."""

@@ -28,6 +28,11 @@ TEXT_COLUMNS = (
 COLUMNS = (*TEXT_COLUMNS, "channel", "start", "end")
 SPLITS = ("train", "dev", "calibration", "test")
 NOMINAL_DURATIONS = ("30", "10", "3")
+KNOWN_CLASSES = "known_classes"
+"""In the ``attrs`` of a manifest that adds to a model: the target of each of the model's classes.
+
+Such a manifest comes with the columns ``label`` and ``truth``.
+"""
 
 SPLIT_NAMES = {
     **dict.fromkeys(("train", "training", "trn", "tr"), "train"),

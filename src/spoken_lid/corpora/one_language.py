@@ -5,7 +5,7 @@ import pandas as pd
 from spoken_lid.core.files import AnyPath
 from spoken_lid.corpora.layouts import folders
 from spoken_lid.corpora.listing import Request
-from spoken_lid.corpora.manifest import SPLITS, build_manifest, some_of
+from spoken_lid.corpora.manifest import some_of
 from spoken_lid.corpora.paths import Tree
 from spoken_lid.corpora.reading import has_layout, read_corpus
 from spoken_lid.errors import CorpusError
@@ -15,37 +15,17 @@ from spoken_lid.parameters.corpus import CorpusSettings
 
 
 def read_added_corpus(path: AnyPath, settings: CorpusSettings) -> pd.DataFrame:
-    """The manifest of one language's folder, or else what `read_corpus` gives."""
+    """As `read_corpus`, but the folder's own name may stand in for ``settings.language``."""
     tree = Tree.at(path)
-    if tree.is_file:
+    if settings.language or tree.is_file:
         return read_corpus(path, settings)
-    listed = read_corpus(path, settings, labelled=False) if has_layout(path, settings) else None
-    if listed is not None and (listed["language"] != "").any():
+    if has_layout(path, settings) and any(read_corpus(path, settings, labelled=False)["language"]):
         return read_corpus(path, settings)
     name = escape_name(tree.root.name)
-    rows = folders.read(Request(tree, settings, labelled=False)).manifest
-    if not _is_one_language(name, set(rows["language"]) - {""}) or (listed is None and rows.empty):
-        return read_corpus(path, settings)
-    if listed is not None:
-        return build_manifest(_without_faults(listed, name).assign(language=name))
-    # The subfolders were read as languages, and theirs as dialects or speakers.
-    if settings.subfolders == "dialect":
-        rows = rows.assign(dialect=rows["language"], speaker=rows["dialect"])
-    elif settings.subfolders != "ignore":
-        rows = rows.assign(speaker=rows["language"])
-    folders.refuse_split_lists(tree, rows)
-    return build_manifest(rows.assign(language=name))
-
-
-def _without_faults(listed: pd.DataFrame, name: str) -> pd.DataFrame:
-    """Reading without labels is lenient, which is not safe for training."""
-    if faults := list(filter(None, listed["fault"])):
-        raise CorpusError(faults[0])
-    if unknown := sorted(set(listed["split"]) - set(SPLITS)):
-        raise CorpusError(
-            f"{name} has the unknown split {unknown[0]!r}; write train, dev, calibration or test"
-        )
-    return listed.drop(columns="fault")
+    subfolders = folders.read(Request(tree, settings, labelled=False)).manifest["language"]
+    if _is_one_language(name, set(subfolders) - {""}):
+        settings = settings.model_copy(update={"language": name})
+    return read_corpus(path, settings)
 
 
 def _is_one_language(name: str, subfolders: set[str]) -> bool:
@@ -61,6 +41,6 @@ def _is_one_language(name: str, subfolders: set[str]) -> bool:
         return False
     raise CorpusError(
         f"both {name} and its subfolders {some_of(languages)} are named like languages; if the "
-        f"subfolders are speakers, put {name} inside another folder and give that, and if they "
+        f"subfolders are speakers, give --language {name}, and if they "
         f"are languages, rename {name}"
     )

@@ -12,7 +12,7 @@ from spoken_lid.core.files import AnyPath
 from spoken_lid.corpora.in_memory import list_table, save_table
 from spoken_lid.corpora.layouts import LAYOUTS, folders
 from spoken_lid.corpora.listing import IN_MEMORY, Listing, Request, is_in_memory
-from spoken_lid.corpora.manifest import some_of
+from spoken_lid.corpora.manifest import SPLITS, build_manifest, some_of
 from spoken_lid.corpora.paths import Tree
 from spoken_lid.errors import CorpusError
 from spoken_lid.formats.text import escape_name
@@ -37,9 +37,9 @@ def read_corpus(
     return listing.manifest
 
 
-def save_corpus(source: Corpus, folder: AnyPath) -> Path:
+def save_corpus(source: Corpus, folder: AnyPath, settings: CorpusSettings | None = None) -> Path:
     """Write a labelled table that is in memory into ``folder``, and return the file."""
-    return save_table(list_corpus(source, labelled=True), Path(folder))
+    return save_table(list_corpus(source, settings, labelled=True), Path(folder))
 
 
 def list_corpus(
@@ -50,10 +50,22 @@ def list_corpus(
     If ``labelled``, a row without a language or with a fault is an error. If not, the manifest has
     every row of the input, in order, and the column ``fault``.
     """
-    if isinstance(source, str | os.PathLike):
-        name, listing = _list_path(Request(Tree.at(source), settings or CorpusSettings(), labelled))
+    settings = settings or CorpusSettings()
+
+    def listed(labelled: bool) -> tuple[str, Listing]:
+        if isinstance(source, str | os.PathLike):
+            return _list_path(Request(Tree.at(source), settings, labelled))
+        return IN_MEMORY, list_table(source, labelled)
+
+    if labelled and settings.language:
+        # A table need have no languages then. Any that has them is read as strictly as ever.
+        is_table = not isinstance(source, str | os.PathLike) or has_layout(source, settings)
+        name, listing = listed(not is_table)
+        if is_table and (listing.manifest["language"] != "").all():
+            name, listing = listed(True)
+        listing = replace(listing, manifest=_in_language(listing.manifest, settings.language, name))
     else:
-        name, listing = IN_MEMORY, list_table(source, labelled)
+        name, listing = listed(labelled)
     manifest = listing.manifest
     if manifest.empty:
         raise CorpusError(f"{name} lists no {'labelled ' * labelled}recordings")
@@ -65,6 +77,16 @@ def list_corpus(
     if (unlabelled := manifest["language"] == "").any():
         raise CorpusError(f"{name} gives no language for {manifest['path'][unlabelled.idxmax()]}")
     return replace(listing, manifest=manifest.drop(columns="fault", errors="ignore"))
+
+
+def _in_language(manifest: pd.DataFrame, language: str, name: str) -> pd.DataFrame:
+    if len(stated := sorted(set(manifest["language"]) - {""})) > 1:
+        raise CorpusError(f"{name} lists {some_of(stated)}, so it is not all in {language}")
+    if unknown := sorted(set(manifest["split"]) - set(SPLITS)):
+        raise CorpusError(
+            f"{name} has the unknown split {unknown[0]!r}; write train, dev, calibration or test"
+        )
+    return build_manifest(manifest.assign(language=language))
 
 
 def has_layout(path: AnyPath, settings: CorpusSettings | None = None) -> bool:

@@ -8,7 +8,7 @@ import pandas as pd
 from spoken_lid.audio import crop_seconds
 from spoken_lid.core.cache import Cache
 from spoken_lid.core.storage import fingerprint
-from spoken_lid.corpora import COLUMNS, SPLITS
+from spoken_lid.corpora.manifest import COLUMNS, KNOWN_CLASSES, SPLITS
 from spoken_lid.parameters.back_end import AugmentSettings
 from spoken_lid.stages.session_table import copy_seed
 
@@ -24,8 +24,8 @@ def describe_sessions(
     table = rows.merge(cuts, on="row")
     files = [str(cache.path("speech", key)) for key in table["key"]]
     table = table.assign(file=pd.Series(files, dtype=str), copy="", fold=-1)
-    classes = train.groupby("label")["truth"].first()
-    table.attrs = {"classes": classes.index.tolist(), "class_targets": classes.tolist()}
+    classes = train.attrs.get(KNOWN_CLASSES, {}) | train.groupby("label")["truth"].first().to_dict()
+    table.attrs = {"classes": list(classes), "class_targets": list(classes.values())}
     return table
 
 

@@ -10,11 +10,15 @@ from spoken_lid.formats.language_names import language_code, language_tag
 
 def spelt_as(labels: pd.Series, known: Collection[str]) -> pd.Series:
     """Each label in the ``known`` spelling, where there is one: Wolof and wol are wo."""
-    keys = {language_tag(name): name for name in known} | {None: ""}
-    keys |= {label_key(name): name for name in known}
-    return labels.map(
-        {x: keys.get(label_key(x)) or keys.get(language_tag(x)) or x for x in set(labels)}
-    )
+    by_tag = {language_tag(name): name for name in known}
+    by_key = {label_key(name): name for name in known}
+
+    def spelt(label: str) -> str:
+        if tag := language_tag(label):  # Ga is not ga, which is Irish
+            return by_tag.get(tag, label)
+        return by_key.get(label_key(label), label)
+
+    return labels.map({x: x if x in known else spelt(x) for x in set(labels)})
 
 
 def in_known_languages(corpus: pd.DataFrame, known: Collection[str]) -> pd.DataFrame:

@@ -51,6 +51,10 @@ def english_name(label: str) -> str | None:
 @lru_cache(maxsize=4096)
 def _parse(label: str) -> "Language | None":
     text = label.strip().casefold()
+    # Written as names, Mon and Ga are languages of their own, and not the codes of two others.
+    is_name = label.strip().istitle() and len(text) <= 3
+    if is_name and (named := _from_name(text)) and named.speaking_population():
+        return named
     return _from_tag(text.replace("_", "-")) or _from_name(text.replace("_", " "))
 
 
@@ -60,6 +64,8 @@ def _from_tag(tag: str) -> "Language | None":
     code = tag.partition("-")[0]
     if not re.fullmatch(r"[a-z]{2,3}(-[a-z0-9]{2,8})*", tag) or not langcodes.tag_is_valid(tag):
         return None
+    if re.fullmatch(r"zh(-han[st])?-(hk|mo)", tag):  # what is spoken there, as in Common Voice
+        return langcodes.Language.get("yue")
     # Standardising turns Tagalog into Filipino, which is not what its label says.
     language = langcodes.Language.get(tag, normalize=code != "tl")
     if tag == language.language and len(tag) == 3 and _is_abbreviation(tag):

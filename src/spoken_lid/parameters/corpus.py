@@ -15,6 +15,11 @@ class CorpusSettings(Settings):
         description="A manifest, a folder per language or another known layout; "
         "null runs the synthetic demo.",
     )
+    language: str | None = Field(
+        default=None,
+        pattern=r"\S",
+        description="The label of every recording, for a corpus of one language.",
+    )
     target: Literal["language", "dialect"] = Field(
         default="language", description="Whether dialects are scored as their language or apart."
     )

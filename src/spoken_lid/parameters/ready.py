@@ -49,6 +49,11 @@ class GrowSettings(Settings):
     model: str | None = Field(
         default=None, description="The model to add to: a file, or a ready model's name."
     )
+    trust_labels: bool = Field(
+        default=False,
+        description="Whether to add the speech even where it seems not to be in the known "
+        "language that its label names, or several folders seem to be one language.",
+    )
     boost: float = Field(
         default=0.6,
         ge=0,

@@ -13,6 +13,7 @@ from kedro.config import OmegaConfigLoader
 from kedro.framework.project import pipelines
 from omegaconf.errors import OmegaConfBaseException
 
+from spoken_lid.core.files import refuse_url
 from spoken_lid.core.storage import fingerprint
 from spoken_lid.errors import ParameterError
 from spoken_lid.parameters.root import Parameters, check_parameters, flatten, nest
@@ -59,6 +60,7 @@ class ExperimentConfigLoader(OmegaConfigLoader):
         name = parameters.experiment or _name_experiment(parameters, self.folders[1:])
         self.parameters = parameters.model_copy(update={"experiment": name})
         self["parameters"] = self.parameters.model_dump(mode="json")
+        refuse_url(parameters.data_dir)
         self.data_folder = Path(parameters.data_dir).expanduser().absolute()
         self.experiment_folder = self.data_folder / "experiments" / name
 

@@ -1,32 +1,27 @@
-"""What surrounds a run: its checks, lock, workers and device, its timings and closing words."""
+"""What surrounds a run: its checks, its timings and its log."""
 
 import logging
 import time
 from contextlib import ExitStack
-from contextvars import ContextVar
 from typing import Any
 
 from kedro.framework.context import KedroContext
 from kedro.framework.hooks import hook_impl
 from kedro.pipeline import Node, Pipeline
 
-from spoken_lid.core.arrays import use_device
-from spoken_lid.core.parallel import use_workers
 from spoken_lid.errors import ParameterError
 from spoken_lid.project.configuration import ExperimentConfigLoader
 from spoken_lid.project.lineage import Lineage
-from spoken_lid.project.workspace import lock_experiment, mark_work_folder
+from spoken_lid.project.workspace import experiment_lock, hold_experiment
 
 logger = logging.getLogger(__name__)
-
-callers_stack: ContextVar[ExitStack] = ContextVar("callers_stack")
-"""If set, this takes over a run's lock and workers, so that its owner can read the results."""
 
 _ANNOUNCED = {
     "synthesise_demo": "synthesising the demo corpus",
     "find_speech": "finding the speech",
     "train_front_end": "training the front end",
     "extract_records": "running the front end",
+    "run_front_ends": "running the front end",
     "train_vectorizer": "making vectors",
     "select_partitions": "choosing partitions",
     "train_ensemble": "training the ensemble",
@@ -52,14 +47,11 @@ class RunHooks:
         _refuse_unsafe_options(run_params)
         parameters, folder = self.configuration.parameters, self.configuration.experiment_folder
         with ExitStack() as stack:
-            stack.enter_context(use_device(parameters.device))
-            stack.enter_context(use_workers(parameters.workers, parameters.scheduler))
-            mark_work_folder(self.configuration.data_folder)
-            stack.enter_context(lock_experiment(folder))
+            if not experiment_lock(folder).is_locked:  # a session of Kedro's own holds nothing
+                stack.enter_context(hold_experiment(parameters, folder))
             self.lineage = Lineage(folder)
             self.lineage.check_inputs(pipeline, catalog)
-            callers_stack.get(self.resources).enter_context(stack.pop_all())
-        self.catalog = catalog
+            self.resources = stack.pop_all()
         self.started: dict[str, float] = {}
         self.timings: dict[str, float] = {}
         catalog.save("timings", self.timings)
@@ -80,24 +72,12 @@ class RunHooks:
         self.lineage.record(dataset_name, data)
 
     @hook_impl
-    def after_pipeline_run(self, pipeline: Pipeline, catalog: Any) -> None:
-        outputs = sorted(pipeline.all_outputs())
-        with self.resources:
-            for name in (
-                each.removesuffix(".summary") for each in outputs if each.endswith(".summary")
-            ):
-                print(f"\n{catalog.load(f'{name}.summary')}")
-                for kind in ("report", "model"):
-                    dataset = catalog[f"{name}.{kind}"] if f"{name}.{kind}" in outputs else None
-                    if path := getattr(dataset, "path", None):  # a user's own type may have none
-                        print(f"{kind.capitalize()}: {path}")
+    def after_pipeline_run(self) -> None:
+        self.resources.close()
 
     @hook_impl
     def on_pipeline_error(self) -> None:
         self.resources.close()
-
-
-RUN_HOOKS = RunHooks()
 
 
 def _refuse_unsafe_options(run_params: dict[str, Any]) -> None:

@@ -3,11 +3,9 @@
 import logging
 import os
 import shutil
-import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,24 +19,14 @@ from spoken_lid.systems.registry import check_systems
 
 if TYPE_CHECKING:
     from spoken_lid.corpora import Corpus
+    from spoken_lid.project.session import FinishedRun
+
+logger = logging.getLogger(__name__)
 
 WORK_DIR = "spoken-lid-work"
 DEFAULT_SYSTEM = "encoder_vsm"
-_FIXED_IN_A_MODEL = ("audio.", "encoder.", "corpus.target")
+_FIXED_IN_A_MODEL = ("audio.", "encoder.", "corpus.target", "out_of_set.")
 _one_at_a_time = threading.RLock()  # Kedro keeps its project and pipelines in global variables
-
-
-@dataclass(frozen=True)
-class FinishedRun:
-    name: str
-    """The pipeline's, which is also that of its results' folders."""
-    folder: Path
-    """The experiment's."""
-    catalog: Any
-
-    @property
-    def model(self) -> Path:
-        return self.catalog[f"{self.name}.model"].path
 
 
 def train(
@@ -48,18 +36,21 @@ def train(
     env: str | None = None,
     *,
     from_model: AnyPath | None = None,
+    language: str | None = None,
 ) -> Recognizer:
     """What ``spoken-lid train`` does. ``parameters`` has dotted keys, as in ``--params``.
 
     ``corpus`` is a path, a pandas DataFrame or a Hugging Face ``datasets.Dataset``.
     ``from_model`` is a model file, or a ready model's name, to which the corpus is added.
+    ``language`` labels all of a corpus of one language. Progress and results are logged as INFO.
     """
-    if from_model is not None:
-        parameters = _dotted(parameters) | {"grow.model": from_model}
+    given = {"grow.model": from_model, "corpus.language": language}
+    parameters = _dotted(parameters) | {k: v for k, v in given.items() if v is not None}
     if corpus is None:
         raise ParameterError("train needs a corpus, and was given None")
     names = systems.split(",") if isinstance(systems, str) else systems
     with training(corpus, names or [], parameters, env) as run:
+        logger.info("%s", run)
         return Recognizer.load(run.model)
 
 
@@ -70,14 +61,8 @@ def train_model(
     env: str | None = None,
     out: AnyPath | None = None,
 ) -> Path:
-    """Train, copy the model to any ``out``, and return its path in the experiment."""
-    if out is not None:
-        check_destination(out, replaceable=storage.is_stored)
-    with training(corpus, systems, parameters, env) as run:
-        if out is not None:
-            check_destination(out, replaceable=storage.is_stored)  # hours may have passed
-            with atomic_path(out) as scratch:
-                shutil.copyfile(run.model, scratch)
+    """As `training`. Return the model's path in the experiment."""
+    with training(corpus, systems, parameters, env, out) as run:
         return run.model
 
 
@@ -95,8 +80,14 @@ def training(
     systems: Sequence[str],
     parameters: Mapping[str, Any] | None = None,
     env: str | None = None,
-) -> Iterator[FinishedRun]:
-    """Train one system, or fuse several, as in `running`. With no corpus, this is the demo."""
+    out: AnyPath | None = None,
+) -> Iterator["FinishedRun"]:
+    """Train one system, or fuse several, as in `running`, and copy the model to any ``out``.
+
+    With no corpus, this is the demo.
+    """
+    if out is not None:
+        check_destination(out, replaceable=storage.is_stored)
     if not isinstance(systems, Sequence) or not all(isinstance(each, str) for each in systems):
         raise ParameterError(f"systems must be names, such as ['ppr_vsm'], not {systems!r}")
     names, values = list(dict.fromkeys(name.strip() for name in systems)), _dotted(parameters)
@@ -116,13 +107,17 @@ def training(
     if len(names) > 1:
         values["fusion.systems"] = names
     with running("fusion" if len(names) > 1 else names[0], values, env) as run:
+        if out is not None:
+            check_destination(out, replaceable=storage.is_stored)  # hours may have passed
+            with atomic_path(out) as scratch:
+                shutil.copyfile(run.model, scratch)
         yield run
 
 
 @contextmanager
 def running(
     name: str, parameters: Mapping[str, Any] | None = None, env: str | None = None, **options: Any
-) -> Iterator[FinishedRun]:
+) -> Iterator["FinishedRun"]:
     """Run a pipeline. No other run can change the experiment's files until the block ends.
 
     ``parameters`` has dotted keys. Unless they or ``env`` set ``data_dir``, it is `WORK_DIR`.
@@ -132,22 +127,19 @@ def running(
         check_systems([name])
     dotted = _dotted(parameters)
     values = nest(dotted | {"data_dir": _work_folder(dotted, env)})
-    with _one_at_a_time, _logging_progress(), ExitStack() as stack:
+    with _one_at_a_time:
         _configure_kedro_quietly()
-        from kedro.framework.session import KedroSession
         from kedro.io import DatasetError
 
-        from spoken_lid.project.hooks import RUN_HOOKS, callers_stack
+        from spoken_lid.project.session import ExperimentSession
 
-        stack.callback(callers_stack.reset, callers_stack.set(stack))
+        settings: dict[str, Any] = {"env": env and os.fspath(env), "runtime_params": values}
         try:
-            settings: dict[str, Any] = {"env": env and os.fspath(env), "runtime_params": values}
-            with KedroSession.create(Path.cwd(), **settings) as session:
-                assert isinstance(session, KedroSession)
-                session.run(pipeline_names=[name], **options)
+            session: Any = ExperimentSession.create(Path.cwd(), **settings)
+            with session, session.running([name], **options) as run:
+                yield run
         except DatasetError as error:
             raise own_cause(error) or SpokenLidError(" ".join(str(error).split())) from None
-        yield FinishedRun(name, RUN_HOOKS.configuration.experiment_folder, RUN_HOOKS.catalog)
 
 
 def kedro_run_command() -> Any:
@@ -177,7 +169,8 @@ def _corpus_path(corpus: "Corpus", values: dict[str, Any], env: str | None) -> s
         return str(absolute(corpus))
     folder = Path(_work_folder(values, env)).expanduser()
     mark_work_folder(folder)
-    return str(save_corpus(corpus, folder / "cache" / "corpora"))
+    settings = Parameters().changed({"corpus.language": values.get("corpus.language")}).corpus
+    return str(save_corpus(corpus, folder / "cache" / "corpora", settings))
 
 
 def _work_folder(values: dict[str, Any], env: str | None) -> str:
@@ -208,27 +201,12 @@ def _dotted(parameters: Mapping[str, Any] | None) -> dict[str, Any]:
 
 
 def _configure_kedro_quietly() -> None:
-    """Without this care, importing Kedro replaces the program's log handlers and excepthook."""
-    variable, excepthook = "KEDRO_LOGGING_CONFIG", sys.excepthook
+    """Without this care, importing Kedro replaces the program's log handlers."""
+    variable = "KEDRO_LOGGING_CONFIG"
     with ExitStack() as stack:
         if variable not in os.environ:
             os.environ[variable] = str(Path(__file__).with_name("library_logging.yml"))
             stack.callback(os.environ.pop, variable)
-        stack.callback(setattr, sys, "excepthook", excepthook)
-        from kedro.framework.project import configure_project, validate_settings
+        from kedro.framework.project import configure_project
 
         configure_project("spoken_lid", preserve_logging=True)
-        validate_settings()  # imports settings.py
-
-
-@contextmanager
-def _logging_progress() -> Iterator[None]:
-    """Show the stages on standard error, unless the program has set up its own logging."""
-    package = logging.getLogger("spoken_lid")
-    with ExitStack() as stack:
-        if not package.hasHandlers():
-            package.addHandler(handler := logging.StreamHandler())
-            stack.callback(package.removeHandler, handler)
-            stack.callback(package.setLevel, package.level)
-            package.setLevel(package.level or logging.INFO)
-        yield

@@ -1,51 +1,55 @@
-"""The work folder: keeping it out of Git and backups, and keeping runs out of each other's way."""
+"""The work folder: keeping it out of Git, and keeping runs out of each other's way."""
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
+from spoken_lid.core.arrays import use_device
 from spoken_lid.core.files import write_text
+from spoken_lid.core.parallel import use_workers
+from spoken_lid.parameters.root import Parameters
 
 logger = logging.getLogger(__name__)
 
-_FOLDERS = ("cache", "experiments")
-_MARKS = {
-    ".gitignore": "# spoken-lid's work, which holds a copy of the speech.\n*\n",
-    "CACHEDIR.TAG": "Signature: 8a477f597d28d172789f06886806bc55\n"
-    "# spoken-lid made this folder. Backups may skip it: see https://bford.info/cachedir/\n",
-}
+_CACHE_TAG = (
+    "Signature: 8a477f597d28d172789f06886806bc55\n"
+    "# spoken-lid made this folder. Backups may skip it: see https://bford.info/cachedir/\n"
+)
 
 
 def mark_work_folder(folder: Path) -> None:
-    """Tell Git, backup programs and our corpus readers to pass over the work.
+    """Tell Git to pass over the work, and backup programs to pass over the cache alone."""
+    ignore = "# spoken-lid's work, which holds a copy of the speech.\n*\n"
+    marks = {"cache/.gitignore": ignore, "experiments/.gitignore": ignore}
+    for name, text in (marks | {"cache/CACHEDIR.TAG": _CACHE_TAG}).items():
+        if not (folder / name).exists():
+            write_text(folder / name, text)
+    # Earlier releases left these, which keep trained models out of backups.
+    for tag in (folder / "CACHEDIR.TAG", folder / "experiments/CACHEDIR.TAG"):
+        with suppress(FileNotFoundError):
+            if tag.read_bytes() == _CACHE_TAG.encode():
+                tag.unlink()
 
-    Only our subfolders are marked if the folder holds anything of the user's, or is ``data``,
-    where Kedro's users keep their own.
-    """
-    folder.mkdir(parents=True, exist_ok=True)
-    is_ours = all(entry.name in (*_FOLDERS, *_MARKS) for entry in folder.iterdir())
-    for place in (
-        [folder] if is_ours and folder.name != "data" else [folder / name for name in _FOLDERS]
-    ):
-        for name, text in _MARKS.items():
-            if not (place / name).exists():
-                write_text(place / name, text)
+
+def experiment_lock(folder: Path) -> BaseFileLock:
+    """One object in this process, which knows whether it is held. A killed run's is free again."""
+    return FileLock(folder / ".lock", is_singleton=True)
 
 
 @contextmanager
-def lock_experiment(folder: Path) -> Iterator[None]:
-    """Wait until no other run uses this experiment. A killed run's lock is free again."""
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        logger.warning("Waiting for another run of the experiment %s to finish", folder.name)
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+def hold_experiment(parameters: Parameters, folder: Path) -> Iterator[None]:
+    """Wait until no other run uses this experiment, and use its device and workers."""
+    with use_device(parameters.device), use_workers(parameters.workers, parameters.scheduler):
+        mark_work_folder(folder.parents[1])
+        folder.mkdir(exist_ok=True)
+        lock = experiment_lock(folder)
+        try:
+            held = lock.acquire(blocking=False)
+        except Timeout:
+            logger.warning("Waiting for another run of the experiment %s to finish", folder.name)
+            held = lock.acquire()
+        with held:
+            yield

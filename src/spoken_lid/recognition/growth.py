@@ -1,14 +1,15 @@
 """Adding languages, dialects or more speech to a model, without the speech that trained it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spoken_lid.core.cache import Record
+from spoken_lid.core.arrays import Array, Matrix
+from spoken_lid.core.cache import Records
 from spoken_lid.errors import ModelError
 from spoken_lid.recognition.model import Model
-from spoken_lid.stages import Scorer
+from spoken_lid.stages import Scorer, Vectorizer
 from spoken_lid.stages.interfaces import GrowingScorer
 from spoken_lid.stages.session_table import SessionTable
 from spoken_lid.systems.base import System
@@ -28,7 +29,7 @@ def growing_part(model: Model) -> Model:
 
 
 def grow(
-    model: Model, records: Mapping[str, Sequence[Record]], sessions: SessionTable, boost: float
+    model: Model, records: Mapping[str, Records], sessions: SessionTable, boost: float
 ) -> Model:
     """A `growing_part` that has also learnt these sessions, from each front end's records of them.
 
@@ -46,10 +47,22 @@ def _growing(system: System) -> dict[str, Scorer]:
     return {name: each for name, each in system.scorers.items() if isinstance(each, GrowingScorer)}
 
 
-def _grown(
-    system: System, records: Sequence[Record], sessions: SessionTable, boost: float
-) -> System:
-    vectors = system.vectorizer.transform(records) if system.vectorizer else None
+@dataclass
+class _LazyVectors:
+    """The rows of a matrix, made when they are asked for, so that memory stays flat."""
+
+    vectorizer: Vectorizer
+    records: Records
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def __getitem__(self, rows: slice | Array) -> Matrix:
+        return self.vectorizer.transform(self.records[rows])
+
+
+def _grown(system: System, records: Records, sessions: SessionTable, boost: float) -> System:
+    vectors = _LazyVectors(system.vectorizer, records) if system.vectorizer else None
     scorers: dict[str, Scorer] = {
         name: scorer.grown(records, vectors, sessions, boost)
         for name, scorer in system.scorers.items()

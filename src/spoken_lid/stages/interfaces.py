@@ -125,5 +125,6 @@ class GrowingScorer(Scorer):
     ) -> Self:
         """A copy that has also learnt these sessions, whose classes begin with the known ones.
 
-        ``boost`` is the parameter ``grow.boost``.
+        Only ``vectors[rows]`` works, and makes those rows anew: read them and the records a few
+        hundred at a time. ``boost`` is the parameter ``grow.boost``.
         """

@@ -38,7 +38,8 @@ def read(request: Request) -> Listing:
     files = tree.audio if request.labelled else _every_recording(tree)
     if not files and (archives := tree.named(_ARCHIVE)):
         raise CorpusError(f"{tree.root} holds no audio files; unpack {some_of(archives, 3)} first")
-    folders = {folder: _parts(folder, tree.root) for folder in {file.parent for file in files}}
+    top = (request.settings.language,) if request.settings.language else ()
+    folders = {f: (*top, *_parts(f, tree.root)) for f in {file.parent for file in files}}
     splits, names = _split_folders(set(folders.values()))
     labels = {
         f: _labels(parts, splits, request.settings.subfolders) for f, parts in folders.items()
@@ -66,11 +67,11 @@ def read(request: Request) -> Listing:
             logger.warning(message, some_of(subjects))
     rows: list[Row] = [{"path": str(file), **labels[file.parent]} for file in files]
     manifest = build_manifest([row for row in rows if "language" in row])
-    refuse_split_lists(tree, manifest)
+    _refuse_split_lists(tree, manifest)
     return Listing(manifest)
 
 
-def refuse_split_lists(tree: Tree, manifest: pd.DataFrame) -> None:
+def _refuse_split_lists(tree: Tree, manifest: pd.DataFrame) -> None:
     """Stop if everything would train, though a file sets some recordings or speakers aside."""
     if (manifest["split"] != "train").any():
         return

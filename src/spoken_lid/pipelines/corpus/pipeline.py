@@ -2,7 +2,7 @@ from functools import partial
 
 from kedro.pipeline import Pipeline
 
-from spoken_lid.corpora import LDC_READERS, SPLITS
+from spoken_lid.corpora import LDC_READERS, SPLITS, preparation
 from spoken_lid.parameters.root import Parameters
 from spoken_lid.pipelines.corpus import nodes, side_corpora
 from spoken_lid.pipelines.wiring import node
@@ -11,31 +11,34 @@ _node = partial(node, "preparation", "")
 
 
 def create_pipeline(source: str, parameters: Parameters) -> Pipeline:
-    """``source`` is "corpus" (the catalog's entry), "ldc" or "demo"."""
-    corpus = {"corpus": "corpus", "ldc": "ldc_corpus", "demo": "demo_corpus"}[source]
+    """``source`` is "corpus" (the catalog's entry), "ldc", "demo", or "matched" to a model."""
+    corpus = "corpus" if source == "corpus" else f"{source}_corpus"
+    grows = source == "matched"  # and the model keeps its own audio settings
     train, dev, calibration, test = splits = [f"{split}_split" for split in SPLITS]
     settings, seed, audio = "params:corpus", "params:seed", "audio_settings"
     training = [train, dev, calibration, "cuts", "other_sessions", settings, "params:augment", seed]
     graph = [
         _node(
-            nodes.find_speech,
-            [corpus, settings, "params:audio", "cache"],
+            preparation.find_speech,
+            [corpus, settings, "base_audio" if grows else "params:audio", "cache"],
             ["manifest", "cuts", "skipped", audio],
         ),
-        _node(nodes.split_corpus, ["manifest", settings, seed], splits),
+        _node(preparation.split_corpus, ["manifest", settings, seed], splits),
         _node(
             side_corpora.make_other_sessions,
             ["other_languages", "manifest", "cuts", audio, "cache"],
             "other_sessions",
         ),
-        _node(nodes.make_sessions, [*training, "cache"], ["sessions@table", "fold_notes"]),
-        _node(nodes.limit_session_length, ["sessions@table", audio], "model_settings"),
+        _node(preparation.make_sessions, [*training, "cache"], ["sessions@table", "fold_notes"]),
         _node(
-            nodes.make_test_sessions,
-            [test, "cuts", train, "model_settings", "cache"],
+            preparation.make_test_sessions,
+            [test, "cuts", train, audio if grows else "model_settings", "cache"],
             "test_sessions@table",
         ),
     ]
+    if not grows:
+        inputs = ["sessions@table", audio]
+        graph.append(_node(preparation.limit_session_length, inputs, "model_settings"))
     if parameters.recognizers.corpus:
         inputs = ["phone_recordings", "manifest", "cuts", "sessions@table"]
         graph.append(_node(side_corpora.choose_recognizer_rows, inputs, "recognizer_rows"))

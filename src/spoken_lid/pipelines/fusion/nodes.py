@@ -16,7 +16,7 @@ from spoken_lid.parameters.back_end import FusionSettings
 from spoken_lid.parameters.root import Parameters, flatten, nest
 from spoken_lid.recognition.card import ModelCard, recording_digests
 from spoken_lid.recognition.model import Model
-from spoken_lid.reporting.trials import SCORE, scored_languages
+from spoken_lid.reporting.scored_recordings import language_results
 from spoken_lid.scoring.calibration import Calibration
 from spoken_lid.stages import FrontEnd
 from spoken_lid.stages.interfaces import GrowingScorer, Scorer
@@ -62,7 +62,8 @@ def describe_model(
     """``others`` are any further manifests whose recordings trained a part of the model."""
     own = results[results["system"] == name].dropna(axis="columns", how="all")
     card = make_card(sessions, json.loads(own.to_json(orient="records")), *others)  # no NaN in it
-    return replace(card, language_results=_language_results(trials))
+    by_language = language_results(trials).drop(columns="mistake")
+    return replace(card, language_results=by_language.to_dict("index"))
 
 
 def make_card(
@@ -80,17 +81,6 @@ def make_card(
         results=results,
         recordings=np.unique(recording_digests(recordings, digests)),
     )
-
-
-def _language_results(trials: pd.DataFrame) -> dict[str, dict[str, float]]:
-    """As in the table of results, a recording in which no speech was found counts as wrong."""
-    languages = scored_languages(trials)
-    known = trials[trials["truth"].isin(languages)]
-    best = np.array(languages)[
-        known[[SCORE + name for name in languages]].to_numpy().argmax(axis=1)
-    ]
-    right = (known["truth"] == best) & (known["speech_seconds"] > 0)
-    return right.groupby(known["truth"]).agg(clips="size", accuracy="mean").to_dict("index")
 
 
 def assemble_model(
