@@ -46,6 +46,8 @@ class Listing:
     """The ``pyarrow.Schema`` of a Parquet file or a ``datasets.Dataset``."""
     memory_column: str | None = None
     """The column of a table in memory that holds audio."""
+    lines: Sequence[int] | None = None
+    """The line of each row, if they all come from one table."""
 
     @classmethod
     def joined(cls, parts: Sequence["Listing"]) -> "Listing":
@@ -62,6 +64,7 @@ class Listing:
         return replace(
             parts[0],
             manifest=manifest,
+            lines=None,
             own_rows=lambda: chain.from_iterable(part.rows() for part in parts),
             schema=schemas[0] if all(schema == schemas[0] for schema in schemas) else None,
         )

@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +13,9 @@ from spoken_lid.core.files import AnyPath
 from spoken_lid.corpora.manifest import SPLIT_NAMES
 from spoken_lid.errors import CorpusError
 from spoken_lid.formats.text import escape_name, unescape_name
+
+Skip = Callable[[Path], bool]
+"""Whether to leave a file out of a folder. A file that is itself named is always read."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class Tree:
     """Each folder or link under the root that could not be looked into, and why."""
 
     @classmethod
-    def at(cls, path: AnyPath) -> "Tree":
+    def at(cls, path: AnyPath, skip: Skip | None = None) -> "Tree":
         root = absolute(path)
         if not os.path.exists(root):  # noqa: PTH110 (pathlib raises on a name that is too long)
             raise CorpusError(f"there is no corpus at {root}; name a manifest or a folder")
@@ -33,8 +36,8 @@ class Tree:
             return cls(root, [root])
         # A link to a folder above would bring in everything that lies beside the corpus.
         unreadable: dict[Path, str] = {}
-        files = list(_walk(root, frozenset(root.resolve().parents), unreadable, is_root=True))
-        return cls(root, files, unreadable)
+        files = _walk(root, frozenset(root.resolve().parents), unreadable, is_root=True)
+        return cls(root, [file for file in files if not (skip and skip(file))], unreadable)
 
     @property
     def is_file(self) -> bool:

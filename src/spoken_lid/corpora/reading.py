@@ -1,5 +1,6 @@
 """Reading a corpus, from a path in any layout or from a table in memory."""
 
+import json
 import logging
 import os
 from dataclasses import replace
@@ -13,7 +14,7 @@ from spoken_lid.corpora.in_memory import list_table, save_table
 from spoken_lid.corpora.layouts import LAYOUTS, folders
 from spoken_lid.corpora.listing import IN_MEMORY, Listing, Request, is_in_memory
 from spoken_lid.corpora.manifest import SPLITS, build_manifest, some_of
-from spoken_lid.corpora.paths import Tree
+from spoken_lid.corpora.paths import Skip, Tree
 from spoken_lid.errors import CorpusError
 from spoken_lid.formats.text import escape_name
 from spoken_lid.parameters.corpus import CorpusSettings
@@ -43,7 +44,11 @@ def save_corpus(source: Corpus, folder: AnyPath, settings: CorpusSettings | None
 
 
 def list_corpus(
-    source: Corpus, settings: CorpusSettings | None = None, *, labelled: bool = False
+    source: Corpus,
+    settings: CorpusSettings | None = None,
+    *,
+    labelled: bool = False,
+    skip: Skip | None = None,
 ) -> Listing:
     """A corpus's manifest and its own rows.
 
@@ -54,12 +59,14 @@ def list_corpus(
 
     def listed(labelled: bool) -> tuple[str, Listing]:
         if isinstance(source, str | os.PathLike):
-            return _list_path(Request(Tree.at(source), settings, labelled))
+            return _list_path(Request(Tree.at(source, skip), settings, labelled))
         return IN_MEMORY, list_table(source, labelled)
 
     if labelled and settings.language:
         # A table need have no languages then. Any that has them is read as strictly as ever.
-        is_table = not isinstance(source, str | os.PathLike) or has_layout(source, settings)
+        is_table = not isinstance(source, str | os.PathLike) or has_layout(
+            source, settings, skip=skip
+        )
         name, listing = listed(not is_table)
         if is_table and (listing.manifest["language"] != "").all():
             name, listing = listed(True)
@@ -89,9 +96,11 @@ def _in_language(manifest: pd.DataFrame, language: str, name: str) -> pd.DataFra
     return build_manifest(manifest.assign(language=language))
 
 
-def has_layout(path: AnyPath, settings: CorpusSettings | None = None) -> bool:
+def has_layout(
+    path: AnyPath, settings: CorpusSettings | None = None, *, skip: Skip | None = None
+) -> bool:
     """Whether a folder says which recordings it holds, and is more than audio files in folders."""
-    name = _layout_name(Request(Tree.at(path), settings or CorpusSettings(), labelled=False))
+    name = _layout_name(Request(Tree.at(path, skip), settings or CorpusSettings(), labelled=False))
     return LAYOUTS[name] is not folders
 
 
@@ -114,6 +123,8 @@ def _list_path(request: Request) -> tuple[str, Listing]:
     logger.info("Read %s as %s: %d rows", root, name, len(listing.manifest))
     if LAYOUTS[name] is not folders:  # which warns of its own omissions
         listed = set(listing.manifest["path"].tolist())
+        for pieces in filter(None, listing.manifest.get("pieces", ())):  # of a Lhotse cut
+            listed.update(piece[0] for piece in json.loads(pieces))
         if others := [path for path in map(escape_name, tree.audio) if path not in listed]:
             logger.warning("%s is read as %s, which leaves out %s", root, name, some_of(others, 3))
     return f"{root}, read as {name},", listing

@@ -178,7 +178,8 @@ def list_cells(
     ends = table["end"] if "end" in table else timed["end"].astype(str)
     ends.attrs = table.attrs
     timed["fault"] = _add_faults(timed["fault"], ends, backwards, "does not come after the start")
-    return Listing(build_manifest(timed), path_column=None if cells.audio else headers["path"])
+    path_column = None if cells.audio else headers["path"]
+    return Listing(build_manifest(timed), path_column=path_column, lines=table.index)
 
 
 def parse_splits(column: pd.Series, default: str = "train", *, strict: bool = True) -> pd.Series:
