@@ -52,7 +52,7 @@ def find_family(model: str, revision: str | None = None) -> Family:
     if folder.is_absolute() or model.startswith(".") or model.count("/") > 1:
         raise ModelError(f"{model}: no such folder; set encoder.model to one, or to a hub name")
     revision = revision or _published(model).get("revision", "main")
-    return _downloaded(model, revision) or _download(model, revision, _TRAIN_WITHOUT)
+    return _completed(_downloaded(model, revision), model, revision, _TRAIN_WITHOUT)
 
 
 @dataclass(frozen=True)
@@ -91,14 +91,15 @@ class Checkpoint(Stored, tag="checkpoint"):
 
     def open(self) -> Family:
         """The encoder's settings: from a download, or from a folder whose weights are these."""
-        if family := _downloaded(*self._snapshot):
-            return family
+        found = _downloaded(*self._snapshot)
+        if found and not _is_incomplete(found):
+            return found
         for files in self._folders():
             with suppress(ModelError):
                 family = open_family(files)
                 if self._parts_in(files, family, self.digests).keys() == self.digests.keys():
                     return family
-        return _download(self.name, self._hub_revision(), _USE_A_COPY)
+        return _completed(found, self.name, self._hub_revision(), _USE_A_COPY)
 
     def tensors(self, family: Family) -> Tensors:
         """Where the weights lie, once checked. Any that are absent or damaged are downloaded."""
@@ -155,6 +156,8 @@ class Checkpoint(Stored, tag="checkpoint"):
         """Every folder that may hold weights, and last a download of those still ``missing``."""
         yield from hub.snapshots(*self._snapshot)
         yield from self._folders()
+        for files in filter(EncoderFiles.has_weights, hub.snapshots(*self._snapshot)):
+            logger.warning("The weights in %s are damaged, so they are not used", files.folder)
         if WHOLE in missing:
             yield hub.download_whole(self.name, self._hub_revision(), _SETTINGS, _USE_A_COPY)
         else:
@@ -199,13 +202,22 @@ def _published(name: str) -> dict[str, Any]:
 
 def _downloaded(name: str, revision: str) -> Family | None:
     for files in hub.snapshots(name, revision):
-        with suppress(ModelError):  # absent or damaged, so it is fetched again
-            family = open_family(files)
-            # Another program may have fetched the weights without the files that we need.
-            if not (family.lacks_settings() and hub.is_shared(files)):
-                return family
+        with suppress(ModelError):  # its settings are absent or damaged, so they are fetched again
+            return open_family(files)
     return None
 
 
-def _download(name: str, revision: str, remedy: str) -> Family:
-    return open_family(hub.download_settings(name, revision, _SETTINGS, remedy))
+def _is_incomplete(found: Family) -> bool:
+    """Another program may have fetched the weights without the files that we need beside them."""
+    return found.lacks_settings() and hub.is_shared(found.files)
+
+
+def _completed(found: Family | None, name: str, revision: str, remedy: str) -> Family:
+    if found and not _is_incomplete(found):
+        return found
+    try:
+        return open_family(hub.download_settings(name, revision, _SETTINGS, remedy))
+    except ModelError:
+        if found:
+            return found
+        raise

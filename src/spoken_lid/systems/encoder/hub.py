@@ -9,7 +9,7 @@ import re
 import textwrap
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,7 @@ NO_SAFETENSORS = (
     "safetensors"
 )
 _REPORT_SECONDS = 15
+_SHA256 = re.compile("[0-9a-f]{64}")
 
 Range = tuple[str, int, int]
 """An address, and the start and stop of some of its bytes."""
@@ -42,10 +43,12 @@ def snapshot(root: Path, name: str, revision: str) -> EncoderFiles:
     return EncoderFiles(name, repository / "snapshots" / commit)
 
 
-def snapshots(name: str, revision: str) -> list[EncoderFiles]:
-    """Where it may be on this machine: exported, downloaded by us, or by another program."""
-    roots = cache_folder() / EXPORTS, _own_root(), _shared_root()
-    return [snapshot(root, name, revision) for root in roots]
+def snapshots(name: str, revision: str) -> Iterator[EncoderFiles]:
+    """Where it is on this machine: exported, downloaded by us, or by another program."""
+    for root in (cache_folder() / EXPORTS, _own_root(), _shared_root()):
+        with suppress(OSError):  # a service's user may not even be able to look in its home
+            if (files := snapshot(root, name, revision)).folder.is_dir():
+                yield files
 
 
 def is_shared(files: EncoderFiles) -> bool:
@@ -63,9 +66,10 @@ def is_intact(files: EncoderFiles) -> bool:
 
 def _is_intact(path: Path) -> bool:
     # The client names a file for its digest, and links to it. We write the digest beside it.
+    # A cache that was copied without its links has neither, and is trusted as a folder is.
     note = path.with_suffix(".sha256")
     digest = note.read_text() if note.is_file() else path.resolve().name
-    return path.is_file() and weights_digest([path]) == digest
+    return not _SHA256.fullmatch(digest) or weights_digest([path]) == digest
 
 
 def download_settings(name: str, revision: str, names: Sequence[str], remedy: str) -> EncoderFiles:
@@ -99,7 +103,7 @@ def download_whole(name: str, commit: str, settings: Sequence[str], remedy: str)
         for path in files.weights():
             url = hf_hub_url(name, path.name, revision=commit)
             facts = get_hf_file_metadata(url)
-            if not facts.size or not re.fullmatch("[0-9a-f]{64}", digest := facts.etag or ""):
+            if not facts.size or not _SHA256.fullmatch(digest := facts.etag or ""):
                 raise ModelError(f"{name}: the hub gives no SHA-256 for {path.name}. {remedy}")
             write_text(path.with_suffix(".sha256"), digest)
             _fetch(name, {path: (digest, b"", [(url, 0, facts.size)])})
