@@ -120,10 +120,19 @@ def test_a_large_file_in_one_piece_is_hardly_read(kind, tmp_path):
 
 
 @pytest.mark.parametrize("container", PLAIN)
-def test_samples_past_the_stated_length_are_heard(container):
-    short, whole = plain(SAMPLES[:16_000], container), plain(SAMPLES, container)
+@pytest.mark.parametrize("stated", [1, 16_000])
+def test_samples_past_the_stated_length_are_heard(container, stated):
+    short, whole = plain(SAMPLES[:stated], container), plain(SAMPLES, container)
     header_bytes = 42 if container == "FLAC" else len(whole) - SAMPLES.nbytes
     assert_holds(short[:header_bytes] + whole[header_bytes:], SAMPLES)
+
+
+@pytest.mark.parametrize("container", ["wav", "aiff", "au", "caf", "w64", "flac"])
+def test_what_ffmpeg_writes_to_a_pipe_is_read(container, tmp_path):
+    codec = {"aiff": "pcm_s16be", "au": "pcm_s16be", "flac": "flac"}.get(container, "pcm_s16le")
+    with (tmp_path / "x").open("wb") as file:
+        encode(f"pipe:{file.fileno()}", codec, np.float32(SAMPLES / 2**15), format=container)
+    assert_holds((tmp_path / "x").read_bytes(), SAMPLES)
 
 
 def test_a_wav_may_understate_its_samples_alone():

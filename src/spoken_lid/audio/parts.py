@@ -19,7 +19,9 @@ _Order = Literal["little", "big"]
 # libsndfile does so unasked in Wave64.
 _SAMPLES_LAST = ("WAV", "RIFX", "RF64", "AIFF", "AU", "CAF", "SPHERE")
 _TRAILING_TAG = re.compile(rb"\0?(ID3|id3 |LIST|APET)")
-_SAMPLES_LENGTH = re.compile(rb"(?:\.snd....|FORM.*?SSND)(....)|caff.*?data(.{8})", re.DOTALL)
+_LENGTH_FIELDS = re.compile(
+    rb"\.snd....(....)|FORM(....).*?SSND(....)|caff.*?data(.{8})", re.DOTALL
+)
 _CHUNK_NAME = re.compile(rb"[ -~]{4}")
 _OGG_PAGE = re.compile(rb"OggS\0.{9}(?P<serial>....)(?P<number>....)", re.DOTALL)
 
@@ -47,9 +49,11 @@ class Part(io.RawIOBase):
     def ignore_stated_length(self) -> None:
         """Mark it, and show the length as unknown where FFmpeg has no option to ignore it."""
         self.outruns_header = True
-        if found := _SAMPLES_LENGTH.match(head := self.at(0, _WINDOW_BYTES)):
-            start, end = found.span(found.lastindex or 0)
-            self._mended_head = head[:start].ljust(end, b"\xff")
+        if found := _LENGTH_FIELDS.match(head := self.at(0, _WINDOW_BYTES)):
+            self._mended_head = head
+            for field in filter(found.group, range(1, _LENGTH_FIELDS.groups + 1)):
+                start, end = found.span(field)
+                self._mended_head = self._mended_head[:start].ljust(end, b"\xff") + head[end:]
 
     def readinto(self, buffer: Any) -> int:
         mended = self._mended_head[self._position : self._position + len(buffer)]
