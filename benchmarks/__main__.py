@@ -15,6 +15,7 @@ QUICK = (
     "gmm",
     "identify",
     "encoder",
+    "encoder_families",
     "workers",
     "start_up",
     "decoding",

@@ -37,7 +37,8 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, path = self.server, self.server.folder / Path(self.path).name
         if hub.refusal or not path.is_file():
-            code = hub.refusal or "EntryNotFound"
+            # A mirror may say no more than 404 of a missing file.
+            code = hub.refusal or ("" if path.suffix == ".json" else "EntryNotFound")
             return self.reply(401 if hub.refusal else 404, {"X-Error-Code": code})
         data, is_weights = path.read_bytes(), path.suffix == ".safetensors"
         digest = hashlib.sha256(data).hexdigest()

@@ -87,8 +87,9 @@ def download_settings(name: str, revision: str, names: Sequence[str], remedy: st
             try:
                 with _request(hf_hub_url(name, file, revision=commit)) as response:
                     write_text(files.folder / file, response.read().decode())
-            except errors.EntryNotFoundError:
-                continue
+            except errors.HfHubHTTPError as error:
+                if error.response.status_code != 404:
+                    raise
         if revision != commit:
             write_text(files.folder.parents[1] / "refs" / revision, commit)
     return files
