@@ -64,7 +64,7 @@ def _timeline_accuracy(recognizer: Recognizer, rows: pd.DataFrame, clips: list) 
         ]
         joined = np.concatenate([each[: _STRETCH_SECONDS * RATE] for each in stretches])
         answer = recognizer.identify(joined, RATE, timeline=True, closed_set=True)
-        for start, end, language in answer.timeline:
+        for start, end, language, _ in answer.timeline:
             first = _STRETCH_SECONDS * list(order).index(language)
             right += max(0, min(end, first + _STRETCH_SECONDS) - max(start, first))
             total += end - start

@@ -54,6 +54,45 @@ def test_a_list_of_languages_or_a_closed_set_rules_unknown_out(recognizer, clip,
         assert answer.probability == max(answer.probabilities.values())
 
 
+def test_a_listed_unknown_stands_for_the_models_other_languages(recognizer, two, monkeypatch):
+    doubt(recognizer, monkeypatch, lambda _: 0.0)
+    (listed, speech), (other, other_speech) = two.items()
+    third = next(each for each in recognizer.languages if each not in two)
+    options = {"languages": [listed, third, "unknown"]}
+    assert recognizer.identify(speech, RATE, **options).language == listed
+
+    brief = other_speech[: 2 * RATE]
+    every = recognizer.identify(brief, RATE, closed_set=True).probabilities
+    closed = recognizer.identify(brief, RATE, languages=[listed, third])
+    answer = recognizer.identify(brief, RATE, **options, unknown_prior=0.9)
+    share = every[listed] + every[third]
+    inside, outside = 0.1 * share / 2, 0.9 * 0.8 * (1 - share) / (len(every) - 2)
+    assert (answer.language, answer.closest) == ("unknown", closed.language)
+    assert answer.probability == pytest.approx(outside / (inside + outside))
+    assert answer.probabilities == pytest.approx(closed.probabilities)
+    assert answer.scores == closed.scores and other not in answer.scores
+
+    for live in (recognizer.listen(RATE, **options), recognizer.follow(RATE, **options)):
+        live.push(other_speech[: 8 * RATE])
+        assert live.result().language == "unknown"
+    both = np.r_[speech, other_speech[: 20 * RATE]]
+    answer = recognizer.identify(both, RATE, languages=[listed, "unknown"], timeline=True)
+    assert [span.language for span in answer.timeline] == [*answer.shares] == [listed, "unknown"]
+
+
+def test_a_models_prior_weighs_its_probabilities_but_not_its_scores(recognizer, clip):
+    brief, favoured = Recording(clip, end=1.5), recognizer.languages[-1]
+    flat = recognizer.identify(brief)
+    recognizer.model.prior = dict.fromkeys(recognizer.languages, 1.0) | {favoured: 50.0}
+    answer = recognizer.identify(brief)
+    chance = flat.probabilities[favoured]
+    assert answer.probabilities[favoured] == pytest.approx(50 * chance / (1 + 49 * chance))
+    assert answer.scores == flat.scores
+    assert recognizer.identify(brief, priors="flat") == flat
+    listed = recognizer.identify(brief, languages=recognizer.languages)
+    assert listed.probabilities == pytest.approx(flat.probabilities)
+
+
 def test_a_timeline_says_unknown_for_a_turn_in_another_language(recognizer, two, monkeypatch):
     known, other = two
     doubt(recognizer, monkeypatch, lambda best: 0.99 if best == other else 0.01)
@@ -69,32 +108,6 @@ def test_priors_that_add_up_to_one_leave_the_scores_alone(recognizer, clip):
     assert [weighted.probabilities[name] for name in others] == [0] * len(others)
     assert {span.language for span in weighted.timeline} <= {first, second}
     json.dumps(weighted.to_dict(), allow_nan=False)
-
-
-def test_priors_settle_doubt_but_do_not_outvote_the_language_spoken_most(
-    recognizer, two, monkeypatch
-):
-    first, second = two
-    samples, priors = np.tile(two[first], 2), {second: 0.99}
-    columns = [recognizer.languages.index(name) for name in two]
-
-    def share_of_second(evidence):
-        """``evidence`` is the second language's lead in nats, in the last session and before it."""
-
-        def log_likelihoods(scores, _):
-            fused = np.full((len(scores), len(recognizer.languages)), -99.0)
-            fused[:, columns] = 0, evidence[1]
-            fused[-1, columns] = 0, evidence[0]
-            return fused
-
-        monkeypatch.setattr(recognizer.model.calibration, "log_likelihoods", log_likelihoods)
-        answer = recognizer.identify(samples, RATE, languages=[first, second], priors=priors)
-        return answer.probabilities[second]
-
-    sessions = Recording(samples, RATE).sessions(recognizer.model.audio)
-    seconds = [speech.seconds for speech in sessions]
-    assert share_of_second((30, -30)) == pytest.approx(seconds[-1] / sum(seconds))
-    assert share_of_second((0, 0)) == pytest.approx(0.99)
 
 
 def test_every_kind_of_source_gives_the_same_answer(recognizer, clip):

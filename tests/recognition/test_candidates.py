@@ -25,6 +25,31 @@ def test_priors(languages, priors, expected):
 
 
 @pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, [1 / 9, 4 / 9, 4 / 9]),  # fr was added since, and weighs as much as any
+        ({"closed_set": True, "priors": {}}, [1 / 9, 4 / 9, 4 / 9]),
+        ({"priors": "flat"}, [1 / 3] * 3),
+        ({"priors": {"fr": 0.5}}, [0.25, 0.25, 0.5]),
+        ({"languages": "de,en"}, [0.5, 0.5, 0]),
+    ],
+)
+def test_a_models_prior_holds_unless_the_user_knows_better(options, expected):
+    chosen = Candidates.choose(TARGETS, default_prior={"de": 1, "en": 4}, **options)
+    np.testing.assert_allclose(chosen.priors, expected)
+
+
+def test_a_listed_unknown_shares_its_prior_among_other_languages_and_those_the_model_lacks():
+    usual = {"de": 1, "en": 3, "fr": 9}
+    chosen = Candidates.choose(TARGETS, "fr, Unknown", unknown_prior=0.5, default_prior=usual)
+    assert chosen.labels == ["fr"]
+    assert chosen.outside_prior == pytest.approx(0.1)
+    np.testing.assert_allclose((1 - chosen.outside_prior) * chosen.priors, [0.1, 0.3, 0.5])
+    every = Candidates.choose(TARGETS, [*TARGETS, "unknown"])
+    assert every.outside_prior == Candidates.choose(TARGETS).outside_prior == 0.2
+
+
+@pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"languages": ["xx", "en"]}, "no language 'xx'; it knows de, en, fr"),
@@ -37,6 +62,12 @@ def test_priors(languages, priors, expected):
         ({"unknown_prior": 1}, "under 1"),
         ({"unknown_prior": float("nan")}, "under 1"),
         ({"unknown_prior": 0.3, "closed_set": True}, "rules unknown out"),
+        ({"unknown_prior": 0.3, "languages": "de,en"}, "list it too"),
+        ({"languages": "de,en,unknown", "closed_set": True}, "rules unknown out"),
+        ({"languages": ["unknown"]}, "at least two"),
+        ({"languages": "de,unknown", "unknown_prior": 0}, "at least two"),
+        ({"languages": "de,unknown", "priors": {"unknown": 0.5}}, "the unknown prior"),
+        ({"priors": "even"}, 'must be "flat" or'),
     ],
 )
 def test_impossible_candidates_are_refused(options, message):

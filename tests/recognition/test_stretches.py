@@ -26,7 +26,8 @@ def poll(is_first, seconds=3600):
     stretches, shares = cut_stretches(Lasting(seconds)), []
     for group in rounds(stretches):
         shares += [
-            is_first(np.linspace(each.start, each.end or seconds, 15)).mean() for each in group
+            is_first(np.linspace(each.start, each.end or seconds, 31)[1::2]).mean()
+            for each in group
         ]
         if is_settled(answer_for(shares), [answer_for([each]) for each in shares], len(stretches)):
             break
@@ -36,7 +37,8 @@ def poll(is_first, seconds=3600):
 @given(st.floats(0, 1000), st.floats(481, 20_000))
 def test_stretches_cover_the_recording_once_and_the_first_are_spread_out(start, seconds):
     stretches = cut_stretches(Lasting(30_000, start=start, end=start + seconds))
-    assert [each for group in rounds(stretches) for each in group] == stretches
+    drawn = [each for group in rounds(stretches) for each in group]
+    assert sorted(drawn, key=lambda each: each.start) == stretches
     starts, ends = np.sort([(each.start, each.end) for each in stretches], axis=0).T
     assert (starts[0], ends[-1]) == (start, start + seconds)
     assert (starts[1:] == ends[:-1]).all()
@@ -53,11 +55,20 @@ def test_an_hour_in_one_language_is_settled_by_a_twentieth_of_it():
     assert poll(lambda times: times >= 0) == (1, 0.05)
 
 
-@pytest.mark.parametrize("period", [3600, 1800, 600, 300, 225, 150, 75])
-def test_a_mixture_is_measured_however_its_languages_take_turns(period):
-    for phase in np.linspace(0, 1, 10):
-        share, _ = poll(lambda times, phase=phase: (times / period + phase) % 1 < 0.6)
-        assert share == pytest.approx(0.6, abs=0.09)
+@pytest.mark.parametrize("share", [0.6, 2 / 3, 0.8])
+def test_a_mixture_is_measured_whatever_its_rhythm(share):
+    random, errors = np.random.default_rng(0), []
+    for period in [*range(30, 181, 15), *np.geomspace(20, 1000, 25)]:
+        for minutes in (13, 21, 34, 55, 89):
+            phase, seconds = random.random(), 60 * minutes
+
+            def is_first(times, period=period, phase=phase):
+                return (times / period + phase) % 1 < share
+
+            whole = is_first(np.arange(0.5, seconds)).mean()
+            errors.append(poll(is_first, seconds)[0] - whole)
+    assert np.sqrt(np.mean(np.square(errors))) < 0.08
+    assert np.abs(errors).max() < 0.3
 
 
 def test_a_long_recording_is_sampled_unless_all_of_it_is_asked_for(recognizer, two, tmp_path):

@@ -3,8 +3,6 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.special import log_softmax, softmax
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.svm import SVC
@@ -13,7 +11,6 @@ from support import clustered_vectors
 from spoken_lid.ensemble.partitions import all_partitions
 from spoken_lid.metrics import detection_llrs
 from spoken_lid.parameters.back_end import FusionSettings
-from spoken_lid.recognition.timeline import Span, join_spans, smooth
 from spoken_lid.scoring.calibration import join_sessions
 from spoken_lid.scoring.detectors import GaussianDetectors, HammingDetectors
 from spoken_lid.scoring.fusion import Fuser, PolynomialSvms, merge_classes
@@ -104,18 +101,3 @@ def test_a_language_is_the_mean_likelihood_of_its_dialects():
 def test_the_language_spoken_most_wins_over_a_surer_one():
     sessions = np.array([[4.0, 0], [4, 0], [0, 90]])
     assert join_sessions(sessions, np.array([30.0, 30, 30])).argmax() == 0
-
-
-@given(st.integers(1, 8))
-def test_one_sure_mistake_does_not_make_the_timeline_flicker(position):
-    heard = np.repeat([0, 1], 10)
-    heard[position] = 2
-    path = smooth(log_softmax(30 * np.eye(3)[heard], axis=1))
-    assert list(path[:9]) == [0] * 9
-    assert list(path[10:]) == [1] * 10
-
-
-def test_spans_run_across_short_pauses_only():
-    windows = [np.array([[0, 1.0], [2, 3]]), np.array([[3.5, 5]]), np.array([[5, 6.0], [20, 21]])]
-    expected = [Span(0, 5, "en"), Span(5, 6, "de"), Span(20, 21, "de")]
-    assert join_spans(windows, ["en", "en", "de"]) == expected

@@ -12,7 +12,7 @@ from spoken_lid.archive.label_noise import label_posteriors
 from spoken_lid.errors import CorpusError
 from spoken_lid.parameters.root import Parameters
 from spoken_lid.project.training import training
-from spoken_lid.recognition.identification import UNKNOWN
+from spoken_lid.recognition.candidates import UNKNOWN
 from spoken_lid.reporting.trials import SCORE, scored_languages
 
 WRONG_LABEL, OTHER_LANGUAGE, RARE_LABEL = "wrong label", "other language", "rare label"

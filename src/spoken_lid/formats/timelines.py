@@ -8,9 +8,9 @@ from spoken_lid.formats.tables import format_csv
 TIMELINE_KINDS = ("csv", "audacity", "textgrid")
 
 
-def format_timeline(spans: Iterable[tuple[float, float, str]], kind: str) -> str:
+def format_timeline(spans: Iterable[tuple], kind: str) -> str:
     """(start, end, language) spans in time order as "csv", "audacity" labels or a "textgrid"."""
-    rows = [(round(float(start), 3), round(float(end), 3), name) for start, end, name in spans]
+    rows = [(round(float(start), 3), round(float(end), 3), name) for start, end, name, *_ in spans]
     if kind == "csv":
         return format_csv([("start", "end", "language"), *rows])
     if kind == "audacity":

@@ -1,9 +1,9 @@
-"""Which languages an answer may name, and how likely each is before any audio is heard."""
+"""Which languages an answer may name, and how likely each is before any audio."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
@@ -11,6 +11,10 @@ from spoken_lid.core.arrays import Array
 from spoken_lid.errors import ParameterError
 from spoken_lid.formats.language_names import english_name, language_code, language_tag
 
+UNKNOWN = "unknown"
+Priors = Mapping[str, float] | Literal["flat"]
+
+_LISTED_UNKNOWN_PRIOR = 0.5
 _MOST_LISTED = 20  # languages in an error message
 
 
@@ -26,56 +30,98 @@ def default_unknown_prior(language_count: int) -> float:
 class Candidates:
     """What the user knows beforehand."""
 
+    labels: list[str]
+    """The model's languages that an answer may name."""
     allowed: Array
-    """(targets,) mask of the model's languages that an answer may name."""
+    """(targets,) mask of those."""
+    compared: Array
+    """(targets,) mask of those and, if "unknown" is listed, the others, which stand for it."""
     priors: Array
-    """(targets,) probabilities, given that one of those is spoken. They add up to 1."""
-    unknown_prior: float
-    """The probability that none of them is. At 0, the answer is never "unknown"."""
+    """(targets,) probabilities, given that a compared language is spoken. They add up to 1."""
+    outside_prior: float
+    """The probability that the model lacks the language."""
 
     @property
     def log_priors(self) -> Array:
-        """(candidates,), which are −inf where a prior is 0."""
+        """(targets,), which are −inf where a prior is 0."""
         with np.errstate(divide="ignore"):
-            return np.log(self.priors[self.allowed])
+            return np.log(self.priors)
 
     @classmethod
     def choose(
         cls,
         targets: Sequence[str],
         languages: Iterable[str] | None = None,
-        priors: Mapping[str, float] | None = None,
+        priors: Priors | None = None,
         *,
         closed_set: bool = False,
         unknown_prior: float | None = None,
+        default_prior: Mapping[str, float] | None = None,
     ) -> Self:
-        """From a model's languages, and the arguments that `Recognizer.identify` describes."""
-        is_closed = closed_set or languages is not None
-        if unknown_prior is None:
-            unknown_prior = 0.0 if is_closed else default_unknown_prior(len(targets))
-        elif not 0 <= unknown_prior < 1:
+        """From a model's languages and prior, and what `Recognizer.identify` describes."""
+        if isinstance(priors, str) and priors != "flat":
+            raise ParameterError(f'priors must be "flat" or a weight for each name, not {priors!r}')
+        allowed, lists_unknown = _listed(targets, languages)
+        is_closed = closed_set or (languages is not None and not lists_unknown)
+        if unknown_prior is not None and not 0 <= unknown_prior < 1:
             raise ParameterError(
                 f"the prior of unknown must be at least 0 and under 1, not {unknown_prior}"
             )
-        elif is_closed and unknown_prior:
+        if is_closed and (unknown_prior or lists_unknown):
             raise ParameterError(
-                "a list of languages or a closed set rules unknown out, so it cannot have a prior"
+                "a closed set rules unknown out, so it cannot have a prior or be listed"
+                if closed_set
+                else "a list of languages rules unknown out; list it too, to give it a prior"
             )
-        allowed = np.full(len(targets), languages is None)
-        if languages is not None:
-            for name in languages.split(",") if isinstance(languages, str) else languages:
+        usual = _usual_weights(targets, None if priors else default_prior)
+        given = priors if isinstance(priors, Mapping) else {}
+        weights = (
+            _prior_weights(targets, allowed, given) if languages is not None or given else usual
+        )
+        has_others = lists_unknown and not allowed.all() and unknown_prior != 0
+        if np.count_nonzero(weights) + has_others < 2:
+            raise ParameterError("languages and priors must leave at least two candidates")
+        labels, weights = np.array(targets)[allowed].tolist(), weights / weights.sum()
+        outside = 0.0 if is_closed else default_unknown_prior(len(targets))
+        if not has_others:
+            outside = outside if unknown_prior is None else unknown_prior
+            return cls(labels, allowed, allowed, weights, outside)
+        # The prior of "unknown" is shared by the model's other languages and those that it lacks.
+        unknown, others = unknown_prior or _LISTED_UNKNOWN_PRIOR, usual * ~allowed
+        weights = (1 - unknown) * weights + unknown * (1 - outside) * others / others.sum()
+        return cls(
+            labels, allowed, np.ones_like(allowed), weights / weights.sum(), unknown * outside
+        )
+
+
+def _listed(targets: Sequence[str], languages: Iterable[str] | None) -> tuple[Array, bool]:
+    """The (targets,) mask of the listed languages, and whether "unknown" is listed."""
+    allowed, lists_unknown = np.full(len(targets), languages is None), False
+    if languages is not None:
+        for name in languages.split(",") if isinstance(languages, str) else languages:
+            if name.strip().casefold() == UNKNOWN and name.strip() not in targets:
+                lists_unknown = True
+            else:
                 allowed[find_languages(name, targets)] = True
-        return cls(allowed, _prior_weights(targets, allowed, priors or {}), unknown_prior)
+    return allowed, lists_unknown
+
+
+def _usual_weights(targets: Sequence[str], prior: Mapping[str, float] | None) -> Array:
+    """(targets,) A language that the prior leaves out, such as one added since, weighs most."""
+    most = max((prior or {}).values(), default=1.0)
+    return np.array([(prior or {}).get(target, most) for target in targets], float)
 
 
 def _prior_weights(targets: Sequence[str], allowed: Array, priors: Mapping[str, float]) -> Array:
-    """(targets,) prior probabilities, which are 0 outside ``allowed``.
+    """(targets,) prior weights, which are 0 outside ``allowed``.
 
     Priors that add up to at most 1 are probabilities, and the other candidates share what is left.
     Larger ones are weights, and each other candidate weighs 1.
     """
     if not all(0 <= weight < np.inf for weight in priors.values()):
         raise ParameterError(f"priors must be numbers of at least 0, not {dict(priors)}")
+    if UNKNOWN in priors and UNKNOWN not in targets:
+        raise ParameterError("priors cannot name unknown; set it with the unknown prior instead")
     total, named = sum(priors.values()), {}
     are_weights = total > 1 + 1e-9
     for name, weight in priors.items():
@@ -89,9 +135,7 @@ def _prior_weights(targets: Sequence[str], allowed: Array, priors: Mapping[str, 
     unnamed = int(allowed.sum()) - len(named)
     weights = allowed * (1.0 if are_weights else round(1 - total, 9) / max(unnamed, 1))
     weights[list(named)] = list(named.values())
-    if np.count_nonzero(weights) < 2:
-        raise ParameterError("languages and priors must leave at least two candidates")
-    return weights / weights.sum()
+    return weights
 
 
 def find_languages(name: str, targets: Sequence[str]) -> list[int]:

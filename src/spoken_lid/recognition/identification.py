@@ -1,20 +1,21 @@
 """The answer about one recording. Every way of identifying one ends in `conclude`."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from spoken_lid.core.arrays import Array, log_softmax, log_sum_exp
+from spoken_lid.formats.language_codes import spell_answer
 from spoken_lid.formats.language_names import english_name
-from spoken_lid.metrics import detection_llrs, out_of_set_log_likelihood
-from spoken_lid.recognition.candidates import Candidates
+from spoken_lid.metrics import detection_llrs
+from spoken_lid.recognition.candidates import UNKNOWN, Candidates
 from spoken_lid.recognition.segments import Segment, stack
-from spoken_lid.recognition.timeline import Span, join_spans, smooth
-from spoken_lid.scoring.calibration import Calibration, Verdict, join_sessions
+from spoken_lid.recognition.timeline import Span, join_speech
+from spoken_lid.recognition.turns import judge_turns
+from spoken_lid.scoring.calibration import Calibration
 
-UNKNOWN = "unknown"
 _LIKELIEST = 5
 
 
@@ -39,6 +40,8 @@ class Identification:
     out_of_set: float | None = None
     """The probability that the language is none of the candidates, under even prior odds."""
     dialect: str | None = None
+    shares: dict[str, float] = field(default_factory=dict)
+    """Each language's share of the timeline, from ``language`` down. They add up to 1."""
     timeline: list[Span] | None = None
     warnings: list[str] = field(default_factory=list)
     """Sentences about the recording, such as that part of it is damaged."""
@@ -50,8 +53,11 @@ class Identification:
         """``language`` in English, or None if its label names no language."""
         return english_name(self.language) if self.language else None
 
-    def to_dict(self) -> dict[str, Any]:
-        """The JSON form, which the command line, tables and the service share."""
+    def to_dict(self, codes: str | None = None) -> dict[str, Any]:
+        """The JSON form, which the command line, tables and the service share.
+
+        ``codes`` respells the languages: "whisper", "iso639-2" or "iso639-3".
+        """
         fields: dict[str, Any] = {"language": self.language, "name": self.name}
         if self.has_dialects:
             fields["dialect"] = self.dialect
@@ -59,6 +65,7 @@ class Identification:
         fields |= {
             "probability": self.probability,
             "closest": self.closest,
+            "shares": {label: round(share, 5) for label, share in self.shares.items()},
             "out_of_set": self.out_of_set,
             "speech_seconds": round(self.speech_seconds, 3),
             "scored_seconds": round(self.scored_seconds, 3),
@@ -71,93 +78,57 @@ class Identification:
         }
         if self.timeline is not None:
             fields["timeline"] = [span._asdict() for span in self.timeline]
-        return fields
+        return spell_answer(fields, codes)
 
 
 def conclude(
     calibration: Calibration,
-    sessions: Sequence[Segment],
+    segments: Sequence[Segment],
     candidates: Candidates,
     *,
     timeline: bool = False,
+    max_seconds: float | None = None,
     trust: float = 1.0,
 ) -> Identification:
-    """The answer that the segments give, in order of time.
+    """The answer that a recording's segments give: the language whose turns last longest.
 
-    ``trust`` multiplies the log-likelihoods, so under 1 it makes the answer less sure.
+    ``timeline`` only adds those turns' spans to it. ``trust`` multiplies the log-likelihoods, so
+    under 1 it makes the answer less sure.
     """
     has_dialects = calibration.classes != calibration.class_targets
-    if not sessions:
+    if not segments:
         return Identification(timeline=[] if timeline else None, has_dialects=has_dialects)
-    scores, seconds = stack(sessions)
-    labels = np.array(calibration.targets)[candidates.allowed].tolist()
+    scores, seconds = stack(segments)
+    turns = judge_turns(calibration, candidates, segments, trust)
+    lengths = np.array([np.diff(join_speech(turn.segments)).sum() for turn in turns])
+    weights, shares = lengths / lengths.sum(), Counter[str]()
+    for turn, weight in zip(turns, weights.tolist(), strict=True):
+        shares[turn.language] += weight
+    ((language, _),) = shares.most_common(1)
+
+    labels, by_turn = candidates.labels, np.array([turn.probabilities for turn in turns])
+    probabilities, unknown = weights @ by_turn, np.array([turn.unknown for turn in turns])
+    if language == UNKNOWN:
+        closest, probability, dialect = labels[probabilities.argmax()], weights @ unknown, None
+    else:
+        closest, dialect = language, calibration.dialect(scores, seconds, language)
+        probability = weights @ ((1 - unknown) * by_turn[:, labels.index(language)])
     verdict = calibration.judge(scores, seconds, candidates.allowed)
-    verdict = verdict._replace(log_likelihoods=trust * verdict.log_likelihoods)
-    log_likelihoods = verdict.log_likelihoods[candidates.allowed]
-    probabilities = _probabilities(calibration, sessions, candidates, trust)
-    closest = labels[probabilities.argmax()]
-    unknown = _unknown_probability(verdict, candidates)
-    is_unknown = unknown > 0.5
+    rivals, log_likelihoods = candidates.allowed, verdict.log_likelihoods
+    if len(labels) == 1:  # it is scored against the languages that stand for "unknown"
+        rivals, log_likelihoods = candidates.compared, calibration.judge(scores, seconds)[0]
+    ratios = detection_llrs(trust * log_likelihoods[None, rivals])[0]
     return Identification(
-        language=UNKNOWN if is_unknown else closest,
-        probability=unknown if is_unknown else (1 - unknown) * float(probabilities.max()),
+        language=language,
+        probability=float(probability),
         closest=closest,
         speech_seconds=float(seconds.sum()),
         scored_seconds=float(seconds.sum()),
-        scores=dict(zip(labels, detection_llrs(log_likelihoods[None])[0].tolist(), strict=True)),
+        scores=dict(zip(labels, ratios[candidates.allowed[rivals]].tolist(), strict=True)),
         probabilities=dict(zip(labels, probabilities.tolist(), strict=True)),
         out_of_set=verdict.out_of_set,
-        dialect=None if is_unknown else calibration.dialect(scores, seconds, closest),
-        timeline=_timeline(calibration, sessions, candidates) if timeline else None,
+        dialect=dialect,
+        shares=dict(shares.most_common()),
+        timeline=[span for turn in turns for span in turn.spans(max_seconds)] if timeline else None,
         has_dialects=has_dialects,
     )
-
-
-def _probabilities(
-    calibration: Calibration, sessions: Sequence[Segment], candidates: Candidates, trust: float
-) -> Array:
-    """(candidates,) posteriors, given that one of them is spoken."""
-    scores, seconds = stack(sessions)
-    fused = np.where(candidates.allowed, calibration.log_likelihoods(scores, seconds), -np.inf)
-    with np.errstate(divide="ignore"):
-        log_priors = np.log(candidates.priors)
-    joined = join_sessions(trust * fused, seconds, calibration.change_probability, log_priors)
-    return np.exp(log_softmax(joined[candidates.allowed]))
-
-
-def _unknown_probability(verdict: Verdict, candidates: Candidates) -> float:
-    """The posterior of "none of the candidates", by Bayes' rule.
-
-    Its odds are prior / (1 − prior) × L(none) / Σ P(k) L(k), over the candidates k. If they are
-    equally likely, the last factor is just the odds of ``verdict.out_of_set``.
-    """
-    if not (prior := candidates.unknown_prior):
-        return 0.0
-    log_likelihoods = verdict.log_likelihoods[candidates.allowed]
-    log_ratio = out_of_set_log_likelihood(log_likelihoods, verdict.out_of_set)
-    log_ratio -= log_sum_exp(log_likelihoods + candidates.log_priors)
-    return float(np.exp(-np.logaddexp(0, np.log((1 - prior) / prior) - log_ratio)))
-
-
-def _timeline(
-    calibration: Calibration, sessions: Sequence[Segment], candidates: Candidates
-) -> list[Span]:
-    """The closest language of each window, or "unknown" for a whole turn in another language.
-
-    A window is too short to tell that, so a turn is judged by the sessions that it mostly fills.
-    """
-    labels = np.array(calibration.targets)[candidates.allowed].tolist()
-    windows = [window for each in sessions for window in each.windows]
-    by_window = log_softmax(calibration.log_likelihoods(*stack(windows))[:, candidates.allowed])
-    by_window[0] += candidates.log_priors
-    path = smooth(by_window)
-    scores, seconds = stack(sessions)
-    owners = np.repeat(np.arange(len(sessions)), [len(each.windows) for each in sessions])
-    languages: list[str] = []
-    for turn in np.split(np.arange(len(path)), np.flatnonzero(np.diff(path)) + 1):
-        filled = np.bincount(owners[turn], minlength=len(sessions)) / np.bincount(owners)
-        own = filled >= min(0.5, filled.max())
-        verdict = calibration.judge(scores[own], seconds[own], candidates.allowed)
-        is_unknown = _unknown_probability(verdict, candidates) > 0.5
-        languages += [UNKNOWN if is_unknown else labels[path[turn[0]]]] * len(turn)
-    return join_spans([each.spans for each in windows], languages)

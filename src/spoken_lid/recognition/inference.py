@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -15,13 +15,13 @@ from spoken_lid.errors import AudioError
 from spoken_lid.recognition.candidates import Candidates
 from spoken_lid.recognition.identification import Identification, conclude
 from spoken_lid.recognition.model import Model
+from spoken_lid.recognition.segmenter import Segmenter, is_clip
 from spoken_lid.recognition.segments import Segment, score_speech
 from spoken_lid.recognition.stretches import cut_stretches, is_settled, rounds
 from spoken_lid.recognition.threads import SharedBatches, map_lazily, one_blas_thread
-from spoken_lid.recognition.timeline import cut_windows
 
 _GPU_THREADS = 64  # each waits for the device with one recording, so this many fill a batch
-_GPU_SESSIONS = 4  # that one recording adds to a batch
+_BATCH_SESSIONS = 4  # that each of a recording's threads gets at a time
 # Recordings drawn ahead for each thread. A file costs nothing to hold, and more of them keep the
 # other threads busy behind a long one.
 _FILES_AHEAD = 16
@@ -39,6 +39,7 @@ class Inference:
     model: Model
     candidates: Candidates
     timeline: bool
+    max_seconds: float | None
     thorough: bool
     _stop: threading.Event = field(default_factory=threading.Event)
 
@@ -47,7 +48,7 @@ class Inference:
         # grouped, and each is ready as soon as it can be.
         self._on_gpu = current_device() == "cuda"
         score = partial(score_speech, self.model, self.candidates)
-        self._score = SharedBatches(score) if self._on_gpu else score
+        self._score_batch = SharedBatches(score) if self._on_gpu else score
 
     def answers(
         self, recordings: Iterable[Recording | AudioError], count: int | None, workers: int
@@ -57,7 +58,9 @@ class Inference:
         threads = min(threads, count or threads)
         answer = partial(self._answer_or_error, threads=max(1, workers // threads))
         try:
-            yield from map_lazily(answer, recordings, threads, _ahead)
+            yield from map_lazily(
+                answer, recordings, threads, _ahead if threads > 1 else lambda _: 1
+            )
         finally:
             self._stop.set()
 
@@ -97,31 +100,42 @@ class Inference:
         )
 
     def _read(self, recording: Recording, threads: int = 1) -> tuple[list[Segment], list[str]]:
-        """All its segments and warnings. Its sessions are read in turn, and scored side by side."""
+        """All its segments, and its warnings."""
         warnings: list[str] = []
         sessions = recording.sessions(self.model.audio, warnings.append, self._stop)
-        size = _GPU_SESSIONS if self._on_gpu else 1
-        batches = iter(lambda: list(islice(sessions, size)), [])
-        first = list(islice(batches, 2))
-        if len(first) > 1 and threads > 1:
-            scored = list(map_lazily(self._segments, chain(first, batches), threads))
-        else:  # one session cannot be shared out, so the encoder gets the spare threads itself
-            with use_threads(min(threads, _MOST_ENCODER_THREADS)):
-                scored = list(map(self._segments, chain(first, batches)))
+        batches = iter(lambda: list(islice(sessions, _BATCH_SESSIONS * threads)), [])
+        first = next(batches, [])
+        # A clip cannot be shared out, so the encoder gets the spare threads itself.
+        shared = 1 if is_clip(first) else threads
+        spread = partial(map_lazily, threads=shared) if shared > 1 else map
+        segmenter = Segmenter(self.model, self.candidates, partial(self._score, spread), spread)
+        with use_threads(min(threads // shared, _MOST_ENCODER_THREADS)):
+            # With one more thread, the next batch is read while this one is scored.
+            in_turn = partial(map_lazily, threads=1) if shared > 1 else map
+            for _ in in_turn(segmenter.add, chain([first], batches)):
+                pass
+            segments = segmenter.segments()
         if self._stop.is_set():
             raise CancelledError
-        return list(chain.from_iterable(scored)), warnings
+        return segments, warnings
 
-    def _segments(self, sessions: list[Speech]) -> list[Segment]:
-        if self._stop.is_set():
-            raise CancelledError
-        return [
-            segment._replace(windows=self._score(cut_windows(speech))) if self.timeline else segment
-            for speech, segment in zip(sessions, self._score(sessions), strict=True)
-        ]
+    def _score(self, spread: Callable, speech: Sequence[Speech]) -> list[Segment]:
+        def score(batch: Sequence[Speech]) -> list[Segment]:
+            if self._stop.is_set():
+                raise CancelledError
+            return self._score_batch(batch)
+
+        batches = [speech] if self._on_gpu and speech else [[each] for each in speech]
+        return list(chain.from_iterable(spread(score, batches)))
 
     def _conclude(self, segments: list[Segment], warnings: list[str]) -> Identification:
-        answer = conclude(self.model.calibration, segments, self.candidates, timeline=self.timeline)
+        answer = conclude(
+            self.model.calibration,
+            segments,
+            self.candidates,
+            timeline=self.timeline,
+            max_seconds=self.max_seconds,
+        )
         return replace(answer, warnings=list(dict.fromkeys(warnings)))
 
 

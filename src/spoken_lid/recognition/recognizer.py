@@ -1,6 +1,6 @@
 """A trained model, as users meet it: load, identify, save."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -14,7 +14,7 @@ from spoken_lid.core import storage
 from spoken_lid.core.files import AnyPath, check_destination
 from spoken_lid.core.parallel import available_cores
 from spoken_lid.errors import AudioError, ModelError, ParameterError
-from spoken_lid.recognition.candidates import Candidates
+from spoken_lid.recognition.candidates import Candidates, Priors
 from spoken_lid.recognition.following import Follower
 from spoken_lid.recognition.identification import Identification
 from spoken_lid.recognition.inference import Inference
@@ -77,10 +77,11 @@ class Recognizer:
         track: int | None = None,
         encoding: str | None = None,
         languages: Iterable[str] | None = None,
-        priors: Mapping[str, float] | None = None,
+        priors: Priors | None = None,
         closed_set: bool = False,
         unknown_prior: float | None = None,
         timeline: bool = False,
+        max_seconds: float | None = None,
         thorough: bool = False,
         workers: int | None = None,
     ) -> Identification:
@@ -98,15 +99,19 @@ class Recognizer:
         encoding
             Of headerless audio at ``sample_rate``: "s16le", "f32le", "mulaw" or "alaw".
         languages
-            The only candidates, as labels, codes or English names. This rules "unknown" out.
+            The only candidates, as labels, codes or English names. This rules "unknown" out,
+            unless it is listed too, for speech in any other language.
         priors
-            Probabilities of some candidates or, if they add up to more than 1, weights.
+            Probabilities of some candidates or, if they add up to more than 1, weights. They
+            replace the model's own prior, as does "flat", which gives all the same chance.
         closed_set
             Never answer "unknown".
         unknown_prior
-            The probability, before any audio, that speech is in none of the model's languages.
+            The probability, before any audio, that speech is in none of the candidates.
         timeline
-            Also give the language at each moment.
+            Also give the language at each moment. All of a long recording is then heard.
+        max_seconds
+            Give a timeline whose spans are cut, at pauses, to at most this length.
         thorough
             Hear all of a long recording, and not just stretches until the answer is settled.
         workers
@@ -126,6 +131,7 @@ class Recognizer:
             closed_set=closed_set,
             unknown_prior=unknown_prior,
             timeline=timeline,
+            max_seconds=max_seconds,
             thorough=thorough,
             workers=workers,
         )
@@ -138,10 +144,11 @@ class Recognizer:
         recordings: Iterable[Source | Recording],
         *,
         languages: Iterable[str] | None = None,
-        priors: Mapping[str, float] | None = None,
+        priors: Priors | None = None,
         closed_set: bool = False,
         unknown_prior: float | None = None,
         timeline: bool = False,
+        max_seconds: float | None = None,
         thorough: bool = False,
         workers: int | None = None,
     ) -> Iterator[Identification | AudioError]:
@@ -151,15 +158,18 @@ class Recognizer:
         drawn from only a little ahead of the answers, so it may be endless. A DataFrame or a
         ``datasets.Dataset`` is read as a manifest, and gets an answer for each row.
         """
-        candidates = Candidates.choose(
-            self.languages, languages, priors, closed_set=closed_set, unknown_prior=unknown_prior
+        candidates = self._candidates(
+            languages=languages, priors=priors, closed_set=closed_set, unknown_prior=unknown_prior
         )
+        if max_seconds is not None and not max_seconds >= 1:
+            raise ParameterError(f"max_seconds must be at least 1, not {max_seconds}")
         if workers is not None and workers < 0:
             raise ParameterError(
                 f"workers must be at least 1, or None for all cores, not {workers}"
             )
         items, count = list_recordings(recordings)
-        inference = Inference(self.model, candidates, timeline, thorough)
+        timeline = timeline or max_seconds is not None
+        inference = Inference(self.model, candidates, timeline, max_seconds, thorough)
         return inference.answers(items, count, workers or available_cores())
 
     def listen(self, sample_rate: int, **candidates: Any) -> Listener:
@@ -168,11 +178,14 @@ class Recognizer:
         The keywords are `identify`'s ``languages``, ``priors``, ``closed_set`` and
         ``unknown_prior``.
         """
-        return Listener(self.model, sample_rate, Candidates.choose(self.languages, **candidates))
+        return Listener(self.model, sample_rate, self._candidates(**candidates))
 
     def follow(self, sample_rate: int, **candidates: Any) -> Follower:
         """As `listen`, but about the latest speech only, and with bounded work for each result."""
-        return Follower(self.model, sample_rate, Candidates.choose(self.languages, **candidates))
+        return Follower(self.model, sample_rate, self._candidates(**candidates))
+
+    def _candidates(self, **options: Any) -> Candidates:
+        return Candidates.choose(self.languages, default_prior=self.model.prior, **options)
 
 
 def identify(

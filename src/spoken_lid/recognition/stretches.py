@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from math import ceil
 
 import numpy as np
 
 from spoken_lid.audio.recording import Recording
 from spoken_lid.core.arrays import Array
-from spoken_lid.recognition.identification import UNKNOWN, Identification
+from spoken_lid.recognition.candidates import UNKNOWN
+from spoken_lid.recognition.identification import Identification
 
 LONG_SECONDS = 480.0
 """A shorter recording is heard whole, since a sample would save little."""
@@ -16,7 +18,6 @@ LONG_SECONDS = 480.0
 _STRETCH_SECONDS = 15.0
 _LEAST_STRETCHES = 12  # with speech; this many seldom miss a language that fills a fifth of it
 _GROWTH = 1.5
-_GOLDEN_RATIO = (1 + 5**0.5) / 2
 # An answer is settled when its shares have at most this standard error...
 _SHARE_ERROR = 0.07
 # ...and its lead over the runner-up is this many standard errors, or is known to be a tie.
@@ -25,12 +26,7 @@ _TIE_ERROR = 0.03
 
 
 def cut_stretches(recording: Recording) -> list[Recording]:
-    """Equal stretches that cover a long recording; empty if it is short or cannot be sought in.
-
-    However many are taken from the start of the list, they are spread over the whole recording.
-    Steps of the golden ratio do that, and cannot fall in with a programme that repeats. The first
-    is the last of the recording and runs on to its real end, which shows if it was cut short.
-    """
+    """Equal stretches that cover a long recording; empty if it is short or cannot be sought in."""
     start, end = recording.start or 0.0, np.inf if recording.end is None else recording.end
     if end - start < LONG_SECONDS:
         return []
@@ -39,16 +35,24 @@ def cut_stretches(recording: Recording) -> list[Recording]:
         return []
     count = round((end - start) / _STRETCH_SECONDS)
     edges = [*np.linspace(start, end, count + 1)[:-1].tolist(), recording.end]
-    order = (-(_GOLDEN_RATIO * np.arange(count) % 1)).argsort().argsort()
-    return [replace(recording, start=edges[index], end=edges[index + 1]) for index in order]
+    return [replace(recording, start=start, end=end) for start, end in pairwise(edges)]
 
 
 def rounds(stretches: list[Recording]) -> Iterator[list[Recording]]:
-    """The stretches in ever larger groups. The answer is checked after each."""
-    done, total = 0, _LEAST_STRETCHES
-    while done < len(stretches):
-        yield stretches[done:total]
-        done, total = total, ceil(total * _GROWTH)
+    """The stretches in ever larger groups. The answer is checked after each.
+
+    A group has one from each equal part of those that are left, so it is spread over the recording.
+    Its place in the part is random, since any regular step falls in with some programme's rhythm.
+    The first group has the last stretch, which runs to the real end and shows a file cut short.
+    """
+    random, left, size = np.random.default_rng(len(stretches)), list(stretches), _LEAST_STRETCHES
+    while left:
+        strata = np.array_split(np.arange(len(left)), min(size, len(left)))
+        places = [int(random.choice(stratum)) for stratum in strata]
+        if len(left) == len(stretches):
+            places[-1] = len(left) - 1
+        yield [left.pop(place) for place in reversed(places)][::-1]
+        size = ceil((len(stretches) - len(left)) * (_GROWTH - 1))
 
 
 def is_settled(answer: Identification, parts: Sequence[Identification], count: int) -> bool:
@@ -69,8 +73,9 @@ def is_settled(answer: Identification, parts: Sequence[Identification], count: i
         return False
     if answer.language == UNKNOWN:
         return True
-    ranked = sorted(answer.probabilities, key=lambda label: -answer.probabilities[label])
-    best, second = (np.array([part.probabilities[label] for part in parts]) for label in ranked[:2])
+    # The last column is the runner-up where only one language is listed.
+    chances = np.array([[*each.probabilities.values(), 0] for each in (answer, *parts)])
+    best, second = chances[1:, (-chances[0]).argsort()[:2]].T
     lead, lead_error = np.average(best - second, weights=seconds), error(best - second)
     is_decided = lead > _LEAD_ERRORS * lead_error or lead_error < _TIE_ERROR
     return bool(is_decided and error(best) <= _SHARE_ERROR)

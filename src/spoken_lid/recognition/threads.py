@@ -30,7 +30,7 @@ def map_lazily(
     """Yield ``function(item)`` for each item, in order, from ``threads`` threads.
 
     Items are drawn in the caller's thread, and only while each thread has fewer than
-    ``ahead(latest item)`` in hand. A single thread draws none ahead. The caller only waits, so
+    ``ahead(latest item)`` in hand. The caller only waits, so
     Ctrl-C reaches it even while a long call into a library is running.
     """
     pool = ThreadPoolExecutor(threads, thread_name_prefix=THREAD_NAME)
@@ -41,7 +41,7 @@ def map_lazily(
                 pending.append(item)
                 break
             pending.append(pool.submit(function, item))
-            most = threads * ahead(item) if threads > 1 else 1
+            most = threads * ahead(item)
             while pending and (pending[0].done() or len(pending) >= most):
                 yield pending.popleft().result()
         while pending:

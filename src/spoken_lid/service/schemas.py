@@ -9,7 +9,7 @@ from spoken_lid.audio.samples import MAX_RATE, MIN_RATE
 from spoken_lid.errors import ParameterError
 from spoken_lid.formats.language_codes import CODES
 from spoken_lid.formats.option_values import parse_priors, split_commas
-from spoken_lid.recognition.identification import UNKNOWN
+from spoken_lid.recognition.candidates import UNKNOWN
 from spoken_lid.service.limits import Limits
 
 Encoding = Literal["s16le", "f32le", "mulaw", "alaw"]
@@ -70,6 +70,9 @@ class _CodedQuery(_Query):
 
 class UploadQuery(_CodedQuery):
     timeline: bool = Field(default=False, description="Give the language at each moment.")
+    max_seconds: float | None = Field(
+        default=None, ge=1, description="Give a timeline, with spans cut to at most this length."
+    )
     thorough: bool = Field(default=False, description="Hear all of a long recording.")
     channel: int | None = Field(default=None, ge=0, description="One channel, counted from 0.")
     track: int | None = Field(default=None, ge=0, description="One audio track, counted from 0.")
@@ -102,6 +105,7 @@ class Span(BaseModel):
     start: float
     end: float
     language: str
+    probability: float
 
 
 class Result(BaseModel):
@@ -112,6 +116,7 @@ class Result(BaseModel):
     dialect: str | None = Field(default=None, description="Only if the model knows dialects.")
     probability: float | None = Field(description="That `language` is right.")
     closest: str | None = Field(description="The likeliest of the candidates.")
+    shares: dict[str, float] = Field(description="Each language's share of the timeline.")
     out_of_set: float | None = Field(description="That it is no candidate, at even prior odds.")
     speech_seconds: float
     scored_seconds: float = Field(description="Of the speech that the answer rests on.")

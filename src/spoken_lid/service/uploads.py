@@ -122,6 +122,7 @@ async def answer(
         result = recognizer.identify(
             upload,
             timeline=query.timeline,
+            max_seconds=query.max_seconds,
             thorough=query.thorough,
             workers=1,
             **query.candidates(recognizer.languages),
