@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -97,6 +98,7 @@ def test_an_audit_ranks_every_row_of_every_split(corpus, small, tmp_path, monkey
     assert [flag.partition(":")[0] for flag in found["flag"][-2:]] == ["no speech", "unreadable"]
     assert f": {(1 - found['probability']).sum():.1f} of {len(table) - 2} (" in result.stdout
     assert "Accuracy" not in result.stdout
+    assert f"{small['data_dir']} keeps a copy of the speech" in result.stdout
 
     html = Path("audit.html").read_text("utf-8")
     assert Path(re.search(r'<audio [^>]*src="([^"]+)"', html)[1]).samefile(found["path"][0])
@@ -118,10 +120,14 @@ def test_a_first_audit_in_a_fresh_process_with_the_default_workers(corpus, tmp_p
     table.to_csv(tmp_path / "m.csv", index=False)
     options = ["--system", "gmm_ubm", "--params", "gmm_ubm.components=4", "--out", "suspects.csv"]
     arguments = [sys.executable, "-m", "spoken_lid", "audit", "m.csv", *options]
-    result = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True, check=False)
+    (tmp_path / "temporary").mkdir()
+    settings = {"cwd": tmp_path, "env": os.environ | {"TMPDIR": str(tmp_path / "temporary")}}
+    result = subprocess.run(arguments, capture_output=True, text=True, check=False, **settings)
     assert (result.returncode, "Traceback" in result.stderr) == (0, False), result.stderr
     assert result.stdout.split()[:3] == ["path", "language", "suggested"]
     assert len(pd.read_csv(tmp_path / "suspects.csv")) == len(table)
+    left = {path.name for path in tmp_path.rglob("*") if path.is_file()}
+    assert left == {"m.csv", "suspects.csv", "suspects.csv.sha256"}  # and no copy of the speech
 
 
 def test_python_audits_a_table_in_memory_and_prints_nothing(corpus, small, capfd):

@@ -2,15 +2,23 @@ import csv
 import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import soundfile
-from support import command
+from support import command, read_manifest
+
+from spoken_lid import Identification
+from spoken_lid.archive.keeping import Filter
+from spoken_lid.corpora import read_corpus
+from spoken_lid.errors import ParameterError
 
 ADDED = ["identified", "name", "probability", "closest", "speech_seconds", "error"]
+ADDED += ["dialect", "warnings"]
 
 
 def read_rows(path):
@@ -200,3 +208,74 @@ def test_the_tables_of_an_audio_folder_are_joined_with_paths_that_still_lead_to_
     command("identify", model, "set", "--out", "out.csv")
     rows = sorted((row["file_name"], row["text"]) for row in read_rows("out.csv"))
     assert rows == [("test/a.wav", "test"), ("train/a.wav", "train")]
+
+
+@pytest.mark.parametrize("out", ["out.csv", "out.parquet", "out.jsonl"])
+def test_a_spreadsheet_loses_nothing_and_is_read_again(model, clips, out):
+    Path("m.csv").write_text(
+        f'path;;shelf;start;end;note\n{clips[0]};loose;="0069";1,250;2,500;="a"&HYPERLINK("b")&"c"'
+    )
+    command("identify", model, "m.csv", "--out", out)
+    (row,) = read_rows(out)
+    assert row["shelf"] == ('="0069"' if out == "out.csv" else "0069")
+    assert row["column_2"] == "loose" and not row["note"].startswith("=")
+    again = read_corpus(out, labelled=False)
+    assert again[["start", "end"]].to_numpy().tolist() == [[1.25, 2.5]]
+
+
+def test_numbers_of_any_size_reach_parquet_unchanged(model, clips):
+    columns = {"unsigned": [2**64 - 1, 0], "signed": [-(2**63), 1], "mixed": [1, 0.5]}
+    as_text = {"both": [2**63, -1], "huge": [10**30, 1], "inexact": [2**53 + 1, 0.5]}
+    lines = [{"path": clips[0]} | {k: v[n] for k, v in (columns | as_text).items()} for n in (0, 1)]
+    Path("m.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    command("identify", model, "m.jsonl", "--out", "out.parquet")
+    expected = columns | {name: list(map(str, cells)) for name, cells in as_text.items()}
+    assert pq.read_table("out.parquet", columns=[*expected]).to_pydict() == expected
+
+    ids = pa.array([2**64 - 1], pa.uint64())
+    pq.write_table(pa.table({"path": clips[:1], "id": ids}), "m.parquet")
+    for more in ([], clips[1:2]):
+        command("identify", model, "m.parquet", *more, "--out", "out.parquet")
+        assert pq.read_table("out.parquet")["id"][0] == ids[0]
+
+
+def test_a_dialect_is_kept_and_written_apart_from_the_users_own(model, recognizer, corpus, clips):
+    rows = read_manifest(corpus).query("split == 'test' and duration == '10' and dialect != ''")
+    answers = {path: recognizer.identify(path).dialect for path in rows["path"]}
+    wanted = rows["dialect"].iloc[0]
+    command("identify", model, *answers, "--keep", wanted.lower(), "--out", "out.csv")
+    kept = {row["path"]: row["dialect"] for row in read_rows("out.csv")}
+    assert kept == {path: wanted for path in answers if answers[path] == wanted}
+    assert 0 < len(kept) < len(answers)
+
+    for columns in (["path", "language", "dialect"], ["path", "language"]):
+        rows[columns].to_csv("m.csv", index=False)
+        command("identify", model, "m.csv", "--out", "out.csv")
+        assert read_corpus("out.csv")["dialect"].equals(read_corpus("m.csv")["dialect"])
+
+
+def test_keeping_a_variety_keeps_no_other():
+    classes = {"de": "de", "zh": "zh", "zh-CN": "zh", "zh_tw": "zh", "en-GB": "en-GB"}
+    calibration = SimpleNamespace(classes=[*classes], class_targets=[*classes.values()])
+    model = SimpleNamespace(calibration=calibration)
+    recognizer = SimpleNamespace(languages=["de", "en-GB", "zh"], model=model)
+
+    def kept(name):
+        passes = Filter(recognizer, [name], None, {})
+        answers = (Identification(whole, 1, dialect=each) for each, whole in classes.items())
+        return [answer.dialect for answer in answers if passes(answer)]
+
+    assert (kept("zh-TW"), kept("en_gb"), kept("English")) == (["zh_tw"], ["en-GB"], ["en-GB"])
+    assert kept("Chinese") == ["zh", "zh-CN", "zh_tw"]
+    for name in ("zh-SG", "de-CH"):
+        with pytest.raises(ParameterError, match=f"cannot tell {name}"):
+            kept(name)
+
+
+def test_a_damaged_file_does_not_look_clean(model, clips):
+    soundfile.write("cut.wav", *soundfile.read(clips[0]))
+    Path("cut.wav").write_bytes(Path("cut.wav").read_bytes()[:30000])
+    for _ in range(2):  # the second time from the saved answers
+        command("identify", model, "cut.wav", clips[0], "--out", "out.csv")
+        cut, whole = read_rows("out.csv")
+        assert "damaged or missing" in cut["warnings"] and not whole["warnings"]

@@ -1,7 +1,11 @@
 """Ranking a corpus's recordings by how doubtful their labels are."""
 
+import os
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -9,9 +13,10 @@ import pandas as pd
 
 from spoken_lid import corpora
 from spoken_lid.archive.label_noise import label_posteriors
+from spoken_lid.archive.own_output import own_output
 from spoken_lid.errors import CorpusError
-from spoken_lid.parameters.root import Parameters
-from spoken_lid.project.training import training
+from spoken_lid.parameters.root import Parameters, flatten
+from spoken_lid.project.training import WORK_DIR, training
 from spoken_lid.recognition.candidates import UNKNOWN
 from spoken_lid.reporting.trials import SCORE, scored_languages
 
@@ -36,6 +41,8 @@ class Audit:
     """The manifest in the same order, with ``row`` (its place in the corpus, from 0), ``truth``
     (the label in question), ``suggested``, ``probability``, ``flag`` and the scores."""
     notes: list[str]
+    work_folder: Path | None = None
+    """Where a copy of the speech was left, if anywhere."""
 
     @property
     def wrong_labels(self) -> float:
@@ -51,6 +58,7 @@ class Audit:
                 f"({self.wrong_labels / scored:.1%}).",
                 *(f"  {count:6,} flagged: {flag}" for flag, count in counts.items()),
                 *self.notes,
+                *[f"{self.work_folder} keeps a copy of the speech."] * bool(self.work_folder),
             ]
         )
 
@@ -62,16 +70,25 @@ def audit_corpus(
 ) -> Audit:
     """What ``spoken-lid audit`` does: judge each label by its cross-validated scores.
 
-    The arguments are those of `train`.
+    The arguments are those of `train`. The work, which holds a copy of the speech, is deleted,
+    unless there is a work folder already or ``parameters`` names one as ``data_dir``.
     """
-    settings = Parameters().changed(parameters or {}).corpus
-    listing, target = corpora.list_corpus(corpus, settings, labelled=True), settings.target
+    values = flatten(parameters or {})
+    settings = Parameters().changed(values).corpus
+    skip = own_output(corpus) if isinstance(corpus, str | os.PathLike) else lambda _: False
+    listing = corpora.list_corpus(corpus, settings, labelled=True, skip=skip)
+    target = settings.target
     manifest = corpora.read_corpus(corpus, settings) if listing.memory_column else listing.manifest
     names = systems.split(",") if isinstance(systems, str) else systems or []
     rows = manifest.assign(row=range(len(manifest)), truth=corpora.target_labels(manifest, target))
     rows = rows.set_index("row", drop=False).rename_axis(None)
-    values = {**(parameters or {}), **_FIXED, "corpus.target": target}
-    with training(_training_rows(rows), names, values) as run:
+    values |= {**_FIXED, "corpus.target": target}
+    # A cluster's workers could not reach a temporary folder.
+    stays = "data_dir" in values or values.get("scheduler") or Path(WORK_DIR).is_dir()
+    with (
+        nullcontext(values.get("data_dir", WORK_DIR)) if stays else TemporaryDirectory() as work,
+        training(_training_rows(rows), names, values | {"data_dir": work}) as run,
+    ):
         trials = run.catalog.load(f"{run.name}.trials")
         skipped, notes = run.catalog.load("skipped"), run.catalog.load("fold_notes")
     judged = judge_labels(trials, rows["truth"])
@@ -85,7 +102,7 @@ def audit_corpus(
         )
     rows = rows.assign(flag=flags, suggested=rows["suggested"].fillna(""))
     rows = rows.sort_values("probability", kind="stable", ignore_index=True)
-    return Audit(_table(rows, listing), rows, notes)
+    return Audit(_table(rows, listing), rows, notes, Path(work) if stays else None)
 
 
 def judge_labels(trials: pd.DataFrame, labels: pd.Series) -> pd.DataFrame:

@@ -2,15 +2,17 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, NoReturn
 
-from spoken_lid.audio import AUDIO_SUFFIXES, Recording, file_of, find_audio
+from spoken_lid.archive.own_output import is_audio, own_output, visible_files
+from spoken_lid.audio import Recording, file_of, find_audio
 from spoken_lid.audio.sources import is_rereadable
+from spoken_lid.core.files import AnyPath
 from spoken_lid.errors import AudioError, CorpusError, ParameterError
 from spoken_lid.formats.records import Record
 from spoken_lid.formats.tables import is_manifest
@@ -20,6 +22,9 @@ from spoken_lid.recognition.sources import in_memory
 logger = logging.getLogger(__name__)
 
 EACH = "each"
+
+Skip = Callable[[Path], bool]
+"""Whether a file in a folder is left out."""
 
 
 @dataclass(frozen=True)
@@ -37,14 +42,14 @@ class Files:
 
     columns, schema, is_lhotse = ("path",), None, False
 
-    def __init__(self, path: str, *, headerless: bool = False) -> None:
+    def __init__(self, path: str, skip: Skip = lambda _: False, headerless: bool = False) -> None:
         self.paths = [path]
         self.unreadable: dict[str, str] = {}
         """Folders that could not be searched, with the cause. Each is a row too."""
         if os.path.isdir(path):  # noqa: PTH112 (Path's raises for what it may not look at)
             found = find_audio(path, headerless=headerless)
-            self.paths = list(map(str, found.files))
-            self.unreadable = {str(folder): cause for folder, cause in found.unreadable.items()}
+            self.paths = [str(file) for file in found.files if not skip(file)]
+            self.unreadable = {str(p): why for p, why in found.unreadable.items() if not skip(p)}
             if not (self.paths or self.unreadable):
                 self.unreadable[path] = "it holds no audio files"
             elif count := found.passed_over:
@@ -62,12 +67,13 @@ class Files:
 class Corpus:
     """A manifest, or a folder in any layout that training takes."""
 
-    def __init__(self, path: str, settings: Any) -> None:
+    def __init__(self, path: str, settings: Any, skip: Skip) -> None:
         from spoken_lid.corpora import list_corpus
 
-        tables = filter(is_manifest, _files(path)) if Path(path).is_dir() else [path]
+        self._path = Path(path).absolute()
+        tables = filter(is_manifest, visible_files(path)) if self._path.is_dir() else [Path(path)]
         self._versions = {table: file_version(table) for table in tables}
-        self._path, self._listing = Path(path).absolute(), list_corpus(path, settings)
+        self._listing = list_corpus(path, settings, skip=skip)
         self.schema, self.is_lhotse = self._listing.schema, self._listing.kind == "lhotse"
 
     @property
@@ -108,8 +114,9 @@ class Collection:
     sample_rate: int | None = None
     encoding: str | None = None
     parameters: Mapping[str, Any] | None = None
-    prefer_audio: bool = False
-    """Whether a folder that holds audio stands for that, and not for a manifest that lies in it."""
+    out: Path | None = None
+    """The table to be written. With none, a folder that holds audio stands for that audio, and not
+    for a manifest that lies in it."""
 
     def __post_init__(self) -> None:
         if self.encoding and not self.sample_rate:
@@ -118,12 +125,7 @@ class Collection:
             raise ParameterError("standard input can be read only once")
         self._settings = _corpus_settings(self.parameters) if self.parameters else None
         self._divided: dict[Recording, list[Recording]] = {}
-        self.parts = [
-            Corpus(path, self._settings)
-            if self._is_corpus(path)
-            else Files(path, headerless=bool(self.encoding))
-            for path in self.paths
-        ]
+        self.parts = list(map(self._read, self.paths))
 
     def recordings(self) -> Iterator[Recording]:
         wholes = chain.from_iterable(part.recordings() for part in self.parts)
@@ -135,16 +137,20 @@ class Collection:
             for whole, row in zip(part.recordings(), part.rows(), strict=True):
                 yield from ((recording, row) for recording in self._select(whole))
 
-    def _is_corpus(self, path: str) -> bool:
-        """Whether a file or folder lists its recordings."""
+    def _read(self, path: str) -> Files | Corpus:
         if not os.path.isdir(path):  # noqa: PTH112
-            return is_manifest(path)
-        are_audio = {Path(name).suffix.lower() in AUDIO_SUFFIXES for name in _files(path)}
-        if False not in are_audio or (self.prefer_audio and True in are_audio):
-            return False
-        from spoken_lid.corpora import has_layout
+            return (
+                Corpus(path, self._settings, lambda _: False) if is_manifest(path) else Files(path)
+            )
+        skip = own_output(path, self.out)
+        are_audio = {is_audio(file) for file in visible_files(path) if not skip(file)}
+        if False in are_audio and (self.out or True not in are_audio):
+            from spoken_lid.corpora import has_layout
 
-        return has_layout(path, self._settings)
+            if has_layout(path, self._settings, skip=skip):
+                _refuse_own_list(self.out, path, skip)
+                return Corpus(path, self._settings, skip)
+        return Files(path, skip, bool(self.encoding))
 
     def _select(self, whole: Recording) -> list[Recording]:
         """The chosen tracks and channels of a file. Any that its row names come first."""
@@ -161,7 +167,7 @@ class Collection:
         return self._divided.setdefault(whole, parts) if counts else parts  # counting opens it
 
 
-def file_version(path: str) -> tuple[int, int]:
+def file_version(path: AnyPath) -> tuple[int, int]:
     """The size and modification time of the file that holds a recording or a table."""
     try:
         status = file_of(path).stat()
@@ -192,7 +198,10 @@ def _corpus_settings(parameters: Mapping[str, Any]) -> Any:
     return Parameters().changed(parameters).corpus
 
 
-def _files(folder: str) -> Iterator[str]:
-    for parent, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        yield from (f"{parent}/{name}" for name in files if not name.startswith("."))
+def _refuse_own_list(out: Path | None, folder: str, skip: Skip) -> None:
+    """It would come to be taken for our output, and the user's columns would be lost."""
+    if out and out.exists() and Path(folder).resolve() in out.resolve().parents and not skip(out):
+        raise ParameterError(
+            f"{out} may list the recordings of {folder}; to label it in place, name it instead of "
+            "the folder, or else choose another name"
+        )

@@ -4,11 +4,13 @@ People correct and annotate these tables, so we keep the digest of each that we 
 folder beside it.
 """
 
+import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from spoken_lid.archive.own_output import is_untouched, side_file
 from spoken_lid.core.files import atomic_path, check_destination, file_digest
 from spoken_lid.errors import ParameterError
 
@@ -31,15 +33,18 @@ class Destination:
         check_destination(self.path, replaceable=self._is_replaceable)
         if not self.format:
             raise ParameterError(f"{self.path} must end in one of {', '.join(_FORMATS)}")
+        check_destination(side_file(self.path, ".sha256"), replaceable=Path.exists)
 
     @property
     def format(self) -> str:
         name = self.path.name.lower()
         return next((kind for suffix, kind in _FORMATS.items() if name.endswith(suffix)), "")
 
-    def side_file(self, suffix: str) -> Path:
-        """Where we keep something about the table."""
-        return self.path.parent / ".spoken-lid" / (self.path.name + suffix)
+    @property
+    def is_input(self) -> bool:
+        """A table that is labelled in place stays the user's own."""
+        existing = filter(os.path.exists, self.inputs)
+        return self.path.exists() and any(map(self.path.samefile, existing))
 
     @contextmanager
     def writing(self) -> Iterator[Path]:
@@ -47,19 +52,18 @@ class Destination:
         with atomic_path(self.path) as scratch:
             yield scratch
             check_destination(self.path, replaceable=self._is_replaceable)  # hours may have passed
-            digests = self.side_file(".sha256")
-            digests.parent.mkdir(exist_ok=True)
-            with digests.open("a") as file:
-                print(file_digest(scratch), file=file)
+            (digests := side_file(self.path, ".sha256")).parent.mkdir(exist_ok=True)
+            if self.is_input:
+                digests.unlink(missing_ok=True)
+            else:
+                with digests.open("a") as file:
+                    file.write(file_digest(scratch) + "\n")
 
-    def _is_replaceable(self, file: Path) -> bool:
-        if self.overwrite:
-            return True
-        if any(Path(each).exists() and file.samefile(each) for each in self.inputs):
+    def _is_replaceable(self, _: Path) -> bool:
+        if self.is_input and not self.overwrite:
             raise ParameterError(f"{self.path} is also the input; choose another name")
-        with suppress(FileNotFoundError):
-            if file_digest(file) in self.side_file(".sha256").read_text().split():
-                return True
+        if self.overwrite or is_untouched(self.path):
+            return True
         raise ParameterError(
             f"{self.path} exists, and may hold your own work; choose another name, "
             "or let --overwrite replace it"

@@ -1,29 +1,79 @@
 """Which answers a user wants to keep."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
+from typing import Any
 
-from spoken_lid.errors import AudioError
-from spoken_lid.recognition.candidates import find_languages
-from spoken_lid.recognition.identification import UNKNOWN, Identification
+from spoken_lid.errors import AudioError, ParameterError
+from spoken_lid.formats.language_names import language_tag
+from spoken_lid.recognition.candidates import UNKNOWN, find_languages
+from spoken_lid.recognition.identification import Identification
+from spoken_lid.recognition.recognizer import Recognizer
 
 Result = Identification | AudioError
 
 
 class Filter:
-    """Passes the answers in some of a model's languages, or those that are probable enough."""
+    """Passes the answers in some languages or dialects, or those that are probable enough."""
 
     def __init__(
-        self, languages: Sequence[str], keep: Iterable[str] | None, min_probability: float | None
+        self,
+        recognizer: Recognizer,
+        keep: Iterable[str] | None,
+        min_probability: float | None,
+        options: Mapping[str, Any],
     ) -> None:
-        known = [*languages, UNKNOWN]
+        """``options`` are those of `Recognizer.identify_many`, which may rule answers out."""
         self.is_set = keep is not None or min_probability is not None
         self._least = min_probability or 0.0
-        self._kept = {known[n] for name in keep or known for n in find_languages(name, known)}
+        if not 0 <= self._least <= 1:
+            raise ParameterError(f"--min-probability must be from 0 to 1, not {min_probability}")
+        self.languages = _possible_answers(recognizer.languages, options)
+        """Those that an answer can name, and that may be kept."""
+        self._labels = set(self.languages)
+        if keep is not None:
+            names = keep.split(",") if isinstance(keep, str) else keep
+            meant = [_meant(name.strip(), recognizer, self.languages) for name in names]
+            if not meant:
+                raise ParameterError("--keep names no language")
+            self._labels = {label for each in meant for label in each}
+            self.languages = {language for each in meant for language in each.values()}
 
     def __call__(self, result: Result) -> Result | None:
         """The result, or None if it is not kept."""
         if not self.is_set:
             return result
-        if isinstance(result, AudioError) or result.language not in self._kept:
+        if isinstance(result, AudioError) or not {result.language, result.dialect} & self._labels:
             return None
         return result if (result.probability or 0.0) >= self._least else None
+
+
+def _possible_answers(languages: list[str], options: Mapping[str, Any]) -> set[str]:
+    known, listed = [*languages, UNKNOWN], options.get("languages")
+    names = listed.split(",") if isinstance(listed, str) else listed
+    possible = {known[index] for name in names or known for index in find_languages(name, known)}
+    is_closed = options.get("closed_set") or options.get("unknown_prior") == 0
+    return possible - {UNKNOWN} if is_closed else possible
+
+
+def _meant(name: str, recognizer: Recognizer, possible: set[str]) -> dict[str, str]:
+    """The model's languages or dialects that a name stands for, each with its language."""
+    calibration, known = recognizer.model.calibration, [*recognizer.languages, UNKNOWN]
+    tag = language_tag(name) or ""
+    is_variety = "-" in tag
+
+    def is_named(label: str) -> bool:
+        is_within = is_variety and f"{language_tag(label)}-".startswith(f"{tag}-")
+        return is_within or label.casefold() == name.casefold()
+
+    classes = zip(calibration.classes, calibration.class_targets, strict=True)
+    found = {each: language for each, language in classes if each not in known and is_named(each)}
+    if not found:
+        found = {known[index]: known[index] for index in find_languages(name, known)}
+        if is_variety and not any(map(is_named, found)):
+            whole = " or ".join(found)
+            raise ParameterError(
+                f"--keep: the model cannot tell {name} from the rest of {whole}; keep {whole}"
+            )
+    if possible.isdisjoint(found.values()):
+        raise ParameterError(f"--keep names {name}, which --languages or --closed-set rules out")
+    return found

@@ -21,6 +21,8 @@ _ANSWER_COLUMNS = {
     "closest": str,
     "speech_seconds": float,
     "error": str,
+    "dialect": str,
+    "warnings": str,
 }
 
 
@@ -29,8 +31,12 @@ def write_labelled(
 ) -> None:
     """``results`` gives one for each row, or None to leave the row out."""
     parts = [name for name in ("track", "channel") if getattr(inputs, name) == EACH]
-    added = dict.fromkeys(parts, int) | _ANSWER_COLUMNS
-    names = _own_names([name for part in inputs.parts for name in part.columns], added)
+    columns = [name for part in inputs.parts for name in part.columns]
+    headers = {name: name for name in _ANSWER_COLUMNS}
+    if "dialect" in (name.strip().casefold() for name in columns):  # a label, as "language" is
+        headers["dialect"] = "identified_dialect"
+    added = dict.fromkeys(parts, int) | {headers[n]: kind for n, kind in _ANSWER_COLUMNS.items()}
+    names = _own_names(columns, added)
     schema, *others = (part.schema for part in inputs.parts)
     schema = schema if all(each == schema for each in others) else None
     as_lhotse = all(part.is_lhotse for part in inputs.parts) and table.format == "json"
@@ -43,7 +49,8 @@ def write_labelled(
     def rows() -> Iterator[Record]:
         for (recording, own), result in zip(inputs.rows(), results(), strict=True):
             if result is not None:
-                ours = {name: getattr(recording, name) for name in parts} | _cells(result)
+                ours = {name: getattr(recording, name) for name in parts}
+                ours |= {headers[name]: cell for name, cell in _cells(result).items()}
                 if as_lhotse:
                     yield _lhotse_item(own, ours)
                     continue
@@ -58,6 +65,7 @@ def _cells(result: Result) -> Record:
     if isinstance(result, AudioError):
         return dict.fromkeys(_ANSWER_COLUMNS) | {"error": str(result)}
     fields = result.to_dict() | {"identified": result.language}
+    fields["warnings"] = " ".join(result.warnings) or None
     return {name: fields.get(name) for name in _ANSWER_COLUMNS}
 
 

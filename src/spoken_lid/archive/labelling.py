@@ -14,13 +14,14 @@ from spoken_lid.archive.collection import Collection, Files
 from spoken_lid.archive.destination import Destination
 from spoken_lid.archive.keeping import Filter, Result
 from spoken_lid.archive.labelled import write_labelled
+from spoken_lid.archive.own_output import side_file
 from spoken_lid.archive.progress import Progress, open_progress
 from spoken_lid.archive.sorting import Sorter
 from spoken_lid.archive.summary import Summary
 from spoken_lid.audio import READER_VERSION, Recording, file_of
 from spoken_lid.core.arrays import use_device
 from spoken_lid.core.files import AnyPath, file_digest
-from spoken_lid.errors import AudioError, CorpusError, ParameterError
+from spoken_lid.errors import CorpusError, ParameterError
 from spoken_lid.recognition.ready import DEFAULT_MODEL, model_path
 from spoken_lid.recognition.recognizer import Recognizer
 
@@ -58,10 +59,12 @@ def label_archive(
     """
     paths = [os.fspath(p) for p in ([audio] if isinstance(audio, str | os.PathLike) else audio)]
     table = Destination(Path(out), paths, overwrite)
+    if sort_into and Path(sort_into).resolve().is_relative_to(table.path.resolve()):
+        raise ParameterError(f"--out and --sort-into cannot both use {out}")
     # A mistyped folder, or a drive that is not mounted, must not empty a finished table.
     if not any(path == "-" or file_of(path).exists() for path in paths):
         raise ParameterError(f"there is no file or folder {' or '.join(paths[:3])}")
-    collection = Collection(paths, channel, track, sample_rate, encoding, parameters)
+    collection = Collection(paths, channel, track, sample_rate, encoding, parameters, table.path)
     for path, part in zip(paths, collection.parts, strict=True):
         if isinstance(part, Files) and path in part.unreadable:
             raise CorpusError(f"{path}: {part.unreadable[path]}")
@@ -69,14 +72,17 @@ def label_archive(
     recognizer.use_phone_strings(phones)
     for warning in recognizer.model.warnings:
         logger.warning(warning)
-    kept = Filter(recognizer.languages, keep, min_probability)
-    sorter = Sorter(Path(sort_into), collection.recordings()) if sort_into else None
+    kept = Filter(recognizer, keep, min_probability, options)
+    sorter = Sorter(Path(sort_into), collection.recordings(), kept.languages) if sort_into else None
     summary = Summary(kept, sorter)
     identifier = Cluster(scheduler, model, phones, device) if scheduler else recognizer
 
     settings = [version("spoken-lid"), READER_VERSION, device, sorted(options.items())]
     settings += [file_digest(model_path(model)), *_digests(phones)]
-    with use_device(device), open_progress(table.side_file(".progress"), ascii(settings)) as saved:
+    with (
+        use_device(device),
+        open_progress(side_file(table.path, ".progress"), ascii(settings)) as saved,
+    ):
         keys = array("q", map(saved.key, collection.recordings()))
         is_left = bytes(not saved.is_done(key) for key in keys)
         if done := is_left.count(0):
@@ -98,8 +104,6 @@ def _save(results: Iterable[tuple[int, Recording, Result]], saved: Progress) -> 
     try:
         for key, recording, result in results:
             saved.add(key, recording, result)
-            for warning in [] if isinstance(result, AudioError) else result.warnings:
-                logger.warning("Warning: %s: %s", recording.name, warning)
     except KeyboardInterrupt:
         logger.info("The answers so far are saved. Run the same command again to go on.")
         raise

@@ -8,6 +8,7 @@ from spoken_lid.archive.sorting import Sorter
 from spoken_lid.audio import Recording
 from spoken_lid.errors import AudioError, without_path
 from spoken_lid.formats.language_names import english_name
+from spoken_lid.formats.text import printable
 
 _LISTED = 10
 
@@ -53,7 +54,7 @@ class Summary:
             lines += [f"  {text}" for text in texts[:_LISTED]]
             lines += [f"  and {len(texts) - _LISTED:,} more"] * (len(texts) > _LISTED)
         lines += [f"Kept {self.kept:,} {of_all}."] * self.filter.is_set
-        return "\n".join([*lines, str(self.sorter)] if self.sorter else lines)
+        return "\n".join([*map(printable, lines), *([str(self.sorter)] if self.sorter else [])])
 
 
 def _named(answer: str) -> str:

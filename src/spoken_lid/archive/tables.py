@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from spoken_lid.archive.destination import Destination
+from spoken_lid.archive.own_output import PARQUET_MARK
 from spoken_lid.formats.records import Record
 from spoken_lid.formats.tables import format_csv
 
@@ -37,7 +38,7 @@ def write_rows(
         elif table.format == "csv":
             _write_csv(scratch, columns, rows())
         else:
-            _write_parquet(scratch, columns, rows, types, schema)
+            _write_parquet(scratch, columns, rows, types, schema, is_ours=not table.is_input)
 
 
 def _write_json_lines(path: Path, rows: Iterable[Record], *, compress: bool) -> None:
@@ -64,32 +65,46 @@ def _write_parquet(
     rows: Callable[[], Iterable[Record]],
     types: Mapping[str, type],
     known: Any,
+    is_ours: bool,
 ) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     known = known or pa.schema([])
-    found: dict[str, set[type]] = {name: set() for name in columns if name not in known.names}
-    if untyped := found.keys() - types.keys():
+    # Of each column, the types of its values and the range of its whole numbers.
+    found = {name: {types[name]} if name in types else set() for name in columns}
+    ranges = dict.fromkeys(columns, (0, 0))
+    if untyped := found.keys() - types.keys() - set(known.names):
         for row in rows():
             for name in untyped:
-                found[name].add(type(row.get(name)))
-    fields, as_text = {field.name: field for field in known}, []
-    for name, kinds in found.items():
-        kinds = {types[name]} if name in types else kinds - {type(None)}
-        kind = float if kinds == {int, float} else kinds.pop() if len(kinds) == 1 else str
-        if kind not in (bool, int, float):
-            as_text.append(name)
-        arrow_types = {bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
-        fields[name] = pa.field(name, arrow_types.get(kind, pa.string()))
+                found[name].add(type(value := row.get(name)))
+                if type(value) is int:
+                    ranges[name] = min(value, ranges[name][0]), max(value, ranges[name][1])
+    kinds = {n: _arrow_type(found[n], *ranges[n]) for n in columns if n not in known.names}
+    fields = {field.name: field for field in [*known, *map(pa.field, kinds, kinds.values())]}
+    as_text = [name for name, kind in kinds.items() if kind == "string"]
     # Hugging Face's note says which column is audio, and names the classes of a numbered label.
     notes = {key: note for key, note in (known.metadata or {}).items() if key == b"huggingface"}
-    schema = pa.schema([fields[name] for name in columns], notes)
+    schema = pa.schema(
+        [fields[name] for name in columns], notes | ({PARQUET_MARK: b""} if is_ours else {})
+    )
     has_audio = any("binary" in str(field.type) for field in schema)
     with pq.ParquetWriter(path, schema) as writer:
         for batch in _batches(rows(), _ROWS_WITH_AUDIO_AT_ONCE if has_audio else _ROWS_AT_ONCE):
             batch = [row | {name: _utf8(row.get(name)) for name in as_text} for row in batch]
             writer.write_table(pa.Table.from_pylist(batch, schema))
+
+
+def _arrow_type(types: set[type], least: int, most: int) -> str:
+    """The type that holds all these values exactly, which in the last resort is text."""
+    types = types - {type(None)}
+    if types == {int} and least >= -(2**63) and most < 2**63:
+        return "int64"
+    if types == {int} and least >= 0 and most < 2**64:
+        return "uint64"
+    if float in types and types <= {int, float} and max(-least, most) <= 2**53:
+        return "float64"
+    return "bool" if types == {bool} else "string"
 
 
 def _batches(items: Iterable[Any], size: int) -> Iterator[list[Any]]:
@@ -110,7 +125,7 @@ def _plain(value: Any) -> Any:
 def _text(value: Any) -> str | None:
     if isinstance(value := _plain(value), dict | list):
         return json.dumps(value, ensure_ascii=False, default=str)
-    return None if value is None else str(value)
+    return value if isinstance(value, str | None) else str(value)
 
 
 def _utf8(value: Any) -> bytes | None:

@@ -13,6 +13,7 @@ from spoken_lid.audio import Recording
 from spoken_lid.core.files import check_destination, write_text
 from spoken_lid.errors import AudioError, ParameterError, without_path
 from spoken_lid.formats.language_names import english_name
+from spoken_lid.formats.text import printable
 from spoken_lid.formats.timelines import format_timeline
 from spoken_lid.recognition.identification import Identification
 
@@ -29,16 +30,18 @@ def show(recording: Recording, result: Identification | AudioError, form: str) -
     path = "-" if recording.name == "standard input" != recording.source else recording.name
     parts = {part: value for part in _PARTS if (value := getattr(recording, part)) is not None}
     where = ", ".join(f"{part} {value:g}" for part, value in parts.items())
-    title = click.format_filename(path) + (f" ({where})" if where else "")
+    title = printable(path) + (f" ({where})" if where else "")
     if isinstance(result, AudioError):
         error = without_path(result, recording.name)
         as_json = json.dumps({"path": path, **parts, "error": error})
-        click.echo(as_json if form == "json" else f"Error: {title}: {error}", err=form != "json")
+        click.echo(
+            as_json if form == "json" else f"Error: {title}: {printable(error)}", err=form != "json"
+        )
     elif form == "json":
         click.echo(json.dumps({"path": path, **parts, **result.to_dict()}))
     else:
         for warning in result.warnings:
-            click.echo(f"Warning: {title}: {warning}", err=True)
+            click.echo(f"Warning: {title}: {printable(warning)}", err=True)
         if form == "words":
             click.echo(f"{title}\t{_in_words(result)}")
         else:
@@ -59,7 +62,7 @@ def _in_words(answer: Identification) -> str:
     elif name:
         columns.append(name)
     spans = [f"  {s.start:9.2f} {s.end:9.2f}  {s.language}" for s in answer.timeline or []]
-    return "\n".join(["\t".join(columns), *spans])
+    return "\n".join(["\t".join(map(printable, columns)), *map(printable, spans)])
 
 
 class TimelineFiles:

@@ -7,6 +7,8 @@ import click
 
 from spoken_lid.commands import options
 from spoken_lid.commands.evaluate import report_options, report_parameters
+from spoken_lid.errors import ParameterError
+from spoken_lid.formats.text import printable
 
 _ROWS_PRINTED = 10
 
@@ -40,6 +42,8 @@ def audit(
     from spoken_lid.parameters.root import Parameters
     from spoken_lid.reporting.pages import check_page_destination
 
+    if out and report and out.resolve() == report.resolve():
+        raise ParameterError(f"--out and --report cannot both use {out}")
     destination = Destination(out, [corpus], overwrite) if out else None
     if report:
         check_page_destination(report)
@@ -48,7 +52,8 @@ def audit(
     if destination:
         write_rows(destination, list(found.table), lambda: found.table.to_dict("records"), {})
     top = found.table.head(_ROWS_PRINTED)[["path", "language", "suggested", "probability", "flag"]]
-    click.echo(f"{top.to_string(index=False, float_format='%.3f', na_rep='')}\n\n{found}")
+    lines = top.to_string(index=False, float_format="%.3f", na_rep="").split("\n")
+    click.echo("\n".join([*map(printable, lines), "", str(found)]))
     if out:
         click.echo(f"Table: {out}")
     if report:

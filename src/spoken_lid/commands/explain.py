@@ -10,6 +10,7 @@ import click
 from spoken_lid.commands import options
 from spoken_lid.commands.identify import load_recognizer
 from spoken_lid.errors import CorpusError, ParameterError
+from spoken_lid.formats.text import printable
 
 if TYPE_CHECKING:
     from spoken_lid.formats.labels import LabelKey, PhoneString
@@ -82,7 +83,7 @@ def tokenize(
         )
     if kind == "rec" and not out and len(paths) > 1:
         raise ParameterError("--format rec needs --out for several recordings")
-    stems = [Path(path).stem for path in paths]
+    stems = [printable(Path(path).stem) for path in paths]
     if len(set(stems)) < len(stems):
         repeated = next(stem for stem in stems if stems.count(stem) > 1)
         twins = [path for path in paths if Path(path).stem == repeated]

@@ -11,6 +11,7 @@ import click
 from spoken_lid.commands import options
 from spoken_lid.commands.model_argument import split_model
 from spoken_lid.errors import AudioError, ParameterError
+from spoken_lid.formats.text import printable
 
 if TYPE_CHECKING:
     from spoken_lid.archive.summary import Summary
@@ -129,7 +130,7 @@ def identify(
         if keywords["timeline"] or as_json:
             raise ParameterError("--out writes a table, so it takes neither --json nor a timeline")
         summary = label_archive(audio, out, model=model, progress=_progress_bar, **keywords)
-        click.echo(click.format_filename(f"{summary}\nTable: {out}"))
+        click.echo(f"{summary}\nTable: {printable(out)}")
     else:
         summary = _print_answers(model, audio, as_json, timeline_format, timeline_dir, **keywords)
     if summary.errors:
@@ -160,11 +161,13 @@ def _print_answers(
     from spoken_lid.commands.answers import TimelineFiles, show
     from spoken_lid.core.arrays import use_device
 
+    if sys.__stdout__ is None and not (sort_into or timeline_dir):
+        raise ParameterError("standard output is closed, so the answers would be lost; use --out")
     recognizer = load_recognizer(model, phones)
-    kept = Filter(recognizer.languages, keep, min_probability)
+    kept = Filter(recognizer, keep, min_probability, keywords)
     reading = {name: keywords.pop(name) for name in _READING_OPTIONS}
-    recordings = list(Collection(audio, prefer_audio=True, **reading).recordings())
-    summary = Summary(kept, Sorter(sort_into, recordings) if sort_into else None)
+    recordings = list(Collection(audio, **reading).recordings())
+    summary = Summary(kept, Sorter(sort_into, recordings, kept.languages) if sort_into else None)
     files, form = None, "json" if as_json else "words"
     if timeline_dir:
         files = TimelineFiles(recordings, timeline_dir, timeline_format or "csv", overwrite)
@@ -187,7 +190,7 @@ def _print_answers(
                     files.write(recording, shown)
                 show(recording, shown, form)
     if kept.is_set or sort_into or scheduler:
-        click.echo(click.format_filename(str(summary)), err=True)
+        click.echo(summary, err=True)
     return summary
 
 

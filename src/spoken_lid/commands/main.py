@@ -23,11 +23,16 @@ from spoken_lid.commands import (
     serve,
 )
 from spoken_lid.errors import own_cause
+from spoken_lid.formats.text import printable
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
+
+    def main(self, *arguments: Any, **keywords: Any) -> Any:
+        _reopen_closed_streams()
+        return super().main(*arguments, **keywords)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -39,8 +44,26 @@ class _Commands(click.Group):
             raise
         except Exception as error:
             if cause := own_cause(error):
-                raise click.ClickException(str(cause)) from None
+                raise click.ClickException(_printable_lines(str(cause))) from None
             raise
+
+
+class _PrintableLog(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return _printable_lines(super().format(record))
+
+
+def _printable_lines(text: str) -> str:
+    """Messages quote the names of files, which may hold a terminal's control codes."""
+    return "\n".join(map(printable, text.split("\n")))
+
+
+def _reopen_closed_streams() -> None:
+    """A scheduled job may start without them, and the next file opened would take their place."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, stream := open(os.devnull, mode))  # noqa: PTH123, SIM115
+            os.set_inheritable(stream.fileno(), True)
 
 
 def _abandon_threads() -> None:
@@ -69,7 +92,8 @@ def main() -> None:
     """Tell which language is spoken in a recording, and train such recognizers."""
     _write_any_text(sys.stdout)
     _write_any_text(sys.stderr)
-    logging.basicConfig(format="%(message)s", stream=sys.stderr)
+    (handler := logging.StreamHandler()).setFormatter(_PrintableLog())
+    logging.basicConfig(handlers=[handler])
     logging.getLogger("spoken_lid").setLevel(logging.INFO)
 
 

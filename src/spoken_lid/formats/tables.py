@@ -40,12 +40,17 @@ _NUMBER = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf(?:inity)?)"
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,'’ ])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?")
 _EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _TIME_COLUMN = re.compile("start|begin|onset|offset|end|stop|dur|tmin|tmax", re.IGNORECASE)
+_HARMLESS = re.compile(r"[\w .:/+-]+")
 _INVISIBLE = str.maketrans("", "", "\ufeff\u200b\x1a")
 _MINUS_SIGNS = str.maketrans("−–", "--")
 
 
 class MissingColumnError(CorpusError):
     """A table has no header row that names the required columns."""
+
+
+class _KeptAsText(str):
+    """A cell typed as ="0069", which is how exports stop a spreadsheet from dropping the zeros."""
 
 
 def table_kind(path: AnyPath) -> Literal["text", "json", "parquet"]:
@@ -137,6 +142,9 @@ def column_names(cells: Cells, required: Collection[str], aliases: Mapping[str, 
         names = ["stated_path" if name == "path" else name for name in names]
         names[cells.header.index(cells.audio)] = "path"
         names = _column_names(names, aliases)
+    # The dialect that identify adds to a table is no label for the language that a user gave.
+    if "dialect" in names and "identified" in names[: names.index("dialect")]:
+        names[names.index("dialect")] = "identified_dialect"
     if not any(names):
         raise MissingColumnError(f"{cells.source} is empty")
     if missing := [name for name in required if name not in names]:
@@ -222,14 +230,16 @@ def write_csv(table: pd.DataFrame, path: AnyPath) -> None:
 
 
 def _as_text(cell: object) -> str:
+    if isinstance(cell, _KeptAsText) and _HARMLESS.fullmatch(cell):
+        return f'="{cell}"'
     text = str(cell).replace("\r\n", "\n").replace("\r", "\n")
     return text if _NUMBER.fullmatch(text) else _FORMULA.sub("'", text)
 
 
 def _clean(cell: str) -> str:
     cell = (cell if cell.isascii() else cell.translate(_INVISIBLE)).strip()
-    if cell.startswith('="') and cell.endswith('"'):  # how exports keep the zeros of 0069
-        return cell[2:-1]
+    if cell.startswith('="') and cell.endswith('"'):
+        return _KeptAsText(cell[2:-1])
     return _QUOTED_FORMULA.sub("", cell) if "'" in cell else cell
 
 

@@ -13,6 +13,8 @@ from spoken_lid.errors import CorpusError
 MAX_TEXT_BYTES = 2**30
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+# Control characters, line separators, and the marks that reverse the text after them.
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _ESCAPED_BYTE = re.compile(r"\\x([89a-f][0-9a-f])")
 
 
@@ -44,6 +46,11 @@ def escape_name(name: AnyPath) -> str:
     """A file name that a table can hold: each byte that is not UTF-8 is written like ``\\xe9``."""
     text = os.fspath(name)
     return text if text.isascii() else _SURROGATE.sub(lambda m: f"\\x{ord(m[0]) % 256:02x}", text)
+
+
+def printable(text: AnyPath) -> str:
+    """Text that stays in its own line and column on a terminal: a tab is written as ``\\t``."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], escape_name(text))
 
 
 def unescape_name(name: AnyPath) -> str:
