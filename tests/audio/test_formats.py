@@ -239,6 +239,20 @@ def test_a_playlist_is_not_followed(name, text, tmp_path, monkeypatch):
         read(playlist.read_bytes())
 
 
+@pytest.mark.parametrize("rate", [8000, 16_000, 48_000])
+@pytest.mark.parametrize("channels", [1, 2, 6])
+def test_an_opus_clip_is_the_same_in_one_call_as_packet_by_packet(
+    rate, channels, tmp_path, monkeypatch
+):
+    sides = np.stack([np.roll(VOICE, 999 * n)[:20_001] for n in range(channels)], axis=1)
+    path = encode(tmp_path / "x.opus", "libopus", sides, rate=rate)
+    with monkeypatch.context() as patch:
+        patch.delattr("spoken_lid.audio.media_track.TrackDecoder._joined")
+        at_once = read(path, channel=channels - 1)
+    monkeypatch.setattr("spoken_lid.audio.media_track.decode_clip", lambda *_: None)
+    np.testing.assert_array_equal(at_once, read(path, channel=channels - 1))
+
+
 def test_tags_that_are_not_utf8_do_no_harm(tmp_path):
     content = encode(tmp_path / "x.mka", "flac").read_bytes().replace(b"ger", b"g\xe9r")
     assert heard(write(tmp_path / "x.mka", content)) == (pytest.approx(10), [])

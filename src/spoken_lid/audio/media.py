@@ -92,7 +92,7 @@ def _decoder(
                 raise no_such_track(index, len(tracks))
             if tracks[index].codec_context is None:
                 raise AudioError("its audio codec is unknown; convert it to WAV or FLAC")
-            decoder = TrackDecoder(container, tracks[index], like)
+            decoder = TrackDecoder(file, container, tracks[index], like)
             decoder.stream.track, decoder.stream.track_names = index, list(map(_name, tracks))
             yield decoder
     except av.FFmpegError as error:

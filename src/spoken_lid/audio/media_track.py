@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from spoken_lid.audio.opus_clips import decode_clip
+from spoken_lid.audio.parts import Part
 from spoken_lid.audio.stream import BLOCK_FRAMES, NOT_AUDIO, Stream
 from spoken_lid.core.arrays import Array
 from spoken_lid.errors import AudioError
@@ -33,10 +35,12 @@ _LOUDEST = 4.0  # full scale is 1, which a codec overshoots a little
 class TrackDecoder:
     """Decodes a track at one rate, with silence in place of what is lost so that times hold."""
 
-    def __init__(self, container: Any, track: Any, like: Stream | None = None) -> None:
+    def __init__(self, file: Any, container: Any, track: Any, like: Stream | None) -> None:
         """``like`` is a stream whose rate and channels to give, in place of the track's own."""
         self._container, self._track, self._codec = container, track, track.codec_context
         self._kind = container.format.name.split(",")[0]
+        is_opus = self._kind == "ogg" and self._codec.name == "opus" and len(container.streams) == 1
+        self._opus_file = file if is_opus and not isinstance(file, Part) else None
         self._skipped_bytes = 0  # since the last good frame
         self._damaged = False
         self._reached_seconds = 0.0  # by the file's clock, in any track
@@ -72,7 +76,12 @@ class TrackDecoder:
         position = decoded = filled = 0
         lossy = not self._codec.codec.lossless
         parts: Iterator[Array | float]
-        if stream.seekable and first / rate > self._silent_seconds + 2 * _LEAD_IN_SECONDS:
+        clip = None
+        if self._opus_file and not first:
+            clip = decode_clip(self._opus_file, stream, self._codec.extradata)
+        if clip is not None:
+            parts = iter([clip])
+        elif stream.seekable and first / rate > self._silent_seconds + 2 * _LEAD_IN_SECONDS:
             seconds, frames = self._seek(first / rate - _LEAD_IN_SECONDS)
             position = min(round(seconds * rate), first)
             parts = chain([max(seconds - first / rate, 0.0)], self._joined(frames))
