@@ -3,7 +3,7 @@
 Packet by packet, the same samples cost more, and threads take turns at the lock for every 20 ms.
 """
 
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from spoken_lid.audio.stream import Stream
 from spoken_lid.core.arrays import Array
@@ -26,7 +26,7 @@ def decode_clip(file: BinaryIO, stream: Stream, header: bytes) -> Array | None:
     try:
         file.seek(0)
         graph = av.filter.Graph()
-        steps = (
+        steps: tuple[Any, ...] = (
             graph.add("amovie", filename=f"pipe:{file.fileno()}", f="ogg", dec_threads="1"),
             graph.add("aformat", sample_fmts="flt", sample_rates=str(rate)),
             graph.add("asetnsamples", nb_out_samples=str(stated + rate), pad="0"),
