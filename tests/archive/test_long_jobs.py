@@ -115,7 +115,7 @@ def test_python_labels_an_archive_as_the_command_does_and_prints_nothing(model, 
     printed = command("identify", model, "audio", "--out", "out.csv", "--closed-set", status=1)
     assert Path("python.csv").read_text() == Path("out.csv").read_text()
     assert printed.stdout.startswith(str(summary))
-    assert summary.recordings == pd.read_csv("out.csv")["identified"].value_counts().to_dict()
+    assert summary.counts == pd.read_csv("out.csv")["identified"].value_counts().to_dict()
     assert [error.partition(":")[0] for error in summary.errors] == ["audio/broken.wav"]
 
 

@@ -127,6 +127,15 @@ class Collection:
         self._divided: dict[Recording, list[Recording]] = {}
         self.parts = list(map(self._read, self.paths))
 
+    @property
+    def is_lhotse(self) -> bool:
+        return all(part.is_lhotse for part in self.parts)
+
+    @property
+    def own_columns(self) -> list[str]:
+        """The names in the `rows`, in order."""
+        return list(dict.fromkeys(name for part in self.parts for name in part.columns))
+
     def recordings(self) -> Iterator[Recording]:
         wholes = chain.from_iterable(part.recordings() for part in self.parts)
         return chain.from_iterable(map(self._select, wholes))

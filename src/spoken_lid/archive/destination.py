@@ -17,6 +17,7 @@ from spoken_lid.errors import ParameterError
 _FORMATS = {
     ".csv": "csv",
     ".parquet": "parquet",
+    ".rttm": "rttm",
     **dict.fromkeys([".jsonl", ".json", ".jsonl.gz"], "json"),
 }
 
@@ -28,17 +29,20 @@ class Destination:
     path: Path
     inputs: Sequence[str]
     overwrite: bool
+    by_span: bool = False
+    """Whether it has a row for each span, and so may be RTTM."""
 
     def __post_init__(self) -> None:
         check_destination(self.path, replaceable=self._is_replaceable)
-        if not self.format:
-            raise ParameterError(f"{self.path} must end in one of {', '.join(_FORMATS)}")
+        suffixes = [suffix for suffix in _FORMATS if self.by_span or suffix != ".rttm"]
+        if not self.path.name.lower().endswith(tuple(suffixes)):
+            raise ParameterError(f"{self.path} must end in one of {', '.join(suffixes)}")
         check_destination(side_file(self.path, ".sha256"), replaceable=Path.exists)
 
     @property
     def format(self) -> str:
         name = self.path.name.lower()
-        return next((kind for suffix, kind in _FORMATS.items() if name.endswith(suffix)), "")
+        return next(kind for suffix, kind in _FORMATS.items() if name.endswith(suffix))
 
     @property
     def is_input(self) -> bool:

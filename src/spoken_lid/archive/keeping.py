@@ -1,6 +1,7 @@
 """Which answers a user wants to keep."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from spoken_lid.errors import AudioError, ParameterError
@@ -21,8 +22,11 @@ class Filter:
         keep: Iterable[str] | None,
         min_probability: float | None,
         options: Mapping[str, Any],
+        by_span: bool = False,
     ) -> None:
         """``options`` are those of `Recognizer.identify_many`, which may rule answers out."""
+        self.by_span = by_span
+        """Whether it judges each span of a timeline, and not the whole answer."""
         self.is_set = keep is not None or min_probability is not None
         self._least = min_probability or 0.0
         if not 0 <= self._least <= 1:
@@ -37,14 +41,22 @@ class Filter:
                 raise ParameterError("--keep names no language")
             self._labels = {label for each in meant for label in each}
             self.languages = {language for each in meant for language in each.values()}
+            if by_span and (dialects := self._labels - self.languages):
+                raise ParameterError(f"--keep names the dialect {min(dialects)}; spans have none")
 
     def __call__(self, result: Result) -> Result | None:
         """The result, or None if it is not kept."""
         if not self.is_set:
             return result
-        if isinstance(result, AudioError) or not {result.language, result.dialect} & self._labels:
+        if isinstance(result, AudioError):
             return None
-        return result if (result.probability or 0.0) >= self._least else None
+        if self.by_span:
+            spans = [s for s in result.timeline or [] if self._passes(s.probability, s.language)]
+            return replace(result, timeline=spans)
+        return result if self._passes(result.probability, result.language, result.dialect) else None
+
+    def _passes(self, probability: float | None, *labels: str | None) -> bool:
+        return not self._labels.isdisjoint(labels) and (probability or 0.0) >= self._least
 
 
 def _possible_answers(languages: list[str], options: Mapping[str, Any]) -> set[str]:

@@ -13,15 +13,18 @@ from spoken_lid.archive.cluster import Cluster
 from spoken_lid.archive.collection import Collection, Files
 from spoken_lid.archive.destination import Destination
 from spoken_lid.archive.keeping import Filter, Result
-from spoken_lid.archive.labelled import write_labelled
+from spoken_lid.archive.labelled import write_answers, write_spans
 from spoken_lid.archive.own_output import side_file
 from spoken_lid.archive.progress import Progress, open_progress
+from spoken_lid.archive.segments import check_lhotse, lhotse_kind
 from spoken_lid.archive.sorting import Sorter
 from spoken_lid.archive.summary import Summary
 from spoken_lid.audio import READER_VERSION, Recording, file_of
 from spoken_lid.core.arrays import use_device
 from spoken_lid.core.files import AnyPath, file_digest
 from spoken_lid.errors import CorpusError, ParameterError
+from spoken_lid.formats.language_codes import spell_label
+from spoken_lid.recognition.candidates import UNKNOWN
 from spoken_lid.recognition.ready import DEFAULT_MODEL, model_path
 from spoken_lid.recognition.recognizer import Recognizer
 
@@ -39,6 +42,7 @@ def label_archive(
     min_probability: float | None = None,
     sort_into: AnyPath | None = None,
     overwrite: bool = False,
+    codes: str | None = None,
     channel: int | str | None = None,
     track: int | str | None = None,
     sample_rate: int | None = None,
@@ -56,9 +60,17 @@ def label_archive(
     ``audio`` is files, folders and manifests. The keywords are the command's options, with
     ``sample_rate`` for ``--rate`` and ``parameters`` for ``--params``; ``options`` go to
     `Recognizer.identify_many`. To show the time left, pass ``progress=tqdm``.
+
+    With ``timeline=True`` or ``max_seconds``, or for RTTM, there is a row for each span.
     """
     paths = [os.fspath(p) for p in ([audio] if isinstance(audio, str | os.PathLike) else audio)]
-    table = Destination(Path(out), paths, overwrite)
+    by_span = options["timeline"] = bool(
+        options.get("timeline") or options.get("max_seconds") or Path(out).suffix.lower() == ".rttm"
+    )
+    table = Destination(Path(out), paths, overwrite, by_span)
+    spell_label(UNKNOWN, codes)  # refuses other codes now, and not after the work
+    if sort_into and by_span:
+        raise ParameterError("--sort-into links whole files, so it cannot sort spans")
     if sort_into and Path(sort_into).resolve().is_relative_to(table.path.resolve()):
         raise ParameterError(f"--out and --sort-into cannot both use {out}")
     # A mistyped folder, or a drive that is not mounted, must not empty a finished table.
@@ -68,16 +80,20 @@ def label_archive(
     for path, part in zip(paths, collection.parts, strict=True):
         if isinstance(part, Files) and path in part.unreadable:
             raise CorpusError(f"{path}: {part.unreadable[path]}")
+    if by_span and (kind := lhotse_kind(table, collection)):
+        check_lhotse(collection, kind)
     recognizer = Recognizer.load(model)
     recognizer.use_phone_strings(phones)
     for warning in recognizer.model.warnings:
         logger.warning(warning)
-    kept = Filter(recognizer, keep, min_probability, options)
+    kept = Filter(recognizer, keep, min_probability, options, by_span)
     sorter = Sorter(Path(sort_into), collection.recordings(), kept.languages) if sort_into else None
     summary = Summary(kept, sorter)
     identifier = Cluster(scheduler, model, phones, device) if scheduler else recognizer
 
-    settings = [version("spoken-lid"), READER_VERSION, device, sorted(options.items())]
+    # An option that is left out means the same as one that is off, so either resumes the other.
+    chosen = [pair for pair in sorted(options.items()) if pair[1] or pair == ("unknown_prior", 0)]
+    settings = [version("spoken-lid"), READER_VERSION, device, chosen]
     settings += [file_digest(model_path(model)), *_digests(phones)]
     with (
         use_device(device),
@@ -94,7 +110,8 @@ def label_archive(
         if progress:
             results = progress(results, total=len(keys), initial=done)
         _save(zip(compress(keys, is_left), left, results, strict=True), saved)
-        write_labelled(table, collection, lambda: map(kept, map(saved.result, keys)))
+        write = write_spans if by_span else write_answers
+        write(table, collection, lambda: map(kept, map(saved.result, keys)), codes)
         for recording, key in zip(collection.recordings(), keys, strict=True):
             summary.add(recording, saved.result(key))
     return summary

@@ -9,6 +9,7 @@ from spoken_lid.audio import Recording
 from spoken_lid.errors import AudioError, without_path
 from spoken_lid.formats.language_names import english_name
 from spoken_lid.formats.text import printable
+from spoken_lid.recognition.identification import Identification
 
 _LISTED = 10
 
@@ -19,8 +20,10 @@ class Summary:
 
     filter: Filter = field(repr=False)
     sorter: Sorter | None = field(repr=False)
-    recordings: Counter[str] = field(default_factory=Counter)
-    """How many got each answer, which may be "no speech"."""
+    total: int = 0
+    """The number of recordings."""
+    counts: Counter[str] = field(default_factory=Counter)
+    """How many recordings, or spans, got each answer. One answer is "no speech"."""
     seconds: Counter[str] = field(default_factory=Counter)
     """Of speech, for each answer."""
     kept: int = 0
@@ -30,30 +33,39 @@ class Summary:
 
     def add(self, recording: Recording, result: Result) -> None:
         """Count a result and, if it is kept, have its file linked."""
-        is_kept = self.filter(result) is not None
-        self.kept += is_kept
+        self.total += 1
         if isinstance(result, AudioError):
             self.errors.append(f"{recording.name}: {without_path(result, recording.name)}")
             return
         if result.warnings:
             self.warnings.append(f"{recording.name}: {' '.join(result.warnings)}")
-        self.recordings.update([result.language or "no speech"])
-        self.seconds.update({result.language or "no speech": result.speech_seconds})
-        if self.sorter and is_kept and result.language:
-            self.sorter.link(recording.name, result.language)
+        answers, kept = (
+            [(result.language or "no speech", result.speech_seconds)],
+            self.filter(result),
+        )
+        if self.filter.by_span:
+            answers = [(span.language, span.end - span.start) for span in result.timeline or []]
+        for answer, seconds in answers:
+            self.counts[answer] += 1
+            self.seconds.update({answer: seconds})
+        if isinstance(kept, Identification):
+            self.kept += len(kept.timeline or []) if self.filter.by_span else 1
+            if self.sorter and kept.language:
+                self.sorter.link(recording.name, kept.language)
 
     def __str__(self) -> str:
-        rows = [(_named(a), self.recordings[a], time) for a, time in self.seconds.most_common()]
-        rows.append(("All", self.recordings.total(), self.seconds.total()))
+        rows = [(_named(a), self.counts[a], time) for a, time in self.seconds.most_common()]
+        rows.append(("All", self.counts.total(), self.seconds.total()))
         width = max(len("Language"), *(len(row[0]) for row in rows))
-        lines = [f"{'Language':{width}}  Recordings  Hours of speech"]
+        unit, judged = ("spans", rows[-1][1]) if self.filter.by_span else ("recordings", self.total)
+        lines = [f"{'Language':{width}}  {unit.title():>10}  Hours of speech"]
         lines += [f"{name:{width}}  {n:10,}  {time / 3600:15,.3f}" for name, n, time in rows]
-        of_all = f"of {self.recordings.total() + len(self.errors):,} recordings"
+        listed = self.total if self.filter.by_span else _LISTED  # a table of spans shows none
         for kind, texts in (("had warnings", self.warnings), ("failed", self.errors)):
-            lines += [f"{len(texts):,} {of_all} {kind}:"] * bool(texts)
-            lines += [f"  {text}" for text in texts[:_LISTED]]
-            lines += [f"  and {len(texts) - _LISTED:,} more"] * (len(texts) > _LISTED)
-        lines += [f"Kept {self.kept:,} {of_all}."] * self.filter.is_set
+            lines += [f"{len(texts):,} of {self.total:,} recordings {kind}:"] * bool(texts)
+            lines += [f"  {text}" for text in texts[:listed]]
+            lines += [f"  and {len(texts) - listed:,} more"] * (len(texts) > listed)
+        lines += [f"Kept {self.kept:,} of {judged:,} {unit}."] * self.filter.is_set
         return "\n".join([*map(printable, lines), *([str(self.sorter)] if self.sorter else [])])
 
 

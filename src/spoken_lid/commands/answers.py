@@ -9,20 +9,24 @@ from pathlib import Path
 import click
 
 from spoken_lid.archive.collection import Unreadable
-from spoken_lid.audio import Recording
+from spoken_lid.audio import Recording, table_row
 from spoken_lid.core.files import check_destination, write_text
 from spoken_lid.errors import AudioError, ParameterError, without_path
+from spoken_lid.formats.language_codes import spell_label, spell_spans
 from spoken_lid.formats.language_names import english_name
 from spoken_lid.formats.text import printable
 from spoken_lid.formats.timelines import format_timeline
 from spoken_lid.recognition.identification import Identification
+from spoken_lid.recognition.timeline import Span
 
 _SUFFIXES = {"csv": ".csv", "audacity": ".txt", "textgrid": ".TextGrid"}
 _PARTS = ("track", "channel", "start", "end")
 _LONGEST_NAME = 255  # bytes, on common file systems
 
 
-def show(recording: Recording, result: Identification | AudioError, form: str) -> None:
+def show(
+    recording: Recording, result: Identification | AudioError, form: str, codes: str | None
+) -> None:
     """Print a result as "json", "words" or a kind of timeline.
 
     But for JSON, errors and warnings go to standard error.
@@ -38,30 +42,35 @@ def show(recording: Recording, result: Identification | AudioError, form: str) -
             as_json if form == "json" else f"Error: {title}: {printable(error)}", err=form != "json"
         )
     elif form == "json":
-        click.echo(json.dumps({"path": path, **parts, **result.to_dict()}))
+        click.echo(json.dumps({"path": path, **parts, **result.to_dict(codes)}))
     else:
         for warning in result.warnings:
             click.echo(f"Warning: {title}: {printable(warning)}", err=True)
         if form == "words":
-            click.echo(f"{title}\t{_in_words(result)}")
+            click.echo(f"{title}\t{_in_words(result, codes)}")
         else:
-            click.echo(format_timeline(result.timeline or [], form), nl=False)
+            click.echo(format_timeline(spell_spans(result.timeline or [], codes), form), nl=False)
 
 
-def _in_words(answer: Identification) -> str:
-    language, closest = answer.language, answer.closest
-    if language is None or closest is None:
+def _in_words(answer: Identification, codes: str | None) -> str:
+    if answer.language is None or answer.closest is None:
         return "no speech"
-    columns = [language + (f" ({answer.dialect})" if answer.dialect else "")]
+    language, closest = spell_label(answer.language, codes), spell_label(answer.closest, codes)
+    columns = [f"{language} ({answer.dialect})" if answer.dialect else f"{language}"]
     columns.append(f"{answer.probability:.2f}")
-    name = english_name(closest)
-    if name and name.casefold() == closest.casefold():
+    name = english_name(answer.closest)
+    if name and name.casefold() == f"{closest}".casefold():
         name = None
-    if language != closest:
+    if answer.language != answer.closest:
         columns.append(f"closest: {closest}" + (f" ({name})" if name else ""))
     elif name:
         columns.append(name)
-    spans = [f"  {s.start:9.2f} {s.end:9.2f}  {s.language}" for s in answer.timeline or []]
+    if len(shares := answer.to_dict(codes)["shares"]) > 1:
+        columns.append(", ".join(f"{label} {share:.0%}" for label, share in shares.items()))
+    spans = [
+        "  {:9.2f} {:9.2f}  {}  {:.2f}".format(*span)
+        for span in spell_spans(answer.timeline or [], codes)
+    ]
     return "\n".join(["\t".join(map(printable, columns)), *map(printable, spans)])
 
 
@@ -84,11 +93,11 @@ class TimelineFiles:
                 )
             self._check(file)
 
-    def write(self, recording: Recording, answer: Identification) -> None:
+    def write(self, recording: Recording, spans: list[Span]) -> None:
         if (file := self._file(recording)) not in self._written:  # a file may be named twice
             # It may have appeared since, or differ from another only in case.
             self._check(file)
-            write_text(file, format_timeline(answer.timeline or [], self._kind))
+            write_text(file, format_timeline(spans, self._kind))
             self._written.add(file)
 
     def _check(self, file: Path) -> None:
@@ -99,8 +108,8 @@ class TimelineFiles:
         check_destination(file, replaceable=lambda _: True)
 
     def _file(self, recording: Recording) -> Path:
-        path, _, row = recording.name.rpartition(".parquet#")
-        stem = f"{Path(path).name}.{row}" if path else Path(recording.name).stem
+        row = table_row(recording.name)
+        stem = f"{row[0].stem}.{row[1]}" if row else Path(recording.name).stem
         ending = "" if recording.track is None else f".track{recording.track}"
         ending += "" if recording.channel is None else f".{recording.channel}"
         ending += "" if recording.start is None else f".from{recording.start:.10g}"

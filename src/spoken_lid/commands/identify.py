@@ -11,6 +11,7 @@ import click
 from spoken_lid.commands import options
 from spoken_lid.commands.model_argument import split_model
 from spoken_lid.errors import AudioError, ParameterError
+from spoken_lid.formats.language_codes import spell_spans
 from spoken_lid.formats.text import printable
 
 if TYPE_CHECKING:
@@ -56,15 +57,15 @@ def _parse_part(
     "--out",
     type=Path,
     metavar="TABLE",
-    help="Write the inputs' rows with their answers, as .csv, .parquet or .jsonl. "
-    "Run the command again to resume it.",
+    help="Write the inputs' rows with their answers, as .csv, .parquet or .jsonl; with "
+    "--timeline, a row for each span, or .rttm. Run the command again to resume it.",
 )
 @click.option(
     "--keep",
     multiple=True,
     callback=options.split_commas,
     metavar="de,en",
-    help="Keep only the recordings with these answers.",
+    help="Keep only the recordings, or the spans for --out, with these answers.",
 )
 @click.option(
     "--min-probability",
@@ -78,8 +79,12 @@ def _parse_part(
 @click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
 @options.params
 @options.candidates
+@options.codes
 @click.option("--thorough", is_flag=True, help="Hear all of a long recording, not a sample of it.")
 @click.option("--timeline", is_flag=True, help="Give the language at each moment.")
+@click.option(
+    "--max-seconds", type=float, metavar="S", help="Cut a timeline's longer spans at pauses."
+)
 @click.option(
     "--timeline-format",
     type=click.Choice(["csv", "audacity", "textgrid"]),
@@ -127,8 +132,10 @@ def identify(
     if out:
         from spoken_lid.archive.labelling import label_archive
 
-        if keywords["timeline"] or as_json:
-            raise ParameterError("--out writes a table, so it takes neither --json nor a timeline")
+        if as_json or timeline_format or timeline_dir:
+            raise ParameterError(
+                "--out writes a table, so it takes no --json, --timeline-format or --timeline-dir"
+            )
         summary = label_archive(audio, out, model=model, progress=_progress_bar, **keywords)
         click.echo(f"{summary}\nTable: {printable(out)}")
     else:
@@ -148,6 +155,7 @@ def _print_answers(
     min_probability: float | None,
     sort_into: Path | None,
     overwrite: bool,
+    codes: str | None,
     phones: tuple[str, ...],
     scheduler: str | None,
     device: str,
@@ -187,8 +195,8 @@ def _print_answers(
             summary.add(recording, result)
             if shown := result if isinstance(result, AudioError) else kept(result):
                 if files and not isinstance(shown, AudioError):
-                    files.write(recording, shown)
-                show(recording, shown, form)
+                    files.write(recording, spell_spans(shown.timeline or [], codes))
+                show(recording, shown, form, codes)
     if kept.is_set or sort_into or scheduler:
         click.echo(summary, err=True)
     return summary

@@ -8,6 +8,7 @@ import click
 
 from spoken_lid.errors import ParameterError
 from spoken_lid.formats import option_values
+from spoken_lid.formats.language_codes import CODES
 
 
 def split_commas(
@@ -56,29 +57,34 @@ def candidates(command: Callable[..., None]) -> Callable[..., None]:
             "--unknown-prior",
             type=click.FloatRange(0, 1, max_open=True),
             metavar="P",
-            help="How likely speech is to be in none of the model's languages.  "
-            "[default: 0.2, or less with over 15 languages]",
+            help="How likely speech is to be in none of the candidates.  "
+            "[default: 0.2; less with over 15 languages; 0.5 if unknown is listed]",
         ),
         click.option("--closed-set", is_flag=True, help='Never answer "unknown".'),
         click.option(
             "--priors",
             multiple=True,
             callback=_parse_priors,
-            metavar="en=0.7,de=0.3",
-            help="Weight the candidates.",
+            metavar="en=0.7,de=0.3|flat",
+            help="Weight the candidates, or give each the same chance.",
         ),
         click.option(
             "--languages",
             multiple=True,
             callback=split_commas,
             metavar="en,de",
-            help='The only candidates, as codes or names. This rules "unknown" out.',
+            help='The only candidates, as codes or names. Add "unknown" for any other language.',
         ),
     ):
         command = option(command)
     return command
 
 
+codes = click.option(
+    "--codes",
+    type=click.Choice(CODES),
+    help="Spell the languages as Whisper does, or in ISO's three letters.",
+)
 params = click.option(
     "--params",
     multiple=True,

@@ -1,5 +1,6 @@
 """A model's labels, spelled in the codes that the next tool expects."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -51,6 +52,11 @@ def spell_label(label: str | None, codes: str | None) -> str | None:
         return label
     missing = _UNKNOWN if codes == "whisper" else "und" if label == _UNKNOWN else "mis"
     return spell(label, codes) or missing
+
+
+def spell_spans(spans: Iterable[Any], codes: str | None) -> list[Any]:
+    """A timeline's spans, with `spell_label` applied."""
+    return [span._replace(language=spell_label(span.language, codes)) for span in spans]
 
 
 def spell_answer(answer: dict[str, Any], codes: str | None) -> dict[str, Any]:
