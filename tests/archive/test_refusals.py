@@ -39,7 +39,7 @@ def test_links_that_cannot_be_made(model, recognizer, clips, heard, monkeypatch)
 
 def test_a_missing_file_does_not_stop_the_sorting(model, clips):
     command("identify", model, clips[0], "gone.wav", "--sort-into", "sorted", status=1)
-    assert [link.name for link in Path("sorted").glob("[!.]*/*")] == [Path(clips[0]).name]
+    assert [link.name for link in Path("sorted").glob("*/*")] == [Path(clips[0]).name]
 
 
 @pytest.mark.parametrize("report", ["both.csv", "x/../both.csv"])

@@ -1,9 +1,5 @@
-"""Telling the tables and links that we wrote from the user's own, which may lie beside them.
+"""Telling the tables and links that we wrote from the user's own, which may lie beside them."""
 
-What we write is recorded in a hidden folder next to it.
-"""
-
-import json
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -19,6 +15,8 @@ from spoken_lid.formats.tables import is_manifest, is_table, table_kind
 
 SIDE_FOLDER = ".spoken-lid"
 PARQUET_MARK = b"spoken-lid"
+# Before the name in a link's target. It changes nothing, and stays with a link that is moved.
+_LINK_MARK = "/././"
 
 # How a CSV or JSON table of plain files starts. It holds nothing of the user's.
 _PART = "(track|channel|start|end)"
@@ -40,11 +38,9 @@ def is_untouched(table: Path) -> bool:
     return False
 
 
-def record_link(folder: Path, link: Path, target: Path) -> None:
-    """Note a link that is about to be made in one of the languages' folders in ``folder``."""
-    (folder / SIDE_FOLDER).mkdir(exist_ok=True)
-    with (folder / SIDE_FOLDER / "links").open("a") as file:
-        file.write(json.dumps([link.name, str(target)]) + "\n")
+def make_link(link: Path, target: Path) -> None:
+    """A symbolic link that `own_output` knows for ours."""
+    link.symlink_to(f"{target.parent}{_LINK_MARK}{target.name}")
 
 
 def own_output(folder: AnyPath, out: Path | None = None) -> Callable[[Path], bool]:
@@ -55,25 +51,13 @@ def own_output(folder: AnyPath, out: Path | None = None) -> Callable[[Path], boo
     """
 
     @cache
-    def links_under(parent: str) -> set[str]:
-        with suppress(OSError):
-            return set(Path(parent, SIDE_FOLDER, "links").read_text().splitlines())
-        return set()
-
-    def is_link(path: Path) -> bool:
-        with suppress(OSError):  # as it is no link
-            line = json.dumps([path.name, str(path.readlink())])
-            return line in links_under(os.path.realpath(path.parent / ".."))
-        return False
-
-    @cache
     def is_ours(table: Path) -> bool:
         with suppress(OSError):
             if out and side_file(table, ".sha256").exists() and out.samefile(table):
                 return True
         return is_untouched(table) or _looks_like_ours(table)
 
-    has_audio = any(is_audio(file) and not is_link(file) for file in visible_files(folder))
+    has_audio = any(is_audio(file) and not _is_our_link(file) for file in visible_files(folder))
     has_input = has_audio or any(
         is_audio(f) or (is_manifest(f) and not is_ours(f.absolute())) for f in visible_files(folder)
     )
@@ -81,7 +65,7 @@ def own_output(folder: AnyPath, out: Path | None = None) -> Callable[[Path], boo
     def is_output(path: Path) -> bool:
         if is_table(path):
             return has_input and is_ours(path.absolute())
-        return has_audio and is_link(path)
+        return has_audio and _is_our_link(path)
 
     return is_output
 
@@ -94,6 +78,12 @@ def visible_files(folder: AnyPath) -> Iterator[Path]:
 
 def is_audio(path: Path) -> bool:
     return path.suffix.lower() in AUDIO_SUFFIXES
+
+
+def _is_our_link(path: Path) -> bool:
+    with suppress(OSError):  # as it is no link
+        return os.readlink(path).rpartition("/")[0].endswith(_LINK_MARK[:-1])  # noqa: PTH115
+    return False
 
 
 def _looks_like_ours(table: Path) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from spoken_lid.archive.collection import Unreadable
-from spoken_lid.archive.own_output import record_link
+from spoken_lid.archive.own_output import make_link
 from spoken_lid.audio import Recording, file_of, table_row
 from spoken_lid.audio.sources import is_rereadable
 from spoken_lid.errors import ParameterError
@@ -49,8 +49,7 @@ class Sorter:
             own / names[-1],
         )
         if not _is_same(link, target):
-            record_link(self.folder, link, target)
-            link.symlink_to(target)
+            make_link(link, target)
         self.links += 1
         others = (other / name for other in self._earlier if other != own for name in names)
         self.conflicts += any(other.is_symlink() and _is_same(other, target) for other in others)
