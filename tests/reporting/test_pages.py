@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from spoken_lid.errors import ParameterError
 from spoken_lid.reporting import breakdowns, figures
 from spoken_lid.reporting.papers import rankings
 from spoken_lid.reporting.papers.findings import Bench
@@ -201,5 +200,3 @@ def test_paper_b_judges_each_finding(make_trials):
     )
     assert verdicts(results) == ["held", "failed", "not tested", "within the noise", "held"]
     assert {"0.71", "0.0098", "6.56"} <= set(Page(paper_b_page(results)).texts["td"])
-    with pytest.raises(ParameterError, match="unknown key 'fusion'"):
-        PaperBResults({"fusion": good}, {})

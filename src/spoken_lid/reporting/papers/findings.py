@@ -1,12 +1,11 @@
 """Testing a paper's findings on our trials, and tables of our results beside the paper's."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
 import pandas as pd
 
-from spoken_lid.errors import ParameterError
 from spoken_lid.reporting.bootstrap import BETTER, NOISE, WORSE, paired_bootstrap
 from spoken_lid.reporting.pages import Cell, measured
 from spoken_lid.reporting.results import results_table
@@ -104,14 +103,6 @@ def side_by_side(table: pd.DataFrame) -> tuple[list[Cell], list[list[Cell]]]:
         [Cell(system), *(cell(system, *column) for column in columns)]
         for system in table["system"].unique()
     ]
-
-
-def check_names(what: str, names: Iterable[object], known: Collection[object]) -> None:
-    """Refuse a misspelt key, which would otherwise pass as a system that was not run."""
-    for name in names:
-        if name not in known:
-            choices = ", ".join(map(str, known))
-            raise ParameterError(f"{what} has the unknown key {name!r}; use one of {choices}")
 
 
 def _overall(tests: Sequence[Outcome]) -> str:

@@ -19,7 +19,6 @@ from spoken_lid.reporting.papers.findings import (
     HELD,
     Bench,
     Outcome,
-    check_names,
     findings_table,
     side_by_side,
 )
@@ -67,12 +66,6 @@ class PaperAResults:
     curves: Mapping[tuple[str, int], pd.DataFrame]  # trials by (one of `CURVES`, Q)
     notes: Sequence[str] = ()
     bench: Bench = field(default_factory=Bench)
-
-    def __post_init__(self) -> None:
-        check_names("strategies", self.strategies, STRATEGIES)
-        check_names("fusion", self.fusion, FRONT_ENDS)
-        check_names("rankings", self.rankings, FRONT_ENDS)
-        check_names("curves", (curve for curve, _ in self.curves), CURVES)
 
     @cached_property
     def strategy_table(self) -> pd.DataFrame:

@@ -8,14 +8,7 @@ import pandas as pd
 
 from spoken_lid.reporting.figures import det_panels
 from spoken_lid.reporting.pages import render
-from spoken_lid.reporting.papers.findings import (
-    EER,
-    Bench,
-    Outcome,
-    check_names,
-    findings_table,
-    side_by_side,
-)
+from spoken_lid.reporting.papers.findings import EER, Bench, Outcome, findings_table, side_by_side
 
 SYSTEMS = {
     "gmm_ubm": "GMM-UBM",
@@ -53,10 +46,6 @@ class PaperBResults:
     backgrounds: Mapping[tuple[str, str], pd.DataFrame]  # by (gmm_ubm or gmm_unigram, background)
     notes: Sequence[str] = ()
     bench: Bench = field(default_factory=Bench)
-
-    def __post_init__(self) -> None:
-        check_names("systems", self.systems, SYSTEMS)
-        check_names("backgrounds", self.backgrounds, _PUBLISHED_BACKGROUNDS)
 
     @cached_property
     def system_table(self) -> pd.DataFrame:
