@@ -80,7 +80,7 @@ def test_an_audit_ranks_every_row_of_every_split(corpus, small, tmp_path, monkey
     soundfile.write("silence.wav", np.zeros(32000), 16000)
     for path in ("silence.wav", "gone.wav"):
         table.loc[len(table)] = path, real[0], "", "test"
-    table.to_csv("m.csv", index=False)
+    Path("m.csv").write_text(table.to_csv(index=False).replace("\n", "\n\n", 2))
     options = ["--system", "ppr_vsm", "--params", pairs(small), "--report", "audit.html"]
     result = command("audit", "m.csv", "--out", "suspects.csv", *options)
 
@@ -92,6 +92,8 @@ def test_an_audit_ranks_every_row_of_every_split(corpus, small, tmp_path, monkey
     )
     assert found["probability"][:-2].is_monotonic_increasing
     assert set(swapped) <= set(found["row"][:5])
+    lines = Path("m.csv").read_text().splitlines()
+    assert [lines[line - 1].partition(",")[0] for line in found["line"]] == found["path"].tolist()
     by_row = found.set_index("row")
     assert by_row["suggested"][swapped].tolist() == real[swapped].tolist()
     assert by_row["flag"][5] == "rare label"

@@ -81,7 +81,9 @@ def audit_corpus(
     manifest = corpora.read_corpus(corpus, settings) if listing.memory_column else listing.manifest
     names = systems.split(",") if isinstance(systems, str) else systems or []
     rows = manifest.assign(row=range(len(manifest)), truth=corpora.target_labels(manifest, target))
-    rows = rows.set_index("row", drop=False).rename_axis(None)
+    rows = rows.set_index("row", drop=False).rename_axis(None).drop(columns="line", errors="ignore")
+    if listing.lines is not None and listing.kind != "parquet":
+        rows["line"] = list(listing.lines)
     values |= {**_FIXED, "corpus.target": target}
     # A cluster's workers could not reach a temporary folder.
     stays = "data_dir" in values or values.get("scheduler") or Path(WORK_DIR).is_dir()
