@@ -2,7 +2,9 @@
 
 import os
 import shutil
-from contextlib import contextmanager
+import subprocess
+import tempfile
+from contextlib import contextmanager, nullcontext
 
 import pytest
 from selenium import webdriver
@@ -92,19 +94,37 @@ def start_browser(name, downloads, microphone=None):
     """Chromium has the light setting, and its microphone plays a WAV file. Firefox has the dark
     setting, and its microphone plays a tone."""
     if name == "chromium":
-        options, driver = _chromium(downloads, microphone), "chromedriver"
+        options, needed = _chromium(downloads, microphone), ["chromedriver"]
         browser, service = webdriver.Chrome, webdriver.ChromeService
     else:
-        options, driver = _firefox(downloads), "geckodriver"
+        options, needed = _firefox(downloads), ["geckodriver", "pulseaudio"]
         browser, service = webdriver.Firefox, webdriver.FirefoxService
     binary = shutil.which(name) or shutil.which(f"{name}-esr")
-    if not binary or not shutil.which(driver):
-        pytest.skip(f"needs {name} and {driver} on PATH; .ci/run shows how to install them")
+    if not binary or not all(map(shutil.which, needed)):
+        pytest.skip(f"needs {name} and {needed} on PATH; .ci/run shows how to install them")
     options.binary_location, options.enable_bidi = binary, True
     options.unhandled_prompt_behavior = "accept"
     options.add_argument("--headless")
-    with browser(options=options, service=service(shutil.which(driver))) as started:
-        yield Browser(started, downloads)
+    with _silent_speakers() if name == "firefox" and microphone else nullcontext() as environment:
+        driver = service(shutil.which(needed[0]), env=environment)
+        with browser(options=options, service=driver) as started:
+            yield Browser(started, downloads)
+
+
+@contextmanager
+def _silent_speakers():
+    """The environment for a sound server of our own. Without one, Firefox runs no audio graph."""
+    with tempfile.TemporaryDirectory() as folder:
+        environment = os.environ | {"PULSE_SERVER": f"unix:{folder}/socket"}
+        modules = ["null-sink", f"native-protocol-unix socket={folder}/socket auth-anonymous=1"]
+        command = ["pulseaudio", "-n", "--exit-idle-time=-1", "--log-level=0"]
+        command += [f"--load=module-{module}" for module in modules]
+        home = {"PATH": os.environ["PATH"], "HOME": folder, "XDG_RUNTIME_DIR": folder}
+        with subprocess.Popen(command, env=home) as process:
+            try:
+                yield environment
+            finally:
+                process.terminate()
 
 
 def _chromium(downloads, microphone):

@@ -1,61 +1,85 @@
 // The languages that the user has narrowed the choice to.
 
-import { element, nameOf } from "./answer.js";
+import { causeOf, findLanguages, Problem, server } from "./server.js";
+import { element, nameOf, oneOf, sentence, UNKNOWN } from "./text.js";
 
-const [form, input, list, note, known] = ["candidates", "candidate", "chosen", "candidates-note", "known"].map(
-  (id) => document.getElementById(id),
-);
+const [form, input, list, note, known, other] = [
+  "candidates", "candidate", "chosen", "candidates-note", "known", "other",
+].map((id) => document.getElementById(id));
 const chosen = new Set();
+/** Labels by the text that the list offers for them. */
+let offered = new Map();
+let announced = "";
 
 /** Their labels. It takes two to make a choice, so until then all languages are candidates. */
 export function candidates() {
-  return chosen.size > 1 ? [...chosen] : [];
+  const labels = other.checked ? [...chosen, UNKNOWN] : [...chosen];
+  return labels.length > 1 ? labels : [];
 }
 
-export function offerCandidates(languages, onChange) {
-  const labels = languages.map(({ label }) => label);
-  const offered = (label) => (nameOf(label) === label ? label : `${nameOf(label)} (${label})`);
-  known.replaceChildren(...labels.map(offered).sort().map((text) => new Option("", text)));
+/** The labels for a typed name, or else for each of its parts between commas. */
+async function resolve(typed) {
+  if (offered.has(typed)) return [offered.get(typed)];
+  const parts = typed.split(",").map((part) => part.trim()).filter(Boolean);
+  const found = await findLanguages([typed, ...parts]);
+  return (found[typed].length ? [typed] : parts).flatMap((name) => {
+    if (found[name].length) return found[name];
+    if (/^(unknown|other|another language)$/i.test(name)) return UNKNOWN;
+    throw new Problem(`the model has no language “${name}”`);
+  });
+}
 
-  function find(typed) {
-    const same = (text) => text.localeCompare(typed.trim(), "en", { sensitivity: "accent" }) === 0;
-    return labels.find(same) ?? labels.find((label) => same(offered(label)) || same(nameOf(label)));
-  }
-
-  function change(edit) {
-    const before = String(candidates());
-    edit();
+export function offerCandidates(onChange) {
+  function update() {
+    const labels = candidates();
     list.replaceChildren(...[...chosen].map(chip));
-    note.textContent =
-      [`All ${labels.length} languages are candidates.`, "Add at least one more."][chosen.size] ??
-      `Only these ${chosen.size} are candidates.`;
-    if (String(candidates()) !== before) onChange();
+    other.parentElement.hidden = !chosen.size;
+    if (labels.length) note.textContent = `Every answer will be ${oneOf(labels)}.`;
+    else note.textContent = chosen.size ? "Add at least one more." : `All ${offered.size} languages are candidates.`;
+    if (String(labels) !== announced) onChange();
+    announced = String(labels);
   }
 
   function chip(label) {
     const button = element("button", "", `${nameOf(label)} ×`);
     Object.assign(button, { type: "button", ariaLabel: `Remove ${nameOf(label)}` });
-    button.onclick = () => {
-      change(() => chosen.delete(label));
+    button.onclick = ({ detail }) => {
+      if (detail > 1) return; // the second half of a double click, on the chip that moved up
+      chosen.delete(label);
+      update();
       input.focus();
     };
     return element("li", "", button);
   }
 
-  form.onsubmit = (event) => {
+  server.addEventListener("described", () => {
+    const text = (label) => (nameOf(label) === label ? label : `${nameOf(label)} (${label})`);
+    const present = new Map(server.model.languages.map(({ label }) => [text(label), label]));
+    if (String([...present.keys()]) === String([...offered.keys()])) return;
+    offered = present;
+    known.replaceChildren(...[...offered.keys()].sort().map((each) => new Option("", each)));
+    update();
+  });
+  other.onchange = update;
+  form.onsubmit = async (event) => {
     event.preventDefault();
-    const typed = find(input.value) ? [input.value] : input.value.split(",").filter((part) => part.trim());
-    const missing = typed.find((part) => !find(part));
-    if (missing) {
-      note.textContent = `The model has no language “${missing.trim()}”.`;
-      return;
-    }
+    const typed = input.value;
+    if (!typed.trim()) return;
+    // The box is free for the next name while the server looks this one up.
     input.value = "";
-    change(() => typed.forEach((part) => chosen.add(find(part))));
+    try {
+      for (const label of await resolve(typed.trim())) {
+        if (label === UNKNOWN) other.checked = true;
+        else chosen.add(label);
+      }
+      update();
+    } catch (error) {
+      input.value ||= typed;
+      note.textContent = sentence(causeOf(error));
+    }
   };
   // A choice from the list needs no second click. Unlike typing, it has no inputType of its own.
   input.oninput = ({ inputType = "insertReplacementText" }) => {
-    if (inputType === "insertReplacementText" && find(input.value)) form.requestSubmit();
+    if (inputType === "insertReplacementText" && offered.has(input.value)) form.requestSubmit();
   };
-  change(() => {});
 }

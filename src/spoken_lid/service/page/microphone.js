@@ -1,11 +1,14 @@
 // Live answers about what the microphone hears.
 
-import { drawAnswer, element } from "./answer.js";
+import { drawAnswer } from "./answer.js";
 import { candidates } from "./candidates.js";
-import { openCall } from "./server.js";
+import { describe, openCall, server } from "./server.js";
+import { counted, element, sentence } from "./text.js";
 
 const [button, section, level] = ["speak", "live", "level"].map((id) => document.getElementById(id));
-const answer = section.querySelector(".answer");
+const [answer, failure] = [".answer", ".failure"].map((selector) => section.querySelector(selector));
+// An upload is this much larger than its samples, at most.
+const HEADER_BYTES = 2000;
 const CAUSES = {
   NotAllowedError: "the browser was not allowed to use the microphone; allow it in the address bar",
   NotFoundError: "no microphone was found",
@@ -16,6 +19,7 @@ let session = null;
 
 class Session {
   blocks = [];
+  samples = 0;
 
   constructor(stream, onEnd) {
     Object.assign(this, { stream, onEnd, context: new AudioContext() });
@@ -26,11 +30,8 @@ class Session {
     await this.context.audioWorklet.addModule("page/capture.js");
     const mono = { numberOfOutputs: 0, channelCount: 1, channelCountMode: "explicit" };
     this.capture = new AudioWorkletNode(this.context, "capture", mono);
-    this.capture.port.onmessage = ({ data }) => {
-      this.blocks.push(data);
-      level.value = Math.sqrt(Math.max(...data) / 32767);
-      if (this.socket.readyState === WebSocket.OPEN) this.socket.send(data);
-    };
+    this.capture.port.onmessage = ({ data }) => this.#hear(data);
+    answer.replaceChildren(element("p", "language quiet", "Say something…"));
     this.connect();
     this.context.createMediaStreamSource(this.stream).connect(this.capture);
   }
@@ -38,14 +39,35 @@ class Session {
   /** Begin a call with the present candidates, in place of any earlier one. */
   connect() {
     this.#hangUp();
-    answer.replaceChildren(element("p", "language quiet", "Say something…"));
-    this.socket = openCall(this.context.sampleRate, candidates());
+    failure.hidden = true;
+    // Whatever is wrong with the server, the call says so too.
+    describe().catch(() => {});
+    const languages = candidates();
+    this.socket = openCall(this.context.sampleRate, languages);
     this.socket.onmessage = ({ data }) => {
       const result = JSON.parse(data);
-      if (result.error) this.stop(result.error);
-      else if (result.language !== null) drawAnswer(answer, result);
+      if (result.error) this.#recordAlone(result.error);
+      else if (result.language !== null) drawAnswer(answer, result, languages, true);
     };
-    this.socket.onclose = () => this.stop("the connection to the server was lost");
+    this.socket.onclose = () => this.#recordAlone("there is no connection to the server");
+  }
+
+  #recordAlone(cause) {
+    this.#hangUp();
+    failure.hidden = false;
+    failure.querySelector("p").textContent = `${sentence(cause)} Live answers have stopped, but recording goes on.`;
+  }
+
+  #hear(block) {
+    const { megabytes, minutes } = server.model.limits;
+    this.samples += block.length;
+    const isLong = this.samples >= 60 * minutes * this.context.sampleRate;
+    if (isLong || 2 * this.samples + HEADER_BYTES > 1e6 * megabytes) {
+      return this.stop(`recording stopped at this server’s limit of ${isLong ? counted(minutes, "minute") : `${megabytes} MB`}`);
+    }
+    this.blocks.push(block);
+    level.value = Math.sqrt(Math.max(...block) / 32767);
+    if (this.socket.readyState === WebSocket.OPEN) this.socket.send(block);
   }
 
   stop(problem = "") {
@@ -81,6 +103,7 @@ function show(current) {
 /** When listening ends, `onRecording` gets what was heard, as a file. */
 export function offerMicrophone(onRecording, onProblem) {
   let starting = false;
+  failure.querySelector("button").onclick = listenAgain;
   button.onclick = async () => {
     if (starting) return;
     if (session) return session.stop();
@@ -102,12 +125,16 @@ export function offerMicrophone(onRecording, onProblem) {
       await session.start();
     } catch (error) {
       session?.stop();
-      onProblem(CAUSES[error.name] ?? error.message);
+      onProblem(CAUSES[error.name] ?? "the microphone could not be started");
     }
     starting = false;
   };
 }
 
 export function listenAgain() {
-  session?.connect();
+  if (session?.capture) session.connect();
+}
+
+export function isListening() {
+  return Boolean(session);
 }
