@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: setup run test lint docs viz bench ready test-latest
+.PHONY: setup run test lint docs viz bench ready test-latest test-oldest
 
 setup: .venv/.dev
 
@@ -18,6 +18,16 @@ test-latest:
 	$(LATEST_PYTHON) -m venv --clear .venv-latest
 	.venv-latest/bin/pip install --quiet --editable ".[test]"
 	.venv-latest/bin/pytest --numprocesses=2 --dist=loadfile
+
+# The lowest version that pyproject.toml allows of each library, but for PyTorch and kedro-viz.
+test-oldest:
+	$(PYTHON) -m venv --clear .venv-oldest
+	.venv-oldest/bin/pip install --quiet uv
+	.venv-oldest/bin/uv pip compile --quiet pyproject.toml --resolution lowest-direct --no-deps \
+		$(addprefix --extra=,demo serve sphere cluster) --output-file .venv-oldest/oldest.txt
+	.venv-oldest/bin/uv pip install --quiet --python .venv-oldest \
+		--constraint .venv-oldest/oldest.txt --editable ".[test]"
+	.venv-oldest/bin/pytest --numprocesses=2 --dist=loadfile
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import os
 import threading
 
 import joblib
@@ -28,3 +29,16 @@ def test_one_worker_is_one_thread_with_one_for_its_products():
     assert len(set(map_threads(lambda _: threading.get_ident(), range(9)))) == 1
     assert map_threads(blas_threads, range(2)) == [{1}, {1}]
     assert blas_threads() == before
+
+
+def test_a_containers_quota_limits_the_cores(tmp_path, monkeypatch):
+    (tmp_path / "quota").write_text("100000 100000\n")
+
+    def redirected(function):
+        return lambda path, *rest, **options: function(
+            tmp_path / "quota" if path == "/sys/fs/cgroup/cpu.max" else path, *rest, **options
+        )
+
+    monkeypatch.setattr("builtins.open", redirected(open))
+    monkeypatch.setattr("os.path.exists", redirected(os.path.exists))
+    assert available_cores() == 1

@@ -23,6 +23,7 @@ def make_trials(
     sessions: SessionTable,
     test_sessions: SessionTable,
     manifest: pd.DataFrame,
+    *,
     fusion: FusionSettings,
     seed: int,
 ) -> pd.DataFrame:

@@ -7,16 +7,6 @@ from spoken_lid.scoring.output_codes import Coding, OutputCodes
 from spoken_lid.stages.session_table import SessionTable
 
 
-def choose_cost(scorer: OutputCodes, space: VectorSpace, sessions: SessionTable) -> float:
-    return scorer.choose_cost(space, sessions)
-
-
-def select_partitions(
-    scorer: OutputCodes, space: VectorSpace, sessions: SessionTable, cost: float
-) -> Ranking:
-    return scorer.select(space, sessions, cost)
-
-
 def read_partitions(scorer: OutputCodes, sessions: SessionTable) -> Ranking:
     assert scorer.ensemble.partitions is not None
     return read_selection(scorer.ensemble.partitions, sessions.classes).top(scorer.ensemble.size)

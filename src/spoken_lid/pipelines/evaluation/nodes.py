@@ -1,47 +1,26 @@
 from typing import Any
 
 import pandas as pd
-from matplotlib.figure import Figure
 
-from spoken_lid.core.arrays import Array
 from spoken_lid.corpora import format_nist_results
 from spoken_lid.metrics import detection_llrs
 from spoken_lid.parameters.root import Parameters
 from spoken_lid.recognition.model import Model
 from spoken_lid.reporting import scored_recordings
-from spoken_lid.reporting.figures import det_figure
 from spoken_lid.reporting.pages import Page
 from spoken_lid.reporting.report import RunSummary, render_report
-from spoken_lid.reporting.results import format_results, results_table
+from spoken_lid.reporting.results import format_results
 from spoken_lid.reporting.trials import SCORE, conditions
 from spoken_lid.reporting.used_parameters import used_parameters
-from spoken_lid.scoring.calibration import Calibration
 from spoken_lid.stages.session_table import SessionTable
 
 
-def make_trials(
-    calibration: Calibration,
-    scores: Array,
-    test_scores: Array,
-    sessions: SessionTable,
-    test_sessions: SessionTable,
-    manifest: pd.DataFrame,
-    parameters: Parameters,
-) -> tuple[pd.DataFrame, dict[str, Any]]:
+def make_trials(parameters: Parameters, *scored: Any) -> tuple[pd.DataFrame, dict[str, Any]]:
     """The trials, and the parameters that made them.
 
     One node gives both, so that a failed run cannot leave its parameters beside older trials.
     """
-    trials = scored_recordings.make_trials(
-        calibration,
-        scores,
-        test_scores,
-        sessions,
-        test_sessions,
-        manifest,
-        parameters.fusion,
-        parameters.seed,
-    )
+    trials = scored_recordings.make_trials(*scored, fusion=parameters.fusion, seed=parameters.seed)
     return trials, parameters.model_dump(mode="json")
 
 
@@ -51,14 +30,6 @@ def gather_notes(warnings: list[str], fold_notes: list[str], trials: pd.DataFram
         return warnings
     cause = "The corpus has no test rows, so every row trained and the results are cross-validated."
     return [*warnings, cause, *fold_notes]
-
-
-def tabulate_results(trials: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    return results_table(trials)
-
-
-def draw_det_curves(trials: dict[str, pd.DataFrame]) -> Figure:
-    return det_figure(trials)
 
 
 def write_nist_results(trials: pd.DataFrame) -> dict[str, str]:

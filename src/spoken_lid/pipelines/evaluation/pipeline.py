@@ -5,21 +5,16 @@ from kedro.pipeline import Pipeline
 from spoken_lid.pipelines.evaluation import nodes
 from spoken_lid.pipelines.system_config import SystemConfig
 from spoken_lid.pipelines.wiring import Input, node, typed_parameters
+from spoken_lid.reporting.figures import det_figure
+from spoken_lid.reporting.results import results_table
 
 TRIAL_INPUTS = ["sessions@arrays", "test_sessions@arrays", "manifest"]
 
 
 def create_trials_pipeline(name: str) -> Pipeline:
-    inputs: list[Input] = [
-        ".calibration",
-        ".scores",
-        ".test_scores",
-        *TRIAL_INPUTS,
-        typed_parameters,
-    ]
-    return Pipeline(
-        [node("evaluation", name, nodes.make_trials, inputs, [".trials", ".parameters"])]
-    )
+    inputs: list[Input] = [typed_parameters, ".calibration", ".scores", ".test_scores"]
+    outputs = [".trials", ".parameters"]
+    return Pipeline([node("evaluation", name, nodes.make_trials, inputs + TRIAL_INPUTS, outputs)])
 
 
 def create_pipeline(
@@ -35,8 +30,8 @@ def create_pipeline(
     reported += [".model", "sessions@arrays"]
     graph = [
         own(partial(nodes.gather_notes, warnings), ["fold_notes", ".trials"], ".notes"),
-        own(nodes.tabulate_results, [trials], ".results"),
-        own(nodes.draw_det_curves, [trials], ".det_curves"),
+        own(results_table, [trials], ".results", "tabulate_results"),
+        own(det_figure, [trials], ".det_curves", "draw_det_curves"),
         own(nodes.summarise, [".results", ".notes"], ".summary"),
         own(nodes.record_timings, ["timings", ".results"], ".timings"),
         node("export", name, nodes.write_report, reported, ".report"),

@@ -53,10 +53,8 @@ def vary_code_size(
         calibration = Calibration.fit(
             scores, sessions, sessions.calibration_rows, fusion, scorer.seed
         )
-        trials = make_trials(
-            calibration, scores, test_scores, sessions, test_sessions, manifest, fusion, scorer.seed
-        )
-        tables.append(trials.assign(q=q))
+        scored = calibration, scores, test_scores, sessions, test_sessions, manifest
+        tables.append(make_trials(*scored, fusion=fusion, seed=scorer.seed).assign(q=q))
     return pd.concat(tables, ignore_index=True)
 
 

@@ -8,7 +8,11 @@ from kedro.io import AbstractDataset, DatasetError
 
 from spoken_lid.core.cache import Cache
 from spoken_lid.corpora import LDC_READERS, read_corpus
+from spoken_lid.corpora.one_language import read_added_corpus
+from spoken_lid.errors import ParameterError
 from spoken_lid.parameters.corpus import CorpusSettings
+from spoken_lid.recognition.model import Model
+from spoken_lid.recognition.recognizer import Recognizer
 
 
 class Source(AbstractDataset[Any, Any]):
@@ -51,3 +55,21 @@ class CacheDataset(Source):
     def load(self) -> Cache:
         assert self.location is not None
         return Cache(self.location)
+
+
+class ModelDataset(Source):
+    """A model file, or a ready model by name."""
+
+    def load(self) -> Model:
+        if not self.location:
+            raise ParameterError("set grow.model to the model to add to, such as ready")
+        return Recognizer.load(str(self.location)).model
+
+
+class AddedCorpusDataset(CorpusDataset):
+    """A corpus that may also be the folder of a single language, named for it."""
+
+    def load(self) -> pd.DataFrame:
+        if not self.location:
+            raise ParameterError("set corpus.path to the speech to add")
+        return read_added_corpus(self.location, self.settings)
