@@ -22,7 +22,7 @@ class FinishedRun:
     """The pipeline's, which is also that of its results' folders."""
     folder: Path
     """The experiment's."""
-    catalog: DataCatalog
+    catalog: Any
     outputs: dict[str, Any]
     """The datasets that no node reads, as Kedro returns them."""
 

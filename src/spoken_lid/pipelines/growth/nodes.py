@@ -10,10 +10,11 @@ from spoken_lid.parameters.ready import GrowSettings
 from spoken_lid.pipelines.detector_training.nodes import score_test_sessions
 from spoken_lid.pipelines.fusion.nodes import make_card
 from spoken_lid.pipelines.growth.labels import check_labels, named
+from spoken_lid.recognition.candidates import Candidates
 from spoken_lid.recognition.growth import grow, growing_part
 from spoken_lid.recognition.model import Model
 from spoken_lid.reporting.scored_recordings import judge_recordings, language_results
-from spoken_lid.stages.cross_fitting import cross_validate, speaker_folds
+from spoken_lid.stages.cross_fitting import Fold, cross_validate, speaker_folds
 from spoken_lid.stages.extraction import extract_records
 from spoken_lid.stages.session_table import SessionTable
 
@@ -58,7 +59,10 @@ def make_trials(
     if len(test):
         return judge_recordings(judge, _score(grown, _take(test_paths)), test_sessions, test)
     scores = cross_validate(
-        speaker_folds(sessions),
+        [
+            Fold(fit, held_out & (sessions.copies == ""))
+            for fit, held_out in speaker_folds(sessions)
+        ],
         lambda mask: grow(growing_part(base), _take(paths, mask), sessions[mask], settings.boost),
         lambda model, rows: _score(model, _take(paths, rows)),
     )
@@ -90,7 +94,8 @@ def describe_model(
             f"{heard.sum()} recordings had trained the model before, so are not tested.",
             *notes,
         ]
-    results, added = language_results(trials[~heard]), make_card(table, [])
+    candidates = Candidates.choose(grown.calibration.targets, default_prior=grown.prior)
+    results, added = language_results(trials[~heard], candidates.log_priors), make_card(table, [])
     card = replace(
         added,
         speech_seconds={
