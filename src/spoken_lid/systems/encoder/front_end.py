@@ -131,7 +131,7 @@ class EncoderFrontEnd(FrontEnd, tag="encoder_front_end"):
             ) from error
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=8)
 def _load(job: Job, codes: tuple[str, ...]) -> Network:
     """Once a process: a worker is sent the front end anew with every batch."""
     family = job.checkpoint.open()
