@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from huggingface_hub.constants import HF_HUB_CACHE
 from manual.files import ARCHIVED, LANGUAGES, MISLABELLED, write_files
 from manual.steps import Command, read_steps
 from manual.terminal import Terminal
@@ -58,15 +57,11 @@ def files(tmp_path_factory, shared, corpus):
 
 @pytest.fixture(scope="module")
 def environment(tmp_path_factory, files):
-    """Offline, with only the two small encoders: `ready-best` must not fetch its large one."""
-    hub = tmp_path_factory.mktemp("hub")
-    for model, encoder in (("ready-fast", "whisper-base"), ("ready", "whisper-small")):
-        spoken_lid.Recognizer.load(model).identify(files / "call.wav")
-        name = f"models--openai--{encoder}"
-        (hub / name).symlink_to(Path(HF_HUB_CACHE, name))
+    """Offline, once the ready models have their encoders."""
+    for model in ("ready-fast", "ready", "ready-best"):
+        spoken_lid.Recognizer.load(model)
     return os.environ | {
         "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]]),
-        "HF_HUB_CACHE": str(hub),
         "HF_HUB_OFFLINE": "1",
         "HF_DATASETS_CACHE": str(tmp_path_factory.mktemp("datasets")),
         "DO_NOT_TRACK": "1",

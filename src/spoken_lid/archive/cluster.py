@@ -74,6 +74,6 @@ class Cluster:
 def _load(model: Path, digest: str, phones: tuple[str, ...]) -> Recognizer:
     if not model.is_file() or file_digest(model) != digest:
         raise ModelError(f"a worker does not have this same model at {model}")
-    recognizer = Recognizer.load(model)
+    recognizer = Recognizer.load(model, prepare=False)
     recognizer.use_phone_strings(phones)
     return recognizer

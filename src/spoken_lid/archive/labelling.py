@@ -82,7 +82,7 @@ def label_archive(
             raise CorpusError(f"{path}: {part.unreadable[path]}")
     if by_span and (kind := lhotse_kind(table, collection)):
         check_lhotse(collection, kind)
-    recognizer = Recognizer.load(model)
+    recognizer = Recognizer.load(model, prepare=False)
     recognizer.use_phone_strings(phones)
     for warning in recognizer.model.warnings:
         logger.warning(warning)

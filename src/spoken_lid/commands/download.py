@@ -33,7 +33,6 @@ def download(model: str, folder: Path | None, device: str) -> None:
         folder = folder.expanduser().resolve()
         folder.mkdir(parents=True, exist_ok=True)
     with use_device(device):
-        for front_end in Recognizer.load(model).model.front_ends.values():
-            front_end.prepare(folder)
+        Recognizer.load(model).prepare(folder)
     where = f"wherever SPOKEN_LID_CACHE={folder}" if folder else "on this machine"
     click.echo(f"{model} now needs no network {where}")

@@ -30,7 +30,7 @@ def load_recognizer(
     """Open a MODEL argument, and print what its users should be told."""
     from spoken_lid.recognition.recognizer import Recognizer
 
-    recognizer = Recognizer.load(path)
+    recognizer = Recognizer.load(path, prepare=False)
     if decodes:
         recognizer.use_phone_strings(phones)
     for warning in recognizer.model.warnings:

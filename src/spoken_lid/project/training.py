@@ -51,7 +51,7 @@ def train(
     names = systems.split(",") if isinstance(systems, str) else systems
     with training(corpus, names or [], parameters, env) as run:
         logger.info("%s", run)
-        return Recognizer.load(run.model)
+        return Recognizer.load(run.model, prepare=False)
 
 
 def train_model(
@@ -155,7 +155,8 @@ def _folder_settings(model: object) -> dict[str, Any]:
     """Speech is added as the model's own was read: its subfolders may have been dialects."""
     if not (model and isinstance(model, str)):  # the pipeline says what is wrong with it
         return {}
-    trained_with = Recognizer.load(os.path.expanduser(model)).model.parameters  # noqa: PTH111
+    path = os.path.expanduser(model)  # noqa: PTH111
+    trained_with = Recognizer.load(path, prepare=False).model.parameters
     subfolders = flatten(trained_with).get("corpus.subfolders")
     return {"corpus.subfolders": subfolders} if subfolders in ("dialect", "ignore") else {}
 

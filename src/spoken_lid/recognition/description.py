@@ -15,7 +15,10 @@ from spoken_lid.systems.encoder.front_end import EncoderFrontEnd
 
 def describe_model(name: AnyPath) -> dict[str, Any]:
     """The JSON form of a model file or ready model. What a format 1 file lacks is None or empty."""
-    model, header = Recognizer.load(name).model, storage.read_header(model_path(name))
+    model, header = (
+        Recognizer.load(name, prepare=False).model,
+        storage.read_header(model_path(name)),
+    )
     card, languages = model.card, model.calibration.targets
     encoders = [each for each in model.front_ends.values() if isinstance(each, EncoderFrontEnd)]
     return {

@@ -38,12 +38,26 @@ class Recognizer:
         self.model = model
 
     @classmethod
-    def load(cls, path: AnyPath = DEFAULT_MODEL) -> Self:
-        """Open a model file, or the ready model named "ready", "ready-fast" or "ready-best"."""
+    def load(cls, path: AnyPath = DEFAULT_MODEL, *, prepare: bool = True) -> Self:
+        """Open a model file, or the ready model named "ready", "ready-fast" or "ready-best".
+
+        With ``prepare=False``, its encoders are not fetched until it is first given audio.
+        """
         model = _load_stored(model_path(path))
         if not isinstance(model, Model):
             raise ModelError(f"{path}: holds one stage of a pipeline, not a whole model")
-        return cls(model)
+        recognizer = cls(model)
+        if prepare:
+            recognizer.prepare()
+        return recognizer
+
+    def prepare(self, folder: Path | None = None) -> None:
+        """Fetch and check every encoder of the model, so that no answer waits for a download.
+
+        With ``folder``, also copy them there, as ``spoken-lid download --to`` does.
+        """
+        for front_end in self.model.front_ends.values():
+            front_end.prepare(folder)
 
     def save(self, path: AnyPath) -> None:
         """Write the model to a file. It may replace another model, but nothing else."""
@@ -168,6 +182,7 @@ class Recognizer:
                 f"workers must be at least 1, or None for all cores, not {workers}"
             )
         items, count = list_recordings(recordings)
+        self.prepare()
         timeline = timeline or max_seconds is not None
         inference = Inference(self.model, candidates, timeline, max_seconds, thorough)
         return inference.answers(items, count, workers or available_cores())
@@ -178,10 +193,12 @@ class Recognizer:
         The keywords are `identify`'s ``languages``, ``priors``, ``closed_set`` and
         ``unknown_prior``.
         """
+        self.prepare()
         return Listener(self.model, sample_rate, self._candidates(**candidates))
 
     def follow(self, sample_rate: int, **candidates: Any) -> Follower:
         """As `listen`, but about the latest speech only, and with bounded work for each result."""
+        self.prepare()
         return Follower(self.model, sample_rate, self._candidates(**candidates))
 
     def _candidates(self, **options: Any) -> Candidates:
@@ -219,4 +236,4 @@ def _load_stored(path: Path) -> Any:
 
 @lru_cache(maxsize=2)
 def _loaded(path: Path, _checksum: str) -> Recognizer:
-    return Recognizer.load(path)
+    return Recognizer.load(path, prepare=False)

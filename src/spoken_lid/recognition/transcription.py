@@ -33,7 +33,7 @@ class Transcriber:
         """From a model file, or a folder of Brno's models."""
         if Path(path).is_dir():
             return cls([BrnoPhoneRecognizers(BrnoSettings(models=str(path), penalty=None))], None)
-        model = Recognizer.load(path).model
+        model = Recognizer.load(path, prepare=False).model
         front_ends = [each for each in model.front_ends.values() if isinstance(each, PhoneFrontEnd)]
         sets = {type(each): each for front_end in front_ends for each in front_end.sets}
         sets.pop(ImportedStrings, None)

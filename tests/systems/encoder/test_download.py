@@ -292,6 +292,18 @@ def test_offline_no_download_is_announced_and_the_error_is_whole(hub, monkeypatc
     assert first_line(OSError("unreachable " * 30 + "\nadvice")).endswith(" unreachable ...")
 
 
+def test_loading_a_model_fetches_every_encoder_and_opens_none(hub, listed, machine, tmp_path):
+    model = Recognizer.load("ready-fast", prepare=False).model
+    model = replace(model, front_ends={"first": encoder(depth=1), "second": encoder(depth=3)})
+    Recognizer(model).save(path := tmp_path / "two.model")
+    home = machine("second")
+    command("info", path)
+    assert not home.exists()
+    loaded = Recognizer.load(path).model.front_ends
+    assert len(list(home.rglob("*int8*"))) == 2
+    assert not any(each.network()._sessions for each in loaded.values())
+
+
 def test_the_table_has_the_digests_of_the_publishers_weights():
     name = "openai/whisper-tiny"
     family = find_family(name)

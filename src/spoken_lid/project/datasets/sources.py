@@ -63,7 +63,7 @@ class ModelDataset(Source):
     def load(self) -> Model:
         if not self.location:
             raise ParameterError("set grow.model to the model to add to, such as ready")
-        return Recognizer.load(str(self.location)).model
+        return Recognizer.load(str(self.location), prepare=False).model
 
 
 class AddedCorpusDataset(CorpusDataset):
