@@ -39,6 +39,8 @@ LONG = (
     "audit",
     "detector",
     "long_recordings",
+    "segments",
+    "listed_unknown",
 )
 
 

@@ -14,7 +14,7 @@ from spoken_lid.formats.language_names import english_name, language_code, langu
 UNKNOWN = "unknown"
 Priors = Mapping[str, float] | Literal["flat"]
 
-_LISTED_UNKNOWN_PRIOR = 0.5
+_LISTED_UNKNOWN_PRIOR = 0.6  # both kinds of mistake were then equally common on training speech
 _MOST_LISTED = 20  # languages in an error message
 
 

@@ -18,18 +18,16 @@ _STEP_SECONDS = 0.1
 _FRAMES_PER_STEP = 10
 _BANDS, _CEPSTRA = 32, 20
 
-# These were chosen on programmes joined from Common Voice and FLEURS.
+# The rest were chosen on programmes joined from Common Voice and FLEURS.
 _SHORTEST_WINDOW, _LONGEST_WINDOW = 3.0, 9.0
 _VOICE_SECONDS = 3.0  # compared on each side of a step
 _VOICE_WEIGHT, _PAUSE_WEIGHT, _LONG_PAUSE_SECONDS = 2.5, 5.0, 4.0
-_CLEAR_CHANGE_OF_VOICE = 7.5
+_CLEAR_CHANGE_OF_VOICE = 7.5  # few clips of one speaker reach it, and few of two do not
 _PROBE_SECONDS = 3.5
-_MOST_PROBES = 4
-_SURE_NATS = 8.0
-_PROBE_NOISE = 0.4
-_TOLERANCE_SECONDS = 0.3
-_DOUBT = 0.1
-_MOST_LEFT_OUT_SECONDS = 1.5
+_MOST_PROBES = 2  # more overlap, and so repeat each other's mistakes
+_SURE_NATS, _PROBE_NOISE = 8.0, 0.4
+# Each language is cut back until the risk that it overruns by more than the tolerance is this low.
+_DOUBT, _TOLERANCE_SECONDS, _MOST_LEFT_OUT_SECONDS = 0.05, 0.3, 3.0
 
 
 def cut_windows(speech: Speech) -> list[Speech]:

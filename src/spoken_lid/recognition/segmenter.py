@@ -21,7 +21,7 @@ from spoken_lid.recognition.timeline import find_turns
 
 _CLIP_SECONDS = 21.0
 _LONG_SESSION_SECONDS = 20.0
-_LEAST_CONTRAST = 8.0  # nats between two neighbours, for a change to be looked for
+_LEAST_CONTRAST = 10.0  # nats between two neighbours, for a change to be looked for
 
 _Scored = tuple[Speech, Segment]
 
@@ -42,7 +42,7 @@ class Segmenter:
     candidates: Candidates
     score: Callable[[Sequence[Speech]], list[Segment]]
     map: Callable[[Callable, Iterable], Iterable] = map
-    """For work that may be done side by side."""
+    """Like the built-in, for work that may be done side by side."""
 
     def __post_init__(self) -> None:
         self._clip: list[Speech] | None = []  # the sessions, for as long as they make a clip
@@ -50,6 +50,7 @@ class Segmenter:
         self._windows: list[Segment] = []
         self._last: list[_Scored] = []  # the latest scored window
         self._rest: list[Speech] = []  # the speech after it, which may run on in the next session
+        self._origin: tuple[str, int] | None = None
 
     def add(self, sessions: Sequence[Speech]) -> None:
         """Take the next sessions. How they are grouped makes no difference."""
@@ -77,17 +78,16 @@ class Segmenter:
             ):
                 self._add_windows(self._cut(self._clip))
         self._add_windows(self._rest)
-        return (
-            self._windows if not self._sessions or self._is_mixed(self._windows) else self._sessions
-        )
+        if self._sessions and not self._is_mixed(self._windows):
+            return self._sessions
+        return self._windows
 
     def _cut(self, sessions: Sequence[Speech]) -> list[Speech]:
         windows = []
         for session in sessions:
             *complete, rest = cut_windows(_join([*self._rest, session]))
             windows += complete
-            self._rest = [rest]
-            self._origin = session.origin
+            self._rest, self._origin = [rest], session.origin
         return windows
 
     def _add_windows(self, windows: list[Speech]) -> None:
@@ -98,9 +98,8 @@ class Segmenter:
         self._last = scored[-1:]
         for index, change in enumerate(self.map(self._locate, pairwise(scored)), first):
             if change is not None:
-                self._windows[index : index + 2] = _divided(
-                    *self._windows[index : index + 2], change
-                )
+                pair = slice(index, index + 2)
+                self._windows[pair] = _divided(self._windows[pair], change)
 
     def _locate(self, pair: tuple[_Scored, _Scored]) -> Array | None:
         """If they disagree, the times at which one's language ends and the other's begins."""
@@ -131,6 +130,7 @@ class Segmenter:
 
 
 def is_clip(sessions: Sequence[Speech]) -> bool:
+    """Whether a recording with these sessions is short enough to be scored as it is."""
     return len(sessions) < 2 or sum(each.seconds for each in sessions) <= _CLIP_SECONDS
 
 
@@ -139,11 +139,12 @@ def _join(parts: Sequence[Speech]) -> Speech:
     return Speech(np.concatenate(samples), parts[0].sample_rate, np.concatenate(spans))
 
 
-def _divided(before: Segment, after: Segment, change: Array) -> list[Segment]:
+def _divided(pair: list[Segment], change: Array) -> list[Segment]:
     """Two neighbours, with the first ending and the second beginning at these two times."""
+    before, after = pair
     spans = np.concatenate([before.spans, after.spans])
     sides = spans.clip(max=change[0]), spans.clip(min=change[1])
     first, second = (side[side[:, 1] - side[:, 0] > 1e-3] for side in sides)
     if not (len(first) and len(second)):
-        return [before, after]
+        return pair
     return [before._replace(spans=first), after._replace(spans=second)]
