@@ -140,6 +140,10 @@ def test_archive(follow):
     assert links == set(map(Path, results["identified"], names))
     assert set(pd.read_csv(folder / "kept.csv")["identified"]) == {"de"}
 
+    assert pd.read_csv(folder / "segments.csv")["identified"].unique().tolist() == ["de", "fr"]
+    assert "ger" in set(pd.read_csv(folder / "for-matroska.csv")["identified"])
+    assert len(pd.read_parquet(folder / "german.parquet")) == ARCHIVED
+
     manifest, labelled = (pd.read_csv(folder / name) for name in ("manifest.csv", "labelled.csv"))
     pd.testing.assert_frame_equal(labelled[manifest.columns], manifest)
     assert terminal.output("from datasets") == f"{ARCHIVED} of {ARCHIVED * len(LANGUAGES)}\n" * 2
