@@ -12,6 +12,7 @@ import uvicorn
 from browsers import BROWSERS, start_browser
 from selenium.webdriver import ActionChains, Keys
 from spoken_clips import RATE, two_languages
+from support import command
 
 from spoken_lid import Recognizer
 from spoken_lid.service.app import create_app
@@ -98,7 +99,7 @@ def table(page):
     return list(csv.DictReader(text.splitlines()))
 
 
-def test_files_get_answers_errors_and_a_table_on_a_phone(page, recognizer, clip, put):
+def test_files_get_answers_errors_and_a_table_on_a_phone(page, recognizer, model, clip, put):
     expected = recognizer.identify(clip, timeline=True)
     names = [MARKUP, "notes.wav", "large.wav"]
     contents = Path(clip).read_bytes(), "not audio", bytes(5_000_001)
@@ -114,10 +115,12 @@ def test_files_get_answers_errors_and_a_table_on_a_phone(page, recognizer, clip,
         f"0:{span.start:04.1f}–0:{span.end:04.1f}" for span in expected.timeline
     ]
     unreadable, large = page.texts(".recording .failure")
-    assert "not audio" in unreadable and "5 MB" in large
+    assert "not audio" in unreadable and "encoding" not in unreadable and "5 MB" in large
     assert page.run(WOULD_ASK_TO_LEAVE)
 
     rows = table(page)
+    command("identify", model, clip, "--out", theirs := page.downloads / "theirs.csv")
+    assert [*rows[0]][:-2] == theirs.read_text("utf-8-sig").splitlines()[0].split(",")
     assert [row["path"] for row in rows] == [f"'{MARKUP}", *names[1:]]
     assert rows[0]["identified"] == expected.language
     assert float(rows[0]["probability"]) == pytest.approx(expected.probability)
@@ -238,12 +241,21 @@ def test_a_file_with_several_tracks_gets_a_choice_and_no_player(page, recognizer
     assert not page.one("audio").is_displayed() and not page.one("audio").get_property("src")
 
 
+def test_the_microphone_is_answered_live_and_then_as_a_recording(page):
+    if page.driver.name == "firefox":
+        pytest.skip("Firefox's microphone plays no speech")
+    page.press(Keys.TAB, Keys.ENTER)
+    page.wait_for("#live .answer", "s of speech")
+    assert page.run(WOULD_ASK_TO_LEAVE)
+    page.press(Keys.ENTER)
+    page.wait_for("#count", "1 of 1 done")
+    assert page.texts(".spans button") and not page.texts("#live, .error")
+
+
 def test_the_microphone_outlasts_an_outage_and_stops_inside_a_new_limit(page, server):
     server.restart(megabytes=1)
     page.one("#speak").click()
     page.wait_for("#limits", "1 MB")
-    if page.driver.name == "chrome":  # Firefox's microphone plays no speech
-        page.wait_for("#live .answer", "s of speech")
     server.stop()
     page.wait_for("#problem", "stopped at this server’s limit of 1 MB")
     page.wait_for(".recording .failure", "cannot be reached")

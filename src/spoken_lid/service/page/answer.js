@@ -20,7 +20,7 @@ export function colourOf(label) {
 function verdict(result, isMixed, isLive) {
   if (result.language === null) return element("div", "", element("p", "language quiet", "No speech"));
   const { language, probability, speech_seconds: speech } = result;
-  const isSure = isMixed || probability >= LEAST_PROBABILITY;
+  const isSure = probability >= LEAST_PROBABILITY || (isMixed && !isLive);
   const facts = [`${speech < 60 ? `${speech.toFixed(1)} s` : clock(speech)} of speech`];
   if (isMixed) facts.unshift(`${Object.keys(result.shares).length} languages`);
   else if (isSure) facts.unshift(`${percent(probability)} likely`);

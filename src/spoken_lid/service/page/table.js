@@ -19,6 +19,7 @@ function row({ file, result, answered, error }) {
     speech_seconds: result?.speech_seconds,
     // The other columns describe the answer that was kept, so a later failure is not its error.
     error: result ? "" : error || "Not identified yet.",
+    dialect: result?.dialect,
     warnings: result?.warnings.map(sentence).join(" "),
     candidates: answered?.languages.join("|"),
     track: answered?.track,

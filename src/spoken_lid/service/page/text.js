@@ -23,10 +23,10 @@ export function oneOf(labels) {
   return new Intl.ListFormat("en-GB", { type: "disjunction" }).format(words);
 }
 
-/** A message as a sentence, without the clauses that advise a command or an option. */
+/** A message as a sentence, without the clauses that advise a command, or an option that the page lacks. */
 export function sentence(message) {
   const [first, ...others] = message.split("; ");
-  const text = [first, ...others.filter((clause) => !/--[a-z]|spoken-lid /.test(clause))].join("; ");
+  const text = [first, ...others.filter((clause) => !/--[a-z]|spoken-lid |headerless/.test(clause))].join("; ");
   return text && `${text[0].toUpperCase()}${text.slice(1)}${/[.?]$/.test(text) ? "" : "."}`;
 }
 
