@@ -161,7 +161,7 @@ def test_the_command_takes_a_deadline(model, speech):
     assert "positive" in command("listen", model, *RAW, "--within=nan", status=1).stderr
 
 
-@pytest.mark.parametrize("kind", ["WAV", "FLAC", "OGG"])
+@pytest.mark.parametrize("kind", ["WAV", "NIST", "AU", "AIFF", "CAF", "W64", "RF64", "FLAC", "OGG"])
 def test_a_header_is_not_taken_for_samples(model, speech, tmp_path, kind):
     soundfile.write(path := tmp_path / "call", speech[: 2 * RATE], RATE, format=kind)
     assert "header" in command("listen", model, *RAW, stdin=path.read_bytes(), status=1).stderr
@@ -177,6 +177,12 @@ def test_each_encoding_is_read_as_libsndfile_reads_it(model, speech, tmp_path, e
     *_, last = listen(model, path.read_bytes(), "--rate", RATE, "--encoding", encoding)
     expected = Recognizer.load(model).identify(samples, RATE)
     assert last["scores"] == pytest.approx(expected.scores, abs=0.01)
+
+
+def test_the_command_spells_its_answers_in_other_codes(model, speech):
+    data, codes = speech[: 3 * RATE].tobytes(), {"English": "eng", "French": "fre", "Korean": "kor"}
+    plain, spelled = (listen(model, data, *RAW, *more)[-1] for more in ([], ["--codes=iso639-2"]))
+    assert spelled["closest"] == codes[plain["closest"]]
 
 
 def test_wrong_input_is_named(model):

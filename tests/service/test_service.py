@@ -150,6 +150,9 @@ def test_a_wrong_query_is_refused_with_its_cause(server, clip, query, cause):
         ("languages={0},{1}", "--languages={0},{1}"),
         ("priors={0}=0.9&priors={1}=0.05&closed_set=1", "--priors={0}=0.9,{1}=0.05 --closed-set"),
         ("unknown_prior=0.9&thorough=true", "--unknown-prior=0.9 --thorough"),
+        ("languages={0},{1}&closed_set=false", "--languages={0},{1},unknown"),
+        ("languages={0},unknown&priors=flat", "--languages={0},unknown --priors=flat"),
+        ("max_seconds=3&codes=iso639-2", "--timeline --max-seconds=3 --codes=iso639-2"),
     ],
 )
 def test_options_are_honoured_in_a_query_and_in_a_form(server, model, clips, clip, query, options):

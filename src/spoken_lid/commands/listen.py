@@ -37,6 +37,7 @@ _READ_BYTES = 1 << 16
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON on a terminal too.")
 @options.candidates
+@options.codes
 @options.device
 def listen(
     model: str,
@@ -45,6 +46,7 @@ def listen(
     until: float | None,
     within: float | None,
     as_json: bool,
+    codes: str | None,
     device: str,
     **candidates: Any,
 ) -> None:
@@ -58,7 +60,7 @@ def listen(
     if sys.stdin.isatty():
         raise click.UsageError("pipe raw samples to standard input")
     recognizer = load_recognizer(model)
-    call = Call(recognizer.follow(rate, **candidates), encoding, until, within)
+    call = Call(recognizer.follow(rate, **candidates), encoding, until, within, codes)
     show = _in_words if sys.stdout.isatty() and not as_json else json.dumps
     with use_device(device):
         warm_up(recognizer.model)

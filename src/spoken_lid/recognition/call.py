@@ -1,22 +1,19 @@
 """A call: raw bytes in, and a result for each second. `listen` and the service share it."""
 
 import math
-import re
 from collections.abc import Iterator
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from spoken_lid.audio import SAMPLE_BYTES, SessionCutter, Speech, decode_raw
+from spoken_lid.audio import SAMPLE_BYTES, SessionCutter, Speech, decode_raw, header_format
 from spoken_lid.errors import AudioError, ParameterError
-from spoken_lid.formats.language_codes import spell_answer
 from spoken_lid.formats.language_names import english_name
 from spoken_lid.recognition.following import KEPT_SECONDS, Follower
 from spoken_lid.recognition.model import Model
 from spoken_lid.recognition.threads import one_blas_thread
 
-_FILE_HEADER = re.compile(rb"RIFF....WAVE|OggS\0|fLaC|ID3[\2-\4]\0|....ftyp|\x1aE\xdf\xa3", re.S)
 _SHORTEST_STEP_SECONDS = 0.2  # between searches for speech, as a deadline comes near
 
 
@@ -84,9 +81,9 @@ class Call:
         return math.ceil(min(rate - self._pushed % rate, to_deadline))
 
     def _push(self, count: int) -> None:
-        if not self._pushed and _FILE_HEADER.match(self._waiting):
+        if not self._pushed and (kind := header_format(self._waiting)):
             raise AudioError(
-                "this is an audio file with a header, and not raw samples; identify takes files"
+                f"this has a file's header ({kind}), so it is not raw samples; identify takes files"
             )
         self._follower.push(decode_raw(bytes(self._waiting[: count * self._width]), self._encoding))
         del self._waiting[: count * self._width]
@@ -102,7 +99,7 @@ class Call:
             self.decided_by = "probability"
         elif self._within and answer.speech_seconds >= self._within:
             self.decided_by = "deadline"
-        fields = spell_answer(answer.to_dict(), self._codes)
+        fields = answer.to_dict(self._codes)
         return {"seconds": round(now, 3), "decided_by": self.decided_by, **fields}
 
 

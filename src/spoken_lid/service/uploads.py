@@ -23,7 +23,6 @@ from spoken_lid.audio.recording import Recording
 from spoken_lid.audio.stream import Stream, no_such_track
 from spoken_lid.core.arrays import Array
 from spoken_lid.errors import AudioError, ParameterError
-from spoken_lid.formats.language_codes import spell_answer
 from spoken_lid.service.limits import Limits, Pace, Refusal
 from spoken_lid.service.monitoring import outcome
 from spoken_lid.service.schemas import Result, UploadQuery, problems
@@ -127,7 +126,7 @@ async def answer(
             workers=1,
             **query.candidates(recognizer.languages),
         )
-        return spell_answer(result.to_dict(), query.codes) | tracks
+        return result.to_dict(query.codes) | tracks
 
     # After the body, the only message left to come is that the client has gone.
     watcher = asyncio.ensure_future(request.receive())
