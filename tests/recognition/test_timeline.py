@@ -9,6 +9,7 @@ from spoken_clips import RATE
 from spoken_lid import Recording
 from spoken_lid.audio import Speech
 from spoken_lid.errors import ParameterError
+from spoken_lid.recognition import segmenter
 from spoken_lid.recognition.candidates import Candidates
 from spoken_lid.recognition.changes import cut_windows, has_change_of_voice, locate_change
 from spoken_lid.recognition.identification import conclude
@@ -165,10 +166,13 @@ def test_max_seconds_changes_only_the_spans(recognizer, two):
             recognizer.identify(samples, RATE, max_seconds=wrong)
 
 
-@pytest.mark.parametrize(("session_seconds", "seconds"), [(8, 20), (30, 90)])
-def test_a_clip_or_a_model_of_long_sessions_is_judged_by_sessions(
-    recognizer, two, session_seconds, seconds
+@pytest.mark.parametrize(
+    ("session_seconds", "seconds", "sure"), [(8, 20, 0), (30, 140, 0), (8, 60, 1)]
+)
+def test_sessions_judge_a_clip_a_doubtful_recording_and_all_for_a_model_of_long_ones(
+    recognizer, two, monkeypatch, session_seconds, seconds, sure
 ):
+    monkeypatch.setattr(segmenter, "_SURE", sure)
     model = recognizer.model
     model.audio = model.audio.model_copy(update={"session_seconds": session_seconds})
     recording = Recording(np.resize(next(iter(two.values())), seconds * RATE), RATE)

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from spoken_lid.audio import Speech
-from spoken_lid.core.arrays import Array
+from spoken_lid.core.arrays import Array, log_softmax
 from spoken_lid.recognition.candidates import Candidates
 from spoken_lid.recognition.changes import (
     cut_windows,
@@ -20,6 +20,8 @@ from spoken_lid.recognition.segments import Segment, recording_times, stack
 from spoken_lid.recognition.timeline import find_turns
 
 _CLIP_SECONDS = 21.0
+_SHORT_SECONDS = 120.0
+_SURE = 0.6  # mean probability of the windows; above it, sessions did no better on training speech
 _LONG_SESSION_SECONDS = 20.0
 _LEAST_CONTRAST = 10.0  # nats between two neighbours, for a change to be looked for
 
@@ -33,9 +35,11 @@ class Segmenter:
     A session is too long to show a short turn, as its scores follow whichever language prevails.
     So the speech is scored in windows, and where two disagree, their border is moved to the change.
 
-    Sessions give the better answer about speech in one language, and two kinds of recording keep
-    them unless the windows show a change. One is a clip, which gets windows only if its voice or
-    its sessions' language changes. The other is any recording for a model of long sessions.
+    But sessions give the better answer about one language, so unless the windows show a change:
+
+    - A clip keeps its sessions. It gets windows only if its voice or its language changes.
+    - A short recording whose windows are in doubt is scored again, in sessions.
+    - A model that was trained on long sessions scores them all, besides the windows.
     """
 
     model: Model
@@ -45,7 +49,7 @@ class Segmenter:
     """Like the built-in, for work that may be done side by side."""
 
     def __post_init__(self) -> None:
-        self._clip: list[Speech] | None = []  # the sessions, for as long as they make a clip
+        self._held: list[Speech] | None = []  # every session, while the recording is short
         self._sessions: list[Segment] = []
         self._windows: list[Segment] = []
         self._last: list[_Scored] = []  # the latest scored window
@@ -54,11 +58,12 @@ class Segmenter:
 
     def add(self, sessions: Sequence[Speech]) -> None:
         """Take the next sessions. How they are grouped makes no difference."""
-        if self._clip is not None:
-            self._clip = sessions = [*self._clip, *sessions]
-            if is_clip(sessions):
+        if self._held is not None:
+            before, held = self._held, [*self._held, *sessions]
+            self._held = held if is_clip(held) or _seconds(held) <= _SHORT_SECONDS else None
+            if is_clip(held):
                 return
-            self._clip = None
+            sessions = held if is_clip(before) else sessions
         if self.model.audio.session_seconds > _LONG_SESSION_SECONDS:
             self._sessions += self.score(sessions)
         self._add_windows(self._cut(sessions))
@@ -71,16 +76,16 @@ class Segmenter:
         return ended._finish()
 
     def _finish(self) -> list[Segment]:
-        if self._clip is not None:
-            self._sessions = self.score(self._clip)
-            if self._clip and (
-                self._is_mixed(self._sessions) or has_change_of_voice(_join(self._clip))
-            ):
-                self._add_windows(self._cut(self._clip))
+        if (held := self._held) and is_clip(held):
+            self._sessions = self.score(held)
+            if self._is_mixed(self._sessions) or has_change_of_voice(_join(held)):
+                self._add_windows(self._cut(held))
         self._add_windows(self._rest)
-        if self._sessions and not self._is_mixed(self._windows):
-            return self._sessions
-        return self._windows
+        if self._is_mixed(self._windows):
+            return self._windows
+        if held and not self._sessions and not self._is_sure(self._windows):
+            return self.score(held)
+        return self._sessions or self._windows
 
     def _cut(self, sessions: Sequence[Speech]) -> list[Speech]:
         windows = []
@@ -128,10 +133,17 @@ class Segmenter:
     def _is_mixed(self, segments: list[Segment]) -> bool:
         return len(segments) > 1 and len(find_turns(self._log_likelihoods(segments), segments)) > 1
 
+    def _is_sure(self, segments: list[Segment]) -> bool:
+        return np.exp(log_softmax(self._log_likelihoods(segments))).mean(axis=0).max() >= _SURE
+
 
 def is_clip(sessions: Sequence[Speech]) -> bool:
     """Whether a recording with these sessions is short enough to be scored as it is."""
-    return len(sessions) < 2 or sum(each.seconds for each in sessions) <= _CLIP_SECONDS
+    return len(sessions) < 2 or _seconds(sessions) <= _CLIP_SECONDS
+
+
+def _seconds(sessions: Sequence[Speech]) -> float:
+    return sum(each.seconds for each in sessions)
 
 
 def _join(parts: Sequence[Speech]) -> Speech:

@@ -14,6 +14,7 @@ _LONGEST_PAUSE_SECONDS = 3.0  # within a span
 _CHANGE_NATS = (2.5, 0.5)
 # It costs more, the less of the new language there is. A recording counts as this much longer.
 _UNHEARD_SECONDS = 60.0
+_MIXTURE_NATS = 4.0  # what it costs besides for a recording to change its language at all
 _MOST_NATS_A_SECOND = 3.0  # so that one confident mistake on a few words cannot pay for a turn
 
 
@@ -36,8 +37,11 @@ def find_turns(log_likelihoods: Array, segments: Sequence[Segment]) -> list[slic
     costs = np.interp(pauses, [0, _LONGEST_PAUSE_SECONDS], _CHANGE_NATS)
     totals = np.maximum(log_posteriors, -_MOST_NATS_A_SECOND * seconds[:, None])
     totals[0] -= rarity
+    unmixed = totals.sum(axis=0).max()
     for t, cost in enumerate(costs):
         totals[t + 1] += np.maximum(totals[t], totals[t].max() - cost - rarity)
+    if totals[-1].max() - _MIXTURE_NATS < unmixed:
+        return [slice(0, len(totals))]
     edges, language = [len(totals)], totals[-1].argmax()
     for t in reversed(range(len(costs))):
         if totals[t, language] < totals[t].max() - costs[t] - rarity[language]:
