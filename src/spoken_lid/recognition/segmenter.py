@@ -108,8 +108,8 @@ class Segmenter:
 
     def _locate(self, pair: tuple[_Scored, _Scored]) -> Array | None:
         """If they disagree, the times at which one's language ends and the other's begins."""
-        windows, segments = zip(*pair, strict=True)
-        fused = self._log_likelihoods(segments)
+        windows = [window for window, _ in pair]
+        fused = self._log_likelihoods([segment for _, segment in pair])
         before, after = fused.argmax(axis=1)
         leads = fused[:, before] - fused[:, after]
         if leads[0] - leads[1] < _LEAST_CONTRAST:

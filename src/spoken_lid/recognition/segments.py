@@ -27,7 +27,9 @@ class Segment(NamedTuple):
 
 
 def score_speech(model: Model, candidates: Candidates, batch: Sequence[Speech]) -> list[Segment]:
-    scores = model.score_sessions(batch, candidates.compared) if batch else []
+    if not batch:
+        return []
+    scores = model.score_sessions(batch, candidates.compared)
     return [
         Segment(own, speech.seconds, speech.spans, _levels(speech))
         for own, speech in zip(scores, batch, strict=True)

@@ -75,12 +75,18 @@ def _cut_at_pauses(pieces: Array, levels: Array, most: float) -> Iterator[tuple[
         if in_reach.max(initial=0) > 0:
             end, following = pieces.ravel()[2 * in_reach.argmax() + 1 :][:2].tolist()
         else:
-            near = levels[slice(*np.searchsorted(levels[:, 0], [low, high]))]
-            power = np.convolve(near[:, 1], [1, 2, 1])[2:-2] if len(near) > 2 else []
-            end = following = round(float(near[1 + np.argmin(power), 0] if len(power) else high), 3)
+            end = following = round(_quietest(levels, low, high), 3)
         yield start, end
         start = following
     yield start, last
+
+
+def _quietest(levels: Array, low: float, high: float) -> float:
+    """The time between these two with the least power in the 0.3 s around it."""
+    times, power = levels[slice(*np.searchsorted(levels[:, 0], [low, high]))].T
+    if len(times) < 3:
+        return high
+    return float(times[1 + np.convolve(power, [1, 2, 1], "valid").argmin()])
 
 
 def _pauses(pieces: Array) -> Array:

@@ -1,5 +1,6 @@
 """What the evidence and the priors say of each turn of a recording."""
 
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -30,7 +31,6 @@ class Turn:
 
     def __post_init__(self) -> None:
         self._seconds = np.array([each.seconds for each in self.segments])
-        self._extents = np.array([(each.spans[0, 0], each.spans[-1, 1]) for each in self.segments])
         self.probabilities, self.unknown = self._judge(slice(None), self._seconds)
         """(candidates,) given that one of them is spoken, and the probability that none is."""
         self._best = int(self.probabilities.argmax())
@@ -45,8 +45,9 @@ class Turn:
 
     def _probability_between(self, start: float, end: float) -> float:
         """That the speech in a part of the turn is in its language. Neighbours bear on that."""
-        first = np.searchsorted(self._extents[:, 1], start, "right")
-        rows = slice(max(first - _CONTEXT, 0), np.searchsorted(self._extents[:, 0], end) + _CONTEXT)
+        first = bisect(self.segments, start, key=lambda each: each.spans[-1, 1])
+        last = bisect(self.segments, end, key=lambda each: each.spans[0, 0])
+        rows = slice(max(first - _CONTEXT, 0), last + _CONTEXT)
         shares = [
             np.diff(each.spans.clip(start, end)).sum() / np.diff(each.spans).sum()
             for each in self.segments[rows]
