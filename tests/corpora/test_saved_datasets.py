@@ -22,7 +22,7 @@ def saved(sound, tmp_path):
     table = table.cast_column("audio", datasets.Audio(decode=False))
     table = table.cast_column("label", datasets.ClassLabel(names=["de", "fr"]))
     splits = datasets.DatasetDict(train=table.select(range(4)), test=table.select([4, 5]))
-    splits.save_to_disk(tmp_path / "saved", num_shards={"train": 2, "test": 1})
+    splits.save_to_disk(str(tmp_path / "saved"), num_shards={"train": 2, "test": 1})
     return tmp_path / "saved", clips
 
 
