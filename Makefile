@@ -23,7 +23,8 @@ test-latest:
 test-oldest:
 	$(PYTHON) -m venv --clear .venv-oldest
 	.venv-oldest/bin/pip install --quiet uv
-	.venv-oldest/bin/uv pip compile --quiet pyproject.toml --resolution lowest-direct --no-deps \
+	.venv-oldest/bin/uv pip compile --quiet --python .venv-oldest pyproject.toml \
+		--resolution lowest-direct --no-deps \
 		$(addprefix --extra=,demo serve sphere cluster) --output-file .venv-oldest/oldest.txt
 	.venv-oldest/bin/uv pip install --quiet --python .venv-oldest \
 		--constraint .venv-oldest/oldest.txt --editable ".[test]"

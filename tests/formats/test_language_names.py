@@ -50,3 +50,9 @@ def test_a_tag_keeps_the_region():
 @given(st.text(max_size=12) | st.from_regex(r"[a-z]{2,3}([-_]\w{1,8}){0,2}", fullmatch=True))
 def test_a_label_has_a_name_exactly_when_it_has_a_code(label):
     assert (english_name(label) is None) == (language_code(label) is None)
+
+
+def test_a_name_with_a_capital_is_no_code_and_hong_kong_speaks_cantonese():
+    codes = {"Mon": "mnw", "mon": "mn", "Ga": "gaa", "ga": "ga", "En": "en", "Ko": "ko"}
+    codes |= {"zh-HK": "yue", "zh_Hant_HK": "yue", "zh-TW": "zh", "cmn-HK": "zh"}
+    assert {label: language_code(label) for label in codes} == codes

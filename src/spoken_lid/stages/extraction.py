@@ -46,6 +46,8 @@ def extract_records(front_end: FrontEnd, sessions: SessionTable, cache: Cache) -
         for variant, rows in work
         for part in sessions[rows].batch_rows(seconds)
     ]
+    if jobs:
+        front_end.prepare()  # here, and not in every worker at once
     if front_end.owns_gpu:
         _run_in_this_process(jobs)
     else:
