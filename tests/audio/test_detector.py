@@ -9,9 +9,10 @@ import pytest
 from audio.sounds import voice
 
 from spoken_lid.audio import read_samples, read_sessions, resample, telephone
-from spoken_lid.audio.detection import CONTEXT_SECONDS, detect_speech
+from spoken_lid.audio.augmentation import reverberate
+from spoken_lid.audio.detection import CONTEXT_SECONDS, CUES, choose_speech, measure
 from spoken_lid.audio.frames import FRAME_RATE, power_spectra
-from spoken_lid.audio.network import speech_log_odds
+from spoken_lid.audio.network import log_odds
 from spoken_lid.audio.speech import rms
 from spoken_lid.parameters.audio import AudioSettings
 
@@ -33,13 +34,15 @@ def clips(manifest, every=1, **wanted):
     return [read_samples(manifest.parent / row["path"], sample_rate=RATE) for row in rows]
 
 
-def test_sounds_that_it_never_heard_are_not_speech(shared):
-    sounds = clips(shared / "sounds" / "sounds.csv", split="test")
-    assert np.mean([kept(sound) > 0 for sound in sounds]) <= 0.05
+# The goal for human sounds is 3%, which is not yet met.
+@pytest.mark.parametrize(("name", "most"), [("sounds", 0.05), ("human", 0.08)])
+def test_sounds_that_it_never_heard_are_not_speech(shared, name, most):
+    sounds = clips(shared / "sounds" / f"{name}.csv", split="test")
+    assert np.mean([kept(sound) > 0 for sound in sounds]) <= most
 
 
 def test_children_and_accents_are_speech_also_by_telephone(shared):
-    for clip in clips(shared / "speech" / "accents.csv", every=10):
+    for clip in clips(shared / "speech" / "accents.csv", every=5, split="test"):
         assert kept(clip) > 1
         assert kept(telephone(clip, RATE), 8000) > 1
 
@@ -61,17 +64,82 @@ def test_music_before_speech_is_left_out(shared):
     assert np.diff(found).sum() > 17
 
 
-def test_a_decision_needs_no_more_than_its_context():
+def test_cues_need_no_more_than_their_context():
     rng = np.random.default_rng(0)
     parts = [part for n in range(8) for part in (voice(2, 8000, n), np.zeros(2000 * n))]
     talk = np.concatenate(parts).astype(np.float32)
     talk += 1e-3 * rng.standard_normal(len(talk), np.float32)
-    settings = {"sample_rate": 8000, "margin_seconds": 0.12, "pause_seconds": 0.5}
-    whole = detect_speech(talk, **settings)[3 * FRAME_RATE : 20 * FRAME_RATE]
-    window = detect_speech(talk[3 * 8000 : 20 * 8000], **settings)
+    whole = measure(talk, 8000)[3 * FRAME_RATE : 20 * FRAME_RATE]
+    window = measure(talk[3 * 8000 : 20 * 8000], 8000)
     inner = slice(CONTEXT_SECONDS * FRAME_RATE, -CONTEXT_SECONDS * FRAME_RATE)
-    assert 0.5 < whole[inner].mean() < 1
-    np.testing.assert_array_equal(window[inner], whole[inner])
+    assert 0.5 < np.mean(whole["speech"][inner] > 0) < 1
+    for name in CUES.names:
+        np.testing.assert_allclose(window[name][inner], whole[name][inner], atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["no_dialogue_a", "no_dialogue_b"])
+def test_a_film_without_dialogue_has_no_speech(shared, name):
+    assert not kept(shared / "inputs" / "hard" / f"{name}.opus")
+
+
+@pytest.mark.parametrize("kind", ["far_microphone", "high_voice", "clipped", "rumble"])
+def test_speech_is_found_in_hard_conditions(shared, kind):
+    first, second = (shared / "inputs" / "hard").glob(f"{kind}_*")
+    assert min(kept(first), kept(second)) > 2
+
+
+@pytest.mark.parametrize("name", ["television_et10", "television_fi3"])
+def test_a_television_is_left_out(shared, name):
+    found = spans(shared / "inputs" / "hard" / f"{name}.opus")
+    assert 2.5 < found.min() < found.max() - 2 < 6.5
+
+
+@pytest.mark.parametrize("before", [3, 29, 45])
+def test_a_voice_in_the_background_is_left_out_across_the_cutters_steps(before):
+    room = reverberate(voice(before + 15, 8000), 8000, decay_seconds=0.4, tail_db=6, seed=0)
+    speaker = np.pad(voice(5, 8000, 1), (before * 8000, 10 * 8000))
+    np.testing.assert_allclose(spans(speaker + room / 15, 8000), [[before, before + 5]], atol=0.6)
+    assert kept(room / 15, 8000) > before + 13  # on its own, it is the speaker
+
+
+def test_a_quiet_second_party_counts():
+    call = np.concatenate([voice(4, 8000) / 15, voice(5, 8000, 1), voice(4, 8000, 2) / 15])
+    assert kept(call, 8000) > 12.5
+
+
+def cues(seconds, speech, singing=-9, distant=-6, decibels=0, dips=0):
+    """Cues that hold still, but that the last fifth of every second is ``dips`` dB fainter."""
+    made = np.array([(speech, singing, distant, 10 ** (decibels / 10), True)] * FRAME_RATE, CUES)
+    made["power"][-FRAME_RATE // 5 :] *= 10 ** (-dips / 10)
+    return np.resize(made, round(seconds * FRAME_RATE))
+
+
+SILENCE, MUSIC, SONG = cues(10, -9, decibels=-70), cues(10, -7), cues(10, 2, singing=0)
+WORD, FAR_VOICE = cues(0.5, 3), cues(4, 6, distant=4, decibels=-15)
+
+
+@pytest.mark.parametrize(
+    ("parts", "seconds"),
+    [
+        pytest.param([SILENCE, WORD, SILENCE], 0.5, id="a word alone"),
+        pytest.param([MUSIC, WORD, MUSIC], 0, id="a false alarm in music"),
+        pytest.param([MUSIC, cues(30, -1), MUSIC], 0, id="long doubt in music"),
+        pytest.param([cues(3, -1)], 3, id="doubt and nothing else"),
+        pytest.param([MUSIC, cues(3, 7), MUSIC, WORD, MUSIC], 3.5, id="a reply in a film"),
+        pytest.param([SONG], 10, id="a song alone"),
+        pytest.param([cues(8, -6, singing=4)], 8, id="a short chant"),
+        pytest.param([cues(40, -6, singing=4)], 0, id="a long song"),
+        pytest.param([MUSIC[:200], cues(1, 6)], 1, id="a short line after a jingle"),
+        pytest.param([SONG, cues(5, 7)], 5, id="speech wins over a song"),
+        pytest.param([FAR_VOICE, cues(5, 7, dips=15)], 5, id="a television talks on"),
+        pytest.param([FAR_VOICE, cues(5, 7, dips=35)], 9, id="an interviewer waits"),
+        pytest.param([FAR_VOICE, cues(5, 7, distant=4)], 9, id="all are far at a meeting"),
+    ],
+)
+def test_whose_speech_counts(parts, seconds):
+    mask = choose_speech(np.concatenate(parts), margin_seconds=0, pause_seconds=0.5)
+    assert mask.sum() / FRAME_RATE == pytest.approx(seconds, rel=0.1, abs=1.1 * bool(seconds))
+    assert mask.any() == bool(seconds)
 
 
 @pytest.fixture
@@ -93,6 +161,17 @@ def test_synthetic_sounds_are_not_speech(tools):
     assert np.mean(passed) <= 0.05
 
 
+def test_synthetic_singing_before_speech_is_left_out(shared, tools):
+    from tools.speech_detector.singing import sung
+
+    rng = np.random.default_rng(0)
+    for clip in clips(shared / "speech" / "main15.csv", every=200, split="test"):
+        speech = resample(clip, from_rate=RATE, to_rate=8000)
+        song = sung(rng, speech)
+        found = spans(np.append(song * rms(speech) / rms(song), speech), 8000) - len(song) / 8000
+        assert np.diff(found.clip(max=0)).sum() < 0.25 * np.diff(found.clip(min=0)).sum()
+
+
 def test_training_learns_weights_that_numpy_can_run(tools):
     pytest.importorskip("torch")
     from tools.speech_detector import clips, fitting, scenes
@@ -104,4 +183,4 @@ def test_training_learns_weights_that_numpy_can_run(tools):
         sounds.append(clips.Clip.of(kind, "", speech[0], np.ones(len(speech[0]), np.int8)))
     sounds += [clips.Clip.of(kind, "", hiss) for kind in scenes.SOUNDS]
     weights = fitting.fit(sounds, 25, rng)
-    assert speech_log_odds(speech[1], weights).mean() > speech_log_odds(hiss, weights).mean() + 1
+    assert log_odds(speech[1], weights).speech.mean() > log_odds(hiss, weights).speech.mean() + 1

@@ -18,18 +18,19 @@ FOLDS = 4
 
 @click.command()
 @click.argument("reference", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--steps", default=6000, show_default=True, help="Batches to train on.")
+@click.option("--steps", default=8000, show_default=True, help="Batches to train on.")
 @click.option(
     "--fold",
     type=click.IntRange(0, FOLDS - 1),
     help="Hold out this part of the speakers and pieces, print how it fares, and save nothing.",
 )
 def main(reference: Path, steps: int, fold: int | None) -> None:
-    """Train on REFERENCE/speech/world.csv and REFERENCE/sounds, and replace the shipped weights."""
+    """Train on the training rows of REFERENCE's speech and sounds, and replace the weights."""
     torch.set_num_threads(1)
     training, held_out = [], []
     for clip in all_clips(reference, np.random.default_rng(0)):
-        held = clip.group and zlib.crc32(clip.group.encode()) % FOLDS == fold
+        # Not the checksum's last bits, by which human.csv chose its test rows.
+        held = clip.group and zlib.crc32(clip.group.encode()) // FOLDS % FOLDS == fold
         (held_out if held else training).append(clip)
     weights = fit(training, steps, np.random.default_rng(1))
     if held_out:

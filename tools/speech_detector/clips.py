@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
+from scipy.ndimage import uniform_filter1d
 from scipy.signal import fftconvolve
 
 from spoken_lid.audio import read_samples, resample, telephone
@@ -16,19 +17,24 @@ from spoken_lid.audio.frames import (
     bridge,
     grow,
     power_spectra,
+    runs,
     slide,
     without_short_runs,
 )
 from spoken_lid.core.arrays import Array
 from spoken_lid.demo import speakers
 from spoken_lid.demo.varieties import VARIETIES
-from tools.speech_detector import things, voices
+from tools.speech_detector import singing, things, voices
 from tools.speech_detector.signals import RATE, envelope, log_uniform, noise, samples_in, unit
 
 UNSURE = -1
-"""The label of frames at the edges of speech, which the loss leaves out."""
+"""The label of frames that the loss leaves out, such as those at the edges of speech."""
 
+_SPEECH_MANIFESTS = ("world", "more", "others", "accents")
 _LONGEST_SECONDS = 10
+_LONGEST_WORD_SECONDS = 0.9
+_COPIES_OF_WORDS = 6
+_ROOM_SHARE = 0.3
 _COPIES_OF_SOUNDS = {"music": 3, "other": 6, "animal": 12, "human": 12}
 _SYNTHETIC_SECONDS = 6
 SYNTHETIC = {
@@ -63,77 +69,149 @@ class Clip(NamedTuple):
     codes: Array
     """(frames, bins) power in steps of 0.5 dB, a byte each, so that many hours fit in memory."""
     labels: Array
-    """(frames,) 1 for speech, 0 for none, or `UNSURE`."""
+    """(frames,) 1 for words, spoken or sung, 0 for none, or `UNSURE`."""
+    distant: int = 0
+    """1 if it was given a room's reverberation, 0 if not, and `UNSURE` if only a little."""
 
     @classmethod
-    def of(cls, kind: str, group: str, spectra: Array, labels: Array | None = None) -> Self:
+    def of(
+        cls, kind: str, group: str, spectra: Array, labels: Array | None = None, distant: int = 0
+    ) -> Self:
         """The clip of (frames, bins) power spectra. Without labels, none of it is speech."""
         relative = spectra / (spectra.sum(axis=1).mean() + 1e-30)
         codes = np.rint(20 * np.log10(relative + 1e-20) + 200).clip(0, 255).astype(np.uint8)
-        return cls(kind, group, codes, np.zeros(len(codes), np.int8) if labels is None else labels)
+        labels = np.zeros(len(codes), np.int8) if labels is None else labels
+        return cls(kind, group, codes, labels, distant)
 
     def spectra(self, frames: slice = slice(None)) -> Array:
         """(frames, bins) power, whose mean over the frames of the whole clip is 1."""
         return _POWERS.take(self.codes[frames])
 
 
+def training_rows(folder: Path, *names: str) -> pd.DataFrame:
+    """The training rows of these manifests, with whole paths."""
+    tables = [pd.read_csv(folder / f"{name}.csv", keep_default_na=False) for name in names]
+    rows = pd.concat(tables).query("split == 'train'")
+    return rows.assign(path=[folder / path for path in rows["path"]])
+
+
 def all_clips(reference: Path, rng: Generator) -> Iterator[Clip]:
-    """The clips of ``speech/world.csv``, of the training rows of ``sounds.csv``, and synthesis."""
-    for row in pd.read_csv(reference / "speech" / "world.csv", keep_default_na=False).itertuples():
-        path = reference / "speech" / row.path
-        samples = read_samples(path, sample_rate=RATE, end=_LONGEST_SECONDS)
+    """The clips of the training rows of ``speech`` and ``sounds``, and synthesis."""
+    for row in training_rows(reference / "speech", *_SPEECH_MANIFESTS).itertuples():
+        samples = read_samples(row.path, sample_rate=RATE, end=_LONGEST_SECONDS)
         # FLEURS has no speaker labels, so its languages are held out whole.
         group = row.language if row.collection == "fleurs" else row.speaker
-        yield _speech_clip("speech", group, samples, rng)
+        yield from _clips_of_speech(group, samples, rng)
 
     for variety in VARIETIES:
-        scripts = [speakers.random_script(variety, each, 8, rng) for each in ["female", "male"] * 5]
+        scripts = [speakers.random_script(variety, each, 8, rng) for each in ["female", "male"] * 8]
         for samples, _ in speakers.speak(variety, scripts):
             narrow = resample(samples, from_rate=speakers.SAMPLE_RATE, to_rate=RATE)
-            yield _speech_clip("synthetic speech", "", narrow, rng)
+            yield _voice("synthetic speech", "", narrow, rng)
+            for _ in range(3):  # as in the worst recordings of the demo
+                far = telephone(_in_a_room(narrow, rng.uniform(0.5, 1.3), 2.5, rng), RATE)
+                labels = _speech_labels(power_spectra(narrow, RATE))
+                yield Clip.of("synthetic speech", "", power_spectra(far, RATE), labels, distant=1)
 
-    sounds = pd.read_csv(reference / "sounds" / "sounds.csv").query("split == 'train'")
-    for row in sounds.itertuples():
-        samples = read_samples(reference / "sounds" / row.path, sample_rate=RATE)
-        yield Clip.of(row.kind, row.piece, power_spectra(samples, RATE))
-        for _ in range(_COPIES_OF_SOUNDS[row.kind]):
+    for row in training_rows(reference / "sounds", "sounds", "human").itertuples():
+        samples = read_samples(row.path, sample_rate=RATE)
+        kind = row.kind if row.kind in _COPIES_OF_SOUNDS else "human"
+        yield Clip.of(kind, row.piece, power_spectra(samples, RATE))
+        for _ in range(_COPIES_OF_SOUNDS[kind]):
             pitch, pace = log_uniform(rng, 0.6, 1.5), log_uniform(rng, 0.7, 1.4)
-            yield Clip.of(row.kind, row.piece, _altered(samples, pitch, pace, rng)[1])
+            yield Clip.of(kind, row.piece, _altered(samples, pitch, pace, rng)[1])
 
     for kind, counts in SYNTHETIC.items():
         for make, count in counts.items():
             for _ in range(count):
                 samples = make(rng, _SYNTHETIC_SECONDS).astype(np.float32)
                 if kind == "synthetic speech":
-                    yield _speech_clip(kind, "", samples, rng)
+                    yield _voice(kind, "", samples, rng, *_pitch_and_pace(rng))
                 else:
                     yield Clip.of(kind, "", _altered(samples, 1, 1, rng)[1])
 
 
-def _speech_clip(kind: str, group: str, samples: Array, rng: Generator) -> Clip:
-    """Half of the clips change their pitch and pace, as far as a child's and a slow reader's."""
-    changed = rng.random() < 0.5
-    pitch, pace = (rng.uniform(0.85, 1.45), rng.uniform(0.6, 1.25)) if changed else (1, 1)
-    dry, heard = _altered(samples, pitch, pace, rng)
-    return Clip.of(kind, group, heard, _speech_labels(dry))
+def _clips_of_speech(group: str, samples: Array, rng: Generator) -> Iterator[Clip]:
+    """Two versions of a recording, a word of it alone, and now and then the same words sung."""
+    yield (plain := _voice("speech", group, samples, rng, room=0.25))
+    yield _voice("speech", group, samples, rng, *_pitch_and_pace(rng))
+    phrases = runs(plain.labels == 1) * (RATE // FRAME_RATE)
+    if not len(phrases):
+        return
+    if len(phrases) == 1 and np.ptp(phrases) <= _LONGEST_WORD_SECONDS * RATE:
+        for _ in range(_COPIES_OF_WORDS):
+            yield _voice("word", group, samples, rng, *_pitch_and_pace(rng))
+    elif rng.random() < 0.8:
+        word = _word(samples, *phrases[rng.integers(len(phrases))], rng)
+        yield _voice("word", group, word, rng, rng.uniform(0.9, 1.3), rng.uniform(0.5, 1))
+    if rng.random() < 0.2:
+        words = samples[phrases[0, 0] :][: 4 * RATE]
+        yield _voice("singing", group, singing.sung(rng, words), rng, room=0.5)
+        if rng.random() < 0.4:
+            yield _voice("synthetic speech", "", singing.spoken(rng, words), rng)
 
 
-def _altered(samples: Array, pitch: float, pace: float, rng: Generator) -> tuple[Array, Array]:
-    """Spectra at another pitch and pace: before and after a random room, distortion and line."""
+def _word(samples: Array, start: int, end: int, rng: Generator) -> Array:
+    """The first or last few syllables of a phrase, cut at a quiet moment, amid silence."""
+    direction = rng.choice([1, -1])
+    phrase = samples[max(start - RATE // 10, 0) : end + RATE // 10][::direction]
+    shortest, longest = samples_in(0.35), samples_in(rng.uniform(0.5, _LONGEST_WORD_SECONDS))
+    if len(phrase) > longest:
+        power = uniform_filter1d(phrase**2, samples_in(0.03))
+        phrase = phrase[: shortest + power[shortest:longest].argmin()]
+    faded = phrase * envelope(len(phrase), 0.03, np.inf, 0.04).astype(np.float32)
+    return np.pad(faded[::direction], rng.integers(RATE, size=2) * rng.integers(2))
+
+
+def _pitch_and_pace(rng: Generator) -> tuple[float, float]:
+    """As far as a small child's or a cartoon's, and a slow reader's or a fast playback's."""
+    pitch = log_uniform(rng, 0.8, 2)
+    return pitch, rng.uniform(0.6, max(1.25, pitch))
+
+
+def _voice(
+    kind: str,
+    group: str,
+    samples: Array,
+    rng: Generator,
+    pitch: float = 1,
+    pace: float = 1,
+    room: float = _ROOM_SHARE,
+) -> Clip:
+    dry, heard, distant = _altered(samples, pitch, pace, rng, room)
+    return Clip.of(kind, group, heard, _speech_labels(dry), distant)
+
+
+def _altered(
+    samples: Array, pitch: float, pace: float, rng: Generator, room: float = _ROOM_SHARE
+) -> tuple[Array, Array, int]:
+    """Spectra at another pitch and pace, before and after a random room, distortion and line.
+
+    ``room`` is the chance of a room. The last value is `Clip.distant`.
+    """
     samples = resample(samples, from_rate=RATE * pitch, to_rate=RATE)
     hop = min(round(RATE / FRAME_RATE * pace / pitch), 2 * RATE // FRAME_RATE)
     heard = samples = np.pad(samples, (0, max(RATE // 10 - len(samples), 0)))
-    if rng.random() < 0.3:
-        seconds = log_uniform(rng, 0.15, 1.5)
-        room = noise(rng, samples_in(seconds)) * envelope(samples_in(seconds), 0.005, seconds / 7)
-        room *= log_uniform(rng, 0.2, 2) / np.linalg.norm(room)
-        heard = heard + fftconvolve(heard, room.astype(np.float32))[: len(heard)]
-    if rng.random() < 0.08:
-        heard = unit(heard).clip(-(limit := rng.uniform(0.5, 3)), limit)
+    distant = 0
+    if rng.random() < room:
+        seconds, strength = log_uniform(rng, 0.2, 1.5), log_uniform(rng, 0.3, 4)
+        heard = _in_a_room(heard, seconds, strength, rng)
+        distant = 1 if seconds > 0.25 and strength > 0.5 else UNSURE
+    if rng.random() < 0.13:
+        heard = unit(heard).clip(-(limit := log_uniform(rng, 0.08, 2.5)), limit)
     if rng.random() < 0.15:
         heard = telephone(heard, RATE)
     dry = power_spectra(samples, RATE, hop)
-    return dry, dry if heard is samples else power_spectra(heard, RATE, hop)
+    return dry, dry if heard is samples else power_spectra(heard, RATE, hop), distant
+
+
+def _in_a_room(samples: Array, seconds: float, strength: float, rng: Generator) -> Array:
+    """With a reverberation that lasts this long, and has ``strength`` times their amplitude."""
+    count = samples_in(seconds)
+    tail = noise(rng, count) if rng.random() < 0.5 else rng.standard_normal(count)
+    tail *= envelope(count, 0.005, seconds / 7)
+    tail *= strength / np.linalg.norm(tail)
+    return samples + fftconvolve(samples, tail.astype(np.float32))[: len(samples)]
 
 
 def _speech_labels(spectra: Array) -> Array:

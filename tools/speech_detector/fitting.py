@@ -1,24 +1,24 @@
 """Training the network, and measuring it on the speakers and pieces that were held out."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 import torch
 from numpy.random import Generator
 
-from spoken_lid.audio.detection import sureness
-from spoken_lid.audio.network import LAYERS, STRIDE, forward, patches, speech_log_odds
+from spoken_lid.audio.detection import choose_speech, cues_of
+from spoken_lid.audio.network import LAYERS, STRIDE, Weights, forward, patches
 from spoken_lid.core.arrays import Array
 from tools.speech_detector.clips import UNSURE, Clip
 from tools.speech_detector.scenes import Scenes
 
 _BATCH_FRAMES = 4800
-_SCENE_FRAMES = (40, 60, 100, 150, 200, 200, 300)
+_SCENE_FRAMES = (30, 50, 100, 150, 150, 200, 200, 300)
 _LEARNING_RATE = 6e-3
 _WEIGHT_DECAY = 0.1
-_THRESHOLDS = (0, 0.5, 1, 2, 3, 4)
+_IMPORTANCE = (3, 0.4, 0.3)  # of each output, in the order of `LogOdds`
 
 
 def fit(clips: Sequence[Clip], steps: int, rng: Generator) -> dict[str, Array]:
@@ -29,7 +29,9 @@ def fit(clips: Sequence[Clip], steps: int, rng: Generator) -> dict[str, Array]:
         initial = rng.normal(0, (gain / inputs) ** 0.5, (inputs, outputs))
         weights[f"{name}.weight"] = torch.tensor(initial, dtype=torch.float32, requires_grad=True)
         weights[f"{name}.bias"] = torch.zeros(outputs, requires_grad=True)
-    matrices = {name: each for name, each in weights.items() if each.shape[1:] > (1,)}
+    matrices = {
+        name: each for name, each in weights.items() if each.shape[1:] > LAYERS["output"][1:]
+    }
     others = [each for name, each in weights.items() if name not in matrices]
     # Muon needs several times fewer steps than Adam, but is only for matrices.
     optimisers = [
@@ -38,15 +40,17 @@ def fit(clips: Sequence[Clip], steps: int, rng: Generator) -> dict[str, Array]:
         ),
         torch.optim.AdamW(others, _LEARNING_RATE, weight_decay=0),
     ]
-    scenes, losses = Scenes(clips, rng), []
+    scenes, losses, importance = Scenes(clips, rng), [], torch.tensor(_IMPORTANCE)
     for step in range(steps):
         frames = rng.choice(_SCENE_FRAMES)
         batch = [scenes.draw(frames) for _ in range(_BATCH_FRAMES // frames)]
         inputs = torch.from_numpy(np.stack([patches(spectra) for spectra, _ in batch]))
         labels = torch.from_numpy(np.stack([labels[::STRIDE] for _, labels in batch]))
-        known = labels != UNSURE
+        # Half the precision takes half the time, on a processor that has bfloat16.
+        halves = {name: each.bfloat16() for name, each in weights.items()}
+        outputs = forward(inputs.bfloat16(), halves, torch).float()
         loss = torch.nn.functional.binary_cross_entropy_with_logits(
-            forward(inputs, weights, torch)[known], labels[known].float()
+            outputs, labels.float(), (labels != UNSURE) * importance
         )
         loss.backward()
         torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
@@ -62,8 +66,8 @@ def fit(clips: Sequence[Clip], steps: int, rng: Generator) -> dict[str, Array]:
     return {name: each.detach().numpy() for name, each in weights.items()}
 
 
-def passing(clips: Sequence[Clip], weights: Mapping[str, Array], rng: Generator) -> pd.DataFrame:
-    """The percentage of each kind of clip that counts as speech, for each threshold of sureness."""
+def passing(clips: Sequence[Clip], weights: Weights, rng: Generator) -> pd.DataFrame:
+    """The percentage of each kind of clip in which speech is found."""
     music = [clip for clip in clips if clip.kind == "music"]
     rows = []
     for clip in clips:
@@ -74,7 +78,7 @@ def passing(clips: Sequence[Clip], weights: Mapping[str, Array], rng: Generator)
             first = int(np.argmax(clip.labels == 1))
             versions["its first second"] = spectra[first : first + 50]
         for kind, version in versions.items():
-            surest = sureness(speech_log_odds(version, weights)).max()
-            rows.append({"kind": kind} | {each: 100 * (surest > each) for each in _THRESHOLDS})
+            found = choose_speech(cues_of(version, weights), margin_seconds=0, pause_seconds=0)
+            rows.append({"kind": kind, "percent": 100 * found.any()})
     kinds = pd.DataFrame(rows).groupby("kind")
     return kinds.mean().round(1).assign(clips=kinds.size())

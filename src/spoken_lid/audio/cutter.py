@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spoken_lid.audio.detection import CONTEXT_SECONDS, detect_speech
+from spoken_lid.audio.detection import CONTEXT_SECONDS, CUES, choose_speech, measure
 from spoken_lid.audio.frames import FRAME_RATE, runs
 from spoken_lid.audio.samples import ChannelMixer, as_frames, checked_rate
 from spoken_lid.audio.speech import Speech, resample
@@ -29,11 +29,23 @@ class _Piece(NamedTuple):
         return self.start + len(self.samples)
 
 
+class _Step(NamedTuple):
+    """A step of the recording with all its sound, and the detector's cues for its frames."""
+
+    start: int
+    samples: Array
+    cues: Array
+
+
+_NO_STEP = _Step(0, np.empty(0, np.float32), np.empty(0, CUES))
+
+
 class SessionCutter:
     """Finds the speech in a stream and joins it into sessions, in constant memory.
 
-    The stream is judged in fixed steps with context on both sides, so the result does not depend
-    on the sizes of the chunks pushed.
+    The stream is measured in fixed steps with context on both sides, so the result does not depend
+    on the sizes of the chunks pushed. A step's speech is chosen once the next step is measured, by
+    comparison with both of its neighbours.
     """
 
     def __init__(self, settings: AudioSettings, sample_rate: int) -> None:
@@ -62,7 +74,8 @@ class SessionCutter:
     def finish(self) -> list[Speech]:
         """The remaining sessions. The next `push` starts a new recording."""
         if self._count:
-            self._collect(np.concatenate(self._waiting), seconds=None)
+            self._collect(self._measured(np.concatenate(self._waiting), seconds=None))
+            self._collect(_NO_STEP)
         sessions = self._full_sessions()
         if self._held() > LONGEST_SESSION * self._session:
             sessions.append(self._take(self._pause_near(self._held() // 2)))
@@ -75,11 +88,12 @@ class SessionCutter:
         self._mixer = ChannelMixer()
         self._waiting: list[Array] = []
         self._count = 0
-        self._judged_seconds = 0
+        self._measured_seconds = 0
+        self._cues_before, self._step = _NO_STEP.cues, _NO_STEP
         self._pieces: tuple[_Piece, ...] = ()  # never changed in place, as `pending` shares it
 
     def _context_before(self) -> int:
-        return min(self._judged_seconds, CONTEXT_SECONDS)
+        return min(self._measured_seconds, CONTEXT_SECONDS)
 
     def _window_length(self) -> int:
         return (self._context_before() + _STEP_SECONDS + CONTEXT_SECONDS) * self.sample_rate
@@ -89,39 +103,53 @@ class SessionCutter:
 
     def _advance(self) -> None:
         samples, length = np.concatenate(self._waiting), self._window_length()
-        self._collect(samples[:length], seconds=_STEP_SECONDS)
+        self._collect(self._measured(samples[:length], seconds=_STEP_SECONDS))
         self._waiting = [samples[length - 2 * CONTEXT_SECONDS * self.sample_rate :]]
         self._count = len(self._waiting[0])
-        self._judged_seconds += _STEP_SECONDS
+        self._measured_seconds += _STEP_SECONDS
 
-    def _collect(self, window: Array, seconds: int | None) -> None:
-        """Hold the speech of this many seconds (None: all) that follow the window's context."""
+    def _measured(self, window: Array, seconds: int | None) -> _Step:
+        """The step of this many seconds (None: all) that follow the window's context."""
         # Resampling would turn an offset into a step at each end.
         offset = np.float32(window.mean(dtype=np.float64))
         samples = resample(window - offset, from_rate=self.sample_rate, to_rate=self._rate)
-        first = self._context_before() * self._rate
-        last = len(samples) if seconds is None else first + seconds * self._rate
-        origin = self._judged_seconds * self._rate - first
-        for start, end in self._detect(samples).clip(first, last).tolist():
+        cues = _NO_STEP.cues
+        if self.settings.detect_speech and len(samples) >= _SHORTEST_SECONDS * self._rate:
+            cues = measure(samples, self._rate)
+
+        def own(values: Array, rate: int) -> Array:
+            return values[self._context_before() * rate :][: seconds and seconds * rate]
+
+        start = self._measured_seconds * self._rate
+        return _Step(start, own(samples, self._rate) + offset, own(cues, FRAME_RATE))
+
+    def _collect(self, following: _Step) -> None:
+        """Hold the speech of the step that has waited for this one."""
+        step = self._step
+        for start, end in self._detect(following).clip(max=len(step.samples)).tolist():
             if start == end:
                 continue
-            earlier, piece = self._pieces, _Piece(origin + start, samples[start:end] + offset)
+            # A copy, so that a short piece does not keep its whole step in memory.
+            earlier, piece = (
+                self._pieces,
+                _Piece(step.start + start, step.samples[start:end].copy()),
+            )
             if earlier and earlier[-1].end == piece.start:
                 joined = np.concatenate([earlier[-1].samples, piece.samples])
                 earlier, piece = earlier[:-1], _Piece(earlier[-1].start, joined)
             self._pieces = (*earlier, piece)
+        self._cues_before, self._step = step.cues, following
 
-    def _detect(self, samples: Array) -> Array:
-        """(k, 2) first and last sample of each stretch to keep."""
-        if not self.settings.detect_speech or len(samples) < _SHORTEST_SECONDS * self._rate:
-            return np.array([[0, len(samples)]])
-        mask = detect_speech(
-            samples,
-            sample_rate=self._rate,
+    def _detect(self, following: _Step) -> Array:
+        """(k, 2) first and last sample of each stretch to keep, from the waiting step's start."""
+        if not len(self._step.cues):
+            return np.array([[0, len(self._step.samples)]])
+        mask = choose_speech(
+            np.concatenate([self._cues_before, self._step.cues, following.cues]),
             margin_seconds=self.settings.margin_seconds,
             pause_seconds=self.settings.pause_seconds,
         )
-        return runs(mask) * (self._rate // FRAME_RATE)
+        return runs(mask[len(self._cues_before) :]) * (self._rate // FRAME_RATE)
 
     def _full_sessions(self) -> list[Speech]:
         # Holding a second session back means that the last one is never a scrap.

@@ -1,9 +1,8 @@
-"""Which frames of a recording are speech.
+"""Which frames of a recording are speech that counts.
 
-A small trained network tells speech from every other sound, but only to within a syllable or so.
-The exact edges come from the level: speech rises above the local noise floor. Every measure is a
-ratio, so the gain does not matter, and a local one, so a recording can be judged in overlapping
-windows.
+`measure` turns samples into cues, which depend on a few seconds of audio. `choose_speech` then
+compares the cues of a minute or more. Every comparison of levels is a ratio, so the gain does not
+matter. The limits were chosen on speakers and sounds that were held out of the network's training.
 """
 
 import numpy as np
@@ -14,56 +13,140 @@ from spoken_lid.audio.frames import (
     bridge,
     grow,
     power_spectra,
+    runs,
     slide,
     without_short_runs,
 )
-from spoken_lid.audio.network import speech_log_odds
+from spoken_lid.audio.network import LogOdds, Weights, log_odds
 from spoken_lid.core.arrays import Array
 
 CONTEXT_SECONDS = 5
-"""A decision depends on the audio no further away than this."""
+"""A frame's cues depend on the audio no further away than this."""
 
-SURE_LOG_ODDS = 0.5
-"""The network must average this over 0.3 s before anything near it counts as speech."""
+CUES = np.dtype([*((name, "f4") for name in LogOdds._fields), ("power", "f4"), ("rises", "?")])
+"""A frame's `LogOdds`, its power, and whether that rises above the steady background."""
 
-_LOWEST_HERTZ = 200  # for the level, which rumble would upset
+_LOWEST_HERTZ = 200  # for the power, which rumble would upset
 _BAND_BINS = 16
-
-# Reaches are in frames to either side.
-_SURE_REACH = 7
-_TRUST_REACH = 75
-_EDGE_REACH = 12
-_FLOOR_REACH = 37
-_LEVEL_REACH = 75
-
 _RISE_DB = 6.0  # in one band; steady noise stays under it
 _MEAN_RISE_DB = 3.0
 _RANGE_DB = 35.0
+
+# Reaches are in frames to either side.
+_EDGE_REACH = 12
+_SYLLABLE_REACH = 30
+_FLOOR_REACH = 37
+_PHRASE_REACH = 75
+_SCENE_REACH = 15 * FRAME_RATE
+
+# Log odds of speech.
+_POSSIBLE = -3.0
+_RULED_OUT = -4.5
+
+# Evidence is log odds times seconds: a second of clear speech has about 7. These give what is
+# needed beside so many seconds of other sound.
+_OWN_NEED = ([0, 30], [0.15, 180])
+_SURE_NEED = ([0, 5, 10], [1.5, 2.5, 12])
+_LEAST_SHARED = 1.0  # of a bout that rests on its neighbours' sure evidence
+_OTHER_SOUND_DB = 20.0  # what is fainter than the speech by more than this is ignored
+
+_CLIP_FRAMES = 12 * FRAME_RATE  # less than a stretch that is sampled from a long recording
+_SINGING_DOUBT = 2.0  # log odds; instruments often sound a little like singing
+_SUNG = -2.0  # log odds of singing
+_LEAST_SPEAKER_FRAMES = 2 * FRAME_RATE  # that outrank singing or a voice in the background
+_FAINT_DB = 6.0  # under the speaker
+_DISTANT = -1.0  # log odds
+_MORE_DISTANT = 2.5  # log odds over the speaker's
+_SILENT_DB = 10.0  # under the faint voice; a speaker's pauses that deep show that it had stopped
 
 
 def detect_speech(
     samples: Array, *, sample_rate: int, margin_seconds: float, pause_seconds: float
 ) -> Array:
     """(frames,) mask of the speech in (samples,) at 8 or 16 kHz, `FRAME_RATE` frames a second."""
-    spectra = power_spectra(samples, sample_rate)
-    log_odds = speech_log_odds(spectra)
-    # Once the network is sure of some speech, it need only lean that way for what lies near.
-    likely = (log_odds > 0) & grow(sureness(log_odds) > SURE_LOG_ODDS, _TRUST_REACH)
-    if not likely.any():
-        return likely
+    cues = measure(samples, sample_rate)
+    return choose_speech(cues, margin_seconds=margin_seconds, pause_seconds=pause_seconds)
 
+
+def measure(samples: Array, sample_rate: int) -> Array:
+    """(frames,) `CUES` of (samples,) at 8 or 16 kHz."""
+    return cues_of(power_spectra(samples, sample_rate))
+
+
+def cues_of(spectra: Array, weights: Weights | None = None) -> Array:
+    """(frames,) `CUES` of (frames, bins) power spectra."""
     bands = spectra[:, HERTZ >= _LOWEST_HERTZ].reshape(len(spectra), -1, _BAND_BINS)
     bands = np.einsum("fbk->fb", bands)
-    power = bands.sum(axis=1)
-    audible = power > slide(np.maximum, power * likely, _LEVEL_REACH) * 10 ** (-_RANGE_DB / 10)
-    speech = _above_floor(bands) & audible & grow(likely, _EDGE_REACH)
+    columns = [*log_odds(spectra, weights), bands.sum(axis=1), _above_floor(bands)]
+    return np.asarray(np.rec.fromarrays(columns, CUES))
+
+
+def choose_speech(cues: Array, *, margin_seconds: float, pause_seconds: float) -> Array:
+    """(frames,) mask of the speech that counts, among (frames,) `CUES`."""
+    likely = _convincing(cues, cues["speech"])
+    if not likely.any() and len(cues) < _CLIP_FRAMES:  # it may be chanted, or recited to music
+        likely = _convincing(cues, np.logaddexp(cues["speech"], cues["singing"] - _SINGING_DOUBT))
+    if not likely.any():
+        return likely
+    likely &= ~_sung(cues, likely)
+    likely &= ~_in_the_background(cues, likely)
+    # The network is only right to within a syllable or so. The exact edges come from the level.
+    power = cues["power"]
+    audible = power > slide(np.maximum, power * likely, _PHRASE_REACH) * _down(_RANGE_DB)
+    speech = cues["rises"] & audible & grow(likely, _EDGE_REACH)
     bridged = bridge(without_short_runs(speech, 1), round(pause_seconds * FRAME_RATE))
     return grow(bridged, round(margin_seconds * FRAME_RATE))
 
 
-def sureness(log_odds: Array) -> Array:
-    """(frames,) log odds of speech, averaged over 0.3 s."""
-    return slide(np.add, log_odds, _SURE_REACH) / (2 * _SURE_REACH + 1)
+def _convincing(cues: Array, odds: Array) -> Array:
+    """The frames of those bouts of possible speech that have enough evidence.
+
+    Every second of other sound is a chance of a false alarm. So a word on its own needs little,
+    and the same word amid music or laughter needs more, unless somebody is surely speaking there.
+    """
+    odds, power = slide(np.add, odds, 2) / 5, cues["power"]
+    possible, other_sound = odds > _POSSIBLE, cues["rises"] & (odds < _RULED_OUT)
+    # Sure evidence leaves out what the network doubts, however long that lasts.
+    evidence, sure = np.logaddexp(0, odds) * possible / FRAME_RATE, odds.clip(0) / FRAME_RATE
+    likely = np.zeros(len(cues), bool)
+    for start, end in runs(bridge(possible, _PHRASE_REACH)):
+        bout, around = slice(start, end), slice(max(start - _SCENE_REACH, 0), end + _SCENE_REACH)
+        level = np.average(power[bout], weights=evidence[bout])
+        others = other_sound[around] & (power[around] > level * _down(_OTHER_SOUND_DB))
+        seconds = others.sum() / FRAME_RATE
+        stands_alone = evidence[bout].sum() > np.interp(seconds, *_OWN_NEED)
+        has_speaker = sure[around].sum() > np.interp(seconds, *_SURE_NEED)
+        if stands_alone or (has_speaker and sure[bout].sum() > _LEAST_SHARED):
+            # Even odds are asked of a frame, or less where the whole bout is doubtful.
+            likely[bout] = odds[bout] > np.clip(odds[bout].max() + _POSSIBLE, _POSSIBLE, 0)
+    return likely
+
+
+def _sung(cues: Array, likely: Array) -> Array:
+    """The frames that may be singing, if there is plain speech too."""
+    sung = slide(np.add, cues["singing"], _SYLLABLE_REACH) > _SUNG * (2 * _SYLLABLE_REACH + 1)
+    return sung & ((likely & ~sung).sum() >= _LEAST_SPEAKER_FRAMES)
+
+
+def _in_the_background(cues: Array, likely: Array) -> Array:
+    """The frames of a voice that is fainter and further off than the speaker's, and talks on.
+
+    A second party is often as faint. But on a line they are no further off, and in a room they
+    keep quiet while the speaker has the turn.
+    """
+    background, power = np.zeros(len(cues), bool), cues["power"]
+    if likely.sum() <= _LEAST_SPEAKER_FRAMES:
+        return background
+    # A morphological closing: the level of the syllables' peaks, with sharp steps between voices.
+    peaks = slide(np.minimum, slide(np.maximum, power * likely, _SYLLABLE_REACH), _SYLLABLE_REACH)
+    loud = peaks >= np.sort(peaks[likely])[-_LEAST_SPEAKER_FRAMES] * _down(_FAINT_DB)
+    too_distant = max(cues["distant"][loud & likely].mean() + _MORE_DISTANT, _DISTANT)
+    between_syllables = np.percentile(power[loud], 10)
+    for start, end in runs(~loud):
+        if len(voice := cues[start:end][likely[start:end]]):
+            talks_on = between_syllables > np.median(voice["power"]) * _down(_SILENT_DB)
+            background[start:end] = talks_on and voice["distant"].mean() > too_distant
+    return background
 
 
 def _above_floor(bands: Array) -> Array:
@@ -74,3 +157,8 @@ def _above_floor(bands: Array) -> Array:
     # A morphological opening: the floor follows anything that lasts 1.5 s, steps included.
     rise = levels - slide(np.maximum, slide(np.minimum, levels, _FLOOR_REACH), _FLOOR_REACH)
     return (rise.max(axis=1) > _RISE_DB) | (rise.mean(axis=1) > _MEAN_RISE_DB)
+
+
+def _down(decibels: float) -> float:
+    """The factor that lowers a power by this much."""
+    return float(10 ** (-decibels / 10))

@@ -8,7 +8,7 @@ gather 1.3 s to either side.
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.numpy
@@ -18,6 +18,7 @@ from spoken_lid.audio.frames import FRAME_RATE, slide
 from spoken_lid.core.arrays import Array
 
 WEIGHTS_PATH = Path(__file__).with_name("speech_detector.safetensors")
+Weights = Mapping[str, Array]
 STRIDE = 2
 """Frames for each step of the network."""
 
@@ -28,20 +29,30 @@ _DILATIONS = (1, 2, 4, 8, 16)
 _WIDTH = 64
 _FLOOR = 3e-7  # 65 dB under the loudest frame within a second
 
+
+class LogOdds(NamedTuple):
+    """The network's outputs, each (frames,)."""
+
+    speech: Array
+    singing: Array
+    distant: Array
+    """That the speech comes from across a room. It means nothing where nobody speaks."""
+
+
 LAYERS = {
     "patch": (_PATCH[0] * _PATCH[1], 24),
     "group": (4 * 24, 32),
     "frame": (_GROUPS * 32, _WIDTH),
     **{f"context{dilation}": (3 * _WIDTH, _WIDTH) for dilation in _DILATIONS},
-    "output": (_WIDTH, 1),
+    "output": (_WIDTH, len(LogOdds._fields)),
 }
 """Each layer's inputs and outputs."""
 
 
-def speech_log_odds(spectra: Array, weights: Mapping[str, Array] | None = None) -> Array:
-    """(frames, bins) power spectra to (frames,) log odds of speech."""
+def log_odds(spectra: Array, weights: Weights | None = None) -> LogOdds:
+    """What the network hears in (frames, bins) power spectra."""
     steps = forward(patches(spectra)[None], weights or _shipped_weights(), np)[0]
-    return steps.repeat(STRIDE)[: len(spectra)]
+    return LogOdds(*steps.repeat(STRIDE, axis=0)[: len(spectra)].T)
 
 
 def patches(spectra: Array) -> Array:
@@ -55,7 +66,7 @@ def patches(spectra: Array) -> Array:
 
 
 def forward(inputs: Any, weights: Mapping[str, Any], xp: Any) -> Any:
-    """(clips, steps, patches, values) to (clips, steps) log odds. ``xp`` is NumPy or PyTorch."""
+    """(clips, steps, patches, values) to (clips, steps, outputs). ``xp`` is NumPy or PyTorch."""
     clips, steps = inputs.shape[:2]
 
     def layer(name: str, values: Any) -> Any:
@@ -71,7 +82,7 @@ def forward(inputs: Any, weights: Mapping[str, Any], xp: Any) -> Any:
         padded = xp.concatenate([edge, hidden, edge], axis=1)
         around = xp.concatenate([padded[:, :steps], hidden, padded[:, -steps:]], axis=2)
         hidden = hidden + layer(f"context{dilation}", around)
-    return layer("output", hidden)[:, :, 0]
+    return layer("output", hidden)
 
 
 @cache
