@@ -38,6 +38,7 @@ lint: .venv/.dev
 
 docs: .venv/.demo
 	$(BIN)/python -m spoken_lid.parameters.reference
+	$(BIN)/python -m tools.api_reference
 
 viz: .venv/.viz
 	$(BIN)/kedro viz run

@@ -12,6 +12,7 @@ from spoken_lid.commands.main import main
 from spoken_lid.parameters.root import Parameters, flatten
 from spoken_lid.project.training import kedro_run_command, train_model
 from spoken_lid.systems.registry import SYSTEMS
+from tools import api_reference
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -39,6 +40,19 @@ def test_the_example_front_end_becomes_a_system(corpus, small, monkeypatch):
     model = train_model(corpus, ["correlation_vsm"], small)
     assert results(model.parents[1], "correlation_vsm")["cavg"].item() < 0.4
     assert Recognizer.load(model).model.systems[0].name == "correlation_vsm"
+
+
+def test_the_api_reference_is_current():
+    assert (ROOT / "docs/api.md").read_text("utf-8") == api_reference.api_page(), "run make docs"
+
+
+def test_the_api_reference_has_what_the_user_pages_import():
+    text = "".join(page.read_text("utf-8") for page in PAGES if page.name != "architecture.md")
+    imports = re.findall(r"^from (spoken_lid(?!\.parameters)\S*) import (.*)", text, re.M)
+    imported = {f"{module}.{name}" for module, names in imports for name in names.split(", ")}
+    reference = (ROOT / "docs/api.md").read_text("utf-8")
+    assert len(imported) > 10
+    assert [name for name in imported if not re.search(rf"{name}\b", reference)] == []
 
 
 def anchors(page):

@@ -41,6 +41,7 @@ class Audit:
     """The manifest in the same order, with ``row`` (its place in the corpus, from 0), ``truth``
     (the label in question), ``suggested``, ``probability``, ``flag`` and the scores."""
     notes: list[str]
+    """Caveats about the result."""
     work_folder: Path | None = None
     """Where a copy of the speech was left, if anywhere."""
 

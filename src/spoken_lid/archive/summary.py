@@ -16,7 +16,7 @@ _LISTED = 10
 
 @dataclass
 class Summary:
-    """Print it."""
+    """What `label_archive` did. Print it for the hours of each language, and the failures."""
 
     filter: Filter = field(repr=False)
     sorter: Sorter | None = field(repr=False)
@@ -27,9 +27,11 @@ class Summary:
     seconds: Counter[str] = field(default_factory=Counter)
     """Of speech, for each answer."""
     kept: int = 0
+    """The recordings, or spans, that passed ``keep`` and ``min_probability``."""
     errors: list[str] = field(default_factory=list)
+    """One text for each recording that could not be read, which starts with its name."""
     warnings: list[str] = field(default_factory=list)
-    """Like ``errors``, one text for each such recording, which starts with its name."""
+    """Likewise, for each recording that has warnings."""
 
     def add(self, recording: Recording, result: Result) -> None:
         """Count a result and, if it is kept, have its file linked."""

@@ -40,9 +40,11 @@ class Identification:
     out_of_set: float | None = None
     """The probability that the language is none of the candidates, under even prior odds."""
     dialect: str | None = None
+    """The likeliest of the dialects of ``language``, if the model has any."""
     shares: dict[str, float] = field(default_factory=dict)
     """Each language's share of the timeline, from ``language`` down. They add up to 1."""
     timeline: list[Span] | None = None
+    """The spans of each language in order, if they were asked for."""
     warnings: list[str] = field(default_factory=list)
     """Sentences about the recording, such as that part of it is damaged."""
     has_dialects: bool = field(default=False, repr=False)

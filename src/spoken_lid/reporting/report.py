@@ -29,12 +29,17 @@ class RunSummary:
     """What a report shows."""
 
     title: str
-    trials: Mapping[str, pd.DataFrame]  # by system; the last is the headline
-    notes: Sequence[str] = ()  # caveats, shown above the results
-    partitions: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # by system
+    trials: Mapping[str, pd.DataFrame]
+    """By system. The last is the headline."""
+    notes: Sequence[str] = ()
+    """Caveats, shown above the results."""
+    partitions: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    """By system."""
     parameters: Mapping[str, Any] = field(default_factory=dict)
-    timings: Mapping[str, float] = field(default_factory=dict)  # seconds
-    corpus: AnyPath | None = None  # paths are shown relative to it
+    timings: Mapping[str, float] = field(default_factory=dict)
+    """In seconds."""
+    corpus: AnyPath | None = None
+    """Paths are shown relative to it."""
     settings: ReportSettings = field(default_factory=ReportSettings)
 
 
