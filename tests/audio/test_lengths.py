@@ -2,6 +2,7 @@
 
 import io
 import struct
+from itertools import product
 
 import numpy as np
 import pytest
@@ -67,6 +68,55 @@ def test_joined_files_may_differ_in_format(tmp_path):
     parts = [plain(SAMPLES, "AU"), plain(SAMPLES, "FLAC", 16_000)]
     assert heard(b"".join(parts)) == (pytest.approx(15, abs=0.01), [])
     assert heard(plain(SAMPLES, "WAV") + mp3) == (pytest.approx(20, abs=0.1), [])
+
+
+@pytest.fixture(scope="module")
+def unlike(tmp_path_factory):
+    """A short and a long file of each format. The long take many windows."""
+    folder, files = tmp_path_factory.mktemp("unlike"), {}
+    for samples in (VOICE[: 2 * RATE], np.float32(NOISE / 2**15)):
+        for name, codec, options in [
+            ("x.flac", "flac", {}),
+            ("x.ogg", "libopus", {}),
+            ("x.oga", "flac", {}),
+            ("x.mp3", "libmp3lame", {}),
+            ("untagged.mp3", "libmp3lame", {"id3v2_version": "0"}),
+            ("x.aac", "aac", {}),
+            ("x.wav", "pcm_s16le", {}),
+        ]:
+            content = encode(folder / name, codec, samples, **options).read_bytes()
+            files[name, len(samples) > 2 * RATE] = content
+    return files
+
+
+def test_a_join_is_found_between_any_two_formats(unlike):
+    for (first, a), (second, b) in product(unlike.items(), repeat=2):
+        plays_on = first[0][-3:] == second[0][-3:] in ("mp3", "aac")
+        sizes = [part.size for part in find_parts(io.BytesIO(a + b))]
+        assert sizes == ([] if plays_on else [len(a), len(b)]), (first, second)
+
+
+@pytest.mark.parametrize("first", ["x.flac", "x.ogg", "x.mp3", "x.aac"])
+def test_other_formats_are_heard_after_one_that_states_no_size(unlike, first):
+    parts = [unlike[name, False] for name in (first, "x.wav", "x.flac")]
+    assert heard(b"".join(parts)) == (pytest.approx(sum(heard(part)[0] for part in parts)), [])
+
+
+def test_another_format_amid_mp3_is_reported(unlike):
+    mp3, wav = unlike["x.mp3", False], unlike["x.wav", False]
+    assert "damaged or missing" in heard(mp3 + wav + mp3)[1][0]
+
+
+@pytest.mark.parametrize("rate", [8000, 11_025, 22_050, 32_000, 44_100, 48_000])
+def test_mp3_is_known_by_its_frames_at_any_rate(rate, tmp_path):
+    path = encode(tmp_path / "x.mp3", "libmp3lame", VOICE[:RATE], rate=rate, id3v2_version="0")
+    assert len(find_parts(io.BytesIO(path.read_bytes() + plain(SAMPLES, "WAV")))) == 2
+
+
+def test_a_header_that_a_flac_keeps_begins_no_part():
+    flac, kept = plain(SAMPLES[:800], "FLAC"), b"riff" + plain(SAMPLES, "WAV")[:44]
+    content = flac[:42] + b"\2" + len(kept).to_bytes(3) + kept + flac[42:]
+    assert find_parts(io.BytesIO(content)) == []
 
 
 def test_joined_big_endian_wavs_are_refused(tmp_path):

@@ -6,11 +6,13 @@ could mend the header. Decoders would leave it out without a word.
 
 import io
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from functools import reduce
+from functools import partial, reduce
 from itertools import dropwhile, islice, pairwise
 from typing import Any, BinaryIO, Literal
 
+from spoken_lid.audio.bare_frames import FRAME_SYNC, bare_format
 from spoken_lid.audio.signatures import HEAD_BYTES, SIGNATURES, header_format
 
 _Order = Literal["little", "big"]
@@ -18,6 +20,7 @@ _Order = Literal["little", "big"]
 # Formats in which any bytes that follow the stated samples can be read as more of them.
 # libsndfile does so unasked in Wave64.
 _SAMPLES_LAST = ("WAV", "RIFX", "RF64", "AIFF", "AU", "CAF", "SPHERE")
+_BARE = ("MP3", "AAC")
 _TRAILING_TAG = re.compile(rb"\0?(ID3|id3 |LIST|APET)")
 _LENGTH_FIELDS = re.compile(
     rb"\.snd....(....)|FORM(....).*?SSND(....)|caff.*?data(.{8})", re.DOTALL
@@ -78,12 +81,15 @@ def find_parts(file: BinaryIO) -> list[Part]:
     parts, start, size = [], 0, file.seek(0, io.SEEK_END)
     while start < size:
         part = Part(file, start, size)
-        tag = _tag_bytes(part, 0)
-        # MP3 and the other bare streams play on across a join as they are.
-        if (kind := header_format(part.at(tag, HEAD_BYTES))) and kind != "MP3":
+        tag, kind = _tag_bytes(part, 0), _format_at(part, 0)
+        if kind in _BARE:  # files of one such format play on across a join as they are
+            part.size = _other_format(part, kind, tag)
+        elif kind:
             part = Part(file, start + tag, size)
             stated = _STATED_BYTES.get(kind, lambda _: 0)(part)
             part.size = _next_header(part, kind, stated)
+            if kind in _REACHED_BYTES:
+                part.size = _other_format(part, kind, _flac_metadata_end(part))
             if _outruns_header(part, kind, stated):
                 part.ignore_stated_length()
         parts.append(part)
@@ -98,12 +104,34 @@ def _tag_bytes(part: Part, position: int) -> int:
     return 10 + reduce(lambda high, byte: high << 7 | byte, head[6:])
 
 
+def _format_at(part: Part, position: int) -> str | None:
+    """Of the file that begins here, perhaps with a tag. A tag alone is no file."""
+    position += (tag := _tag_bytes(part, position))
+    if (kind := header_format(head := part.at(position, HEAD_BYTES))) not in (None, "MP3"):
+        return kind
+    return bare_format(part.at, position) or ("MP3" if tag and head[:1] == b"\xff" else None)
+
+
+def _other_format(part: Part, kind: str, first: int) -> int:
+    """Where a file of another format follows the frames that begin at ``first``, or else the end.
+
+    These formats state no size, so the last window that holds their frames is searched for.
+    """
+    reached = partial(_REACHED_BYTES[kind], part)
+    places = [first, *range(part.size - _WINDOW_BYTES, first, -_WINDOW_BYTES)[::-1]]
+    if not (end := reached(places[-1])):
+        count = bisect_left(places, True, key=lambda place: not reached(place))
+        end = reached(places[count - 1]) if count else first
+    window = part.at(end, 3 * _WINDOW_BYTES)
+    marks = (*SIGNATURES.values(), FRAME_SYNC)
+    starts = sorted(end + found.start() for mark in marks for found in mark.finditer(window))
+    return next((at for at in starts if _format_at(part, at) not in (None, kind)), part.size)
+
+
 def _next_header(part: Part, kind: str, stated: int) -> int:
     """Where the next file begins, or else the end. One of another format must follow at once."""
-    if stated and stated < part.size:
-        following = part.at(stated + (tag := _tag_bytes(part, stated)), HEAD_BYTES)
-        if header_format(following) not in (None, "MP3") or (tag and following[:1] == b"\xff"):
-            return stated
+    if stated and _format_at(part, stated):
+        return stated
     for position in range(stated or 1, part.size, _SEARCHED_BYTES):
         if found := SIGNATURES[kind].search(part.at(position, _SEARCHED_BYTES + HEAD_BYTES)):
             return position + found.start()
@@ -113,8 +141,8 @@ def _next_header(part: Part, kind: str, stated: int) -> int:
 def _outruns_header(part: Part, kind: str, stated: int) -> bool:
     if kind == "FLAC":
         # Two frames, because one may be a chance likeness among the samples.
-        last = list(islice(_flac_starts(part, max(part.size - _WINDOW_BYTES, 0)), 2))
-        return len(last) == 2 and min(last) >= part.number(21, 5, "big") % 2**36 > 0
+        last = list(islice(_flac_frames(part, max(part.size - _WINDOW_BYTES, 0)), 2))
+        return len(last) == 2 and min(last)[0] >= part.number(21, 5, "big") % 2**36 > 0
     is_much = stated > 0 and part.size > 1.02 * stated + 1024
     return kind in _SAMPLES_LAST and is_much and not _TRAILING_TAG.match(part.at(stated, 5))
 
@@ -175,14 +203,45 @@ def _ogg_end(part: Part) -> int:
         return part.size
     position = 0
     while SIGNATURES["Ogg"].match(part.at(position, 14)):
-        lengths = part.at(position + 27, part.number(position + 26, 1))
-        position += 27 + len(lengths) + sum(lengths)
+        position = _page_end(part, position)
+    return position
+
+
+def _page_end(part: Part, position: int) -> int:
+    lengths = part.at(position + 27, part.number(position + 26, 1))
+    return position + 27 + len(lengths) + sum(lengths)
+
+
+def _ogg_reach(part: Part, position: int) -> int:
+    last = part.at(position, _WINDOW_BYTES).rfind(b"OggS\0")
+    return _page_end(part, position + last) if last >= 0 else 0
+
+
+def _bare_reach(kind: str, part: Part, position: int) -> int:
+    syncs = [*FRAME_SYNC.finditer(part.at(position, _WINDOW_BYTES))]
+    starts = (position + sync.start() for sync in reversed(syncs))
+    return next((start for start in starts if bare_format(part.at, start) == kind), 0)
+
+
+def _flac_reach(part: Part, position: int) -> int:
+    """The last frame may be a chance likeness, so this is the one before."""
+    return next((start for _, start in islice(_flac_frames(part, position), 1, 2)), 0)
+
+
+def _flac_metadata_end(part: Part) -> int:
+    """It may hold the header of the file that the FLAC was made from. For other formats, 0."""
+    position, is_last = (4, False) if part.at(0, 4) == b"fLaC" else (0, True)
+    while not is_last and position < part.size:
+        is_last = part.number(position, 1) >= 128
+        position += 4 + part.number(position + 1, 3, "big")
     return position
 
 
 def _flac_end(part: Part) -> int:
-    is_one = _counts_up(part, "FLAC", lambda position: next(_flac_starts(part, position), None))
-    return part.size if is_one else 0
+    def first_sample(position: int) -> int | None:
+        return next((sample for sample, _ in _flac_frames(part, position)), None)
+
+    return part.size if _counts_up(part, "FLAC", first_sample) else 0
 
 
 def _counts_up(part: Part, kind: str, count_at: Callable[[int], int | None]) -> bool:
@@ -200,25 +259,26 @@ def _counts_up(part: Part, kind: str, count_at: Callable[[int], int | None]) -> 
     ]
     places = sorted([*steps, *(part.size - step for step in steps)])
     counts = list(dropwhile(lambda count: count is None, map(count_at, places)))  # a cover picture
-    return all(a is not None and b is not None and a <= b for a, b in pairwise(counts))
+    pairs = [*pairwise(counts)]
+    return bool(pairs) and all(a is not None and b is not None and a <= b for a, b in pairs)
 
 
-def _flac_starts(part: Part, position: int) -> Iterator[int]:
-    """The first sample of each FLAC frame in a window, from the last one back (RFC 9639, 9.1)."""
+def _flac_frames(part: Part, position: int) -> Iterator[tuple[int, int]]:
+    """The first sample and byte of each frame in a window, from the last back (RFC 9639, 9.1)."""
     window = part.at(position, _WINDOW_BYTES)
     at, block_frames = len(window) - 8, part.number(10, 2, "big")
     while (at := window.rfind(b"\xff", 0, max(at, 0))) >= 0:
-        if window[at + 1] not in (0xF8, 0xF9):
+        size_code, rate_code = divmod(window[at + 2], 16)
+        if window[at + 1] not in (0xF8, 0xF9) or size_code == 0 or rate_code == 15:
             continue
         # Its number is coded as in UTF-8. A block size, a rate and a checksum may follow.
-        size_code, rate_code = divmod(window[at + 2], 16)
         ones = 8 - (window[at + 4] ^ 0xFF).bit_length()
         first, *rest = window[at + 4 : at + 4 + max(ones, 1)]
         extra = {6: 1, 7: 2}.get(size_code, 0) + {12: 1, 13: 2, 14: 2}.get(rate_code, 0)
         header = window[at : at + 6 + len(rest) + extra]
         if ones != 1 and all(byte >> 6 == 2 for byte in rest) and not _crc8(header):
             number = reduce(lambda high, byte: high << 6 | byte & 63, rest, first & 127 >> ones)
-            yield number * (block_frames if window[at + 1] == 0xF8 else 1)
+            yield number * (block_frames if window[at + 1] == 0xF8 else 1), position + at
 
 
 def _crc8(content: bytes) -> int:
@@ -244,3 +304,10 @@ _STATED_BYTES: dict[str, Callable[[Part], int]] = {
     "FLAC": _flac_end,
 }
 """How far a file is known to reach, or 0. The next one is looked for from there."""
+
+_REACHED_BYTES: dict[str, Callable[[Part, int], int]] = {
+    "Ogg": _ogg_reach,
+    "FLAC": _flac_reach,
+    **{kind: partial(_bare_reach, kind) for kind in _BARE},
+}
+"""How far a format's frames are known to reach by the window at a position, or 0 if it has none."""
