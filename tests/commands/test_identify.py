@@ -413,7 +413,7 @@ def test_answers_are_printed_at_once_and_ctrl_c_waits_for_no_work(model, clip, t
 def test_a_ready_model_is_loaded_without_the_slow_imports_of_the_classic_systems():
     program = (
         "import sys, spoken_lid; spoken_lid.Recognizer.load('ready-fast')\n"
-        "print({'numba', 'scipy', 'pandas', 'huggingface_hub'} & set(sys.modules))"
+        "print({'numba', 'scipy', 'pandas', 'httpx'} & set(sys.modules))"
     )
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
     assert result.stdout == b"set()\n"

@@ -23,6 +23,7 @@ NOT_RUN = {
     "pip install .": "it would change the environment under test",
     'pip install ".[serve]"': "it would change the environment under test",
     "make run": "it installs, and then trains on four hours of speech",
+    "spoken-lid identify ready-best call.m4a": "it downloads gigabytes that no other test needs",
     "make test": "it would run this test",
     "arecord -q -t raw -f S16_LE -r 16000 | spoken-lid listen ready-fast --rate 16000 "
     "--encoding s16le": "it needs a microphone",
@@ -58,7 +59,7 @@ def files(tmp_path_factory, shared, corpus):
 @pytest.fixture(scope="module")
 def environment(tmp_path_factory, files):
     """Offline, once the ready models have their encoders."""
-    for model in ("ready-fast", "ready", "ready-best"):
+    for model in ("ready-fast", "ready"):
         spoken_lid.Recognizer.load(model)
     return os.environ | {
         "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]]),
@@ -116,7 +117,6 @@ def test_readme(readme):
 
 def test_identify(follow, readme):
     terminal = follow("identify", lambda folder: shutil.copy(readme.folder / "my.model", folder))
-    assert terminal.output("ready-best").split()[1] == "de"
     assert all(name in terminal.output("info") for name in ("German", "Russian", "whisper-small"))
 
     (answer,) = json_lines(terminal.output("--json"))
