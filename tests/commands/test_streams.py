@@ -41,5 +41,8 @@ def test_a_name_cannot_forge_a_line(tmp_path, mark):
         mark, ascii(mark)[1:-1]
     )
     summary = command("identify", MODEL, tmp_path, "--out", tmp_path / "o.csv", status=1).stdout
+    (tmp_path / "m.csv").write_text(f'path,language\n"b{mark}Error.wav",de\n', newline="")
+    checked = command("check", tmp_path / "m.csv", "--quick", status=1).stdout
+    assert f"b{mark}" not in checked and "Error.wav" in checked
     for text in (printed.stderr, summary):
         assert f"b{ascii(mark)[1:-1]}Error.wav" in text and f"b{mark}" not in text

@@ -12,6 +12,7 @@ from spoken_lid.corpora.manifest import KNOWN_CLASSES, SPLITS, class_labels, som
 from spoken_lid.corpora.splits import find_leaks, merge_dev
 from spoken_lid.errors import CorpusError
 from spoken_lid.formats.labels import is_label_file, parse_phones
+from spoken_lid.formats.text import printable
 from spoken_lid.parameters.corpus import CorpusSettings
 
 _OVERSHOOT_SECONDS = 0.5
@@ -65,11 +66,11 @@ class CorpusReport:
         blocks = [table.to_string(index=False, float_format="%.1f")] if len(table) else []
         for title, rows in (("Skipped:", self.unusable), ("Heard in part:", self.damaged)):
             if len(rows := rows.drop_duplicates()):
-                lines = [f"  {path}: {why}" for path, why in rows.to_numpy()[:_ROWS_LISTED]]
+                lines = [printable(f"  {p}: {why}") for p, why in rows.to_numpy()[:_ROWS_LISTED]]
                 rest = [f"  and {len(rows) - len(lines)} more"] if len(rows) > len(lines) else []
                 blocks.append("\n".join([title, *lines, *rest]))
         lines = [f"{'Error' if fatal else 'Warning'}: {text}" for text, fatal in self.problems]
-        return "\n\n".join([*blocks, "\n".join(lines) or "No problems found."])
+        return "\n\n".join([*blocks, "\n".join(map(printable, lines)) or "No problems found."])
 
 
 def check_corpus(
