@@ -60,9 +60,9 @@ def listen(
     if sys.stdin.isatty():
         raise click.UsageError("pipe raw samples to standard input")
     recognizer = load_recognizer(model)
-    call = Call(recognizer.follow(rate, **candidates), encoding, until, within, codes)
     show = _in_words if sys.stdout.isatty() and not as_json else json.dumps
     with use_device(device):
+        call = Call(recognizer.follow(rate, **candidates), encoding, until, within, codes)
         warm_up(recognizer.model)
         # Unlike read, read1 returns what has arrived without waiting for more.
         read = cast(BufferedReader, sys.stdin.buffer).read1
