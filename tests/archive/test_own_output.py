@@ -62,3 +62,9 @@ def test_our_links_are_not_input_and_the_users_are(model, clips, monkeypatch):
     for options in (["--sort-into", "."], ["--sort-into", "."], ["--sort-into", "x/y"], []):
         assert listed(".", *options) == ["b.flac", "lent/a.flac"]
     assert sorted(Path(path).name for path in listed("x/y")) == ["a.flac", "b.flac"]
+
+
+def test_our_timelines_are_not_the_archives_annotations(model, clips):
+    command("identify", model, "audio", "--timeline-dir", "audio", "--timeline-format", "textgrid")
+    command("identify", model, "audio", "--out", "out.csv")
+    assert pd.read_csv("out.csv")["path"].tolist() == clips

@@ -64,6 +64,12 @@ def test_each_span_is_a_row_that_reads_back_as_its_stretch(model, talk, spans, o
     assert [(each.start, each.end) for each in again] == [span[:2] for span in spans]
 
 
+def test_spans_of_one_channel_read_back_as_that_channel(model, mixed, talk):
+    soundfile.write(talk, np.stack([0 * mixed, mixed], 1)[: 5 * RATE], RATE)
+    command("identify", model, talk, "--channel", "1", "--timeline", "--out", "out.csv")
+    assert set(read_corpus("out.csv", labelled=False)["channel"]) == {1}
+
+
 def test_spans_are_filtered_and_spelled_from_the_saved_answers(model, talk, spans, heard):
     def run(*options):
         summary = command("identify", model, talk, "--out", "out.csv", *options).stdout

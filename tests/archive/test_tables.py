@@ -267,7 +267,8 @@ def test_keeping_a_variety_keeps_no_other():
 
     assert (kept("zh-TW"), kept("en_gb"), kept("English")) == (["zh_tw"], ["en-GB"], ["en-GB"])
     assert kept("Chinese") == ["zh", "zh-CN", "zh_tw"]
-    for name in ("zh-SG", "de-CH"):
+    assert kept("de-DE") == kept("de_Latn") == ["de"]
+    for name in ("zh-SG", "zh-Hans", "de-CH"):
         with pytest.raises(ParameterError, match=f"cannot tell {name}"):
             kept(name)
 
@@ -279,3 +280,19 @@ def test_a_damaged_file_does_not_look_clean(model, clips):
         command("identify", model, "cut.wav", clips[0], "--out", "out.csv")
         cut, whole = read_rows("out.csv")
         assert "damaged or missing" in cut["warnings"] and not whole["warnings"]
+
+
+def test_only_the_users_own_dialect_is_a_label(model, clips):
+    Path("in.csv").write_text(f"path,language\n{clips[0]},de\n")
+    command("identify", model, "in.csv", "--out", "once.csv")
+    pd.read_csv("once.csv").assign(dialect="guessed").to_csv("once.csv", index=False)
+    command("identify", model, "once.csv", "--out", "twice.csv")
+    Path("own.csv").write_text(f"path,identified,language,dialect\n{clips[0]},de,de,Swiss\n")
+    dialects = [read_corpus(f"{name}.csv")["dialect"].item() for name in ("once", "twice", "own")]
+    assert dialects == ["", "", "Swiss"]
+
+
+def test_a_nemo_row_with_a_duration_keeps_its_timelines_name(model, clips):
+    Path("in.jsonl").write_text(json.dumps({"audio_filepath": clips[0], "duration": 2.5}))
+    command("identify", model, "in.jsonl", "--timeline-dir", "timelines")
+    assert [path.name for path in Path("timelines").iterdir()] == ["0.timeline.csv"]

@@ -49,6 +49,8 @@ class Files:
         if os.path.isdir(path):  # noqa: PTH112 (Path's raises for what it may not look at)
             found = find_audio(path, headerless=headerless)
             self.paths = [str(file) for file in found.files if not skip(file)]
+            if links := len(found.files) - len(self.paths):
+                logger.info("%s: passed over the links of --sort-into, %d in all.", path, links)
             self.unreadable = {str(p): why for p, why in found.unreadable.items() if not skip(p)}
             if not (self.paths or self.unreadable):
                 self.unreadable[path] = "it holds no audio files"

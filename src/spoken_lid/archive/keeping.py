@@ -1,14 +1,17 @@
 """Which answers a user wants to keep."""
 
+import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from spoken_lid.errors import AudioError, ParameterError
-from spoken_lid.formats.language_names import language_tag
+from spoken_lid.formats.language_names import is_commonest_variety, language_tag
 from spoken_lid.recognition.candidates import UNKNOWN, find_languages
 from spoken_lid.recognition.identification import Identification
 from spoken_lid.recognition.recognizer import Recognizer
+
+logger = logging.getLogger(__name__)
 
 Result = Identification | AudioError
 
@@ -78,13 +81,19 @@ def _meant(name: str, recognizer: Recognizer, possible: set[str]) -> dict[str, s
         return is_within or label.casefold() == name.casefold()
 
     classes = zip(calibration.classes, calibration.class_targets, strict=True)
-    found = {each: language for each, language in classes if each not in known and is_named(each)}
+    dialects = {each: language for each, language in classes if each not in known}
+    found = {each: language for each, language in dialects.items() if is_named(each)}
     if not found:
         found = {known[index]: known[index] for index in find_languages(name, known)}
         if is_variety and not any(map(is_named, found)):
             whole = " or ".join(found)
-            raise ParameterError(
-                f"--keep: the model cannot tell {name} from the rest of {whole}; keep {whole}"
+            # Programs write de-DE for German, but nobody writes de-CH or zh-TW for all of it.
+            if not is_commonest_variety(tag) or not found.keys().isdisjoint(dialects.values()):
+                raise ParameterError(
+                    f"--keep: the model cannot tell {name} from the rest of {whole}; keep {whole}"
+                )
+            logger.warning(
+                "--keep %s keeps all of %s: the model has no dialects of it.", name, whole
             )
     if possible.isdisjoint(found.values()):
         raise ParameterError(f"--keep names {name}, which --languages or --closed-set rules out")

@@ -14,6 +14,7 @@ from spoken_lid.audio import Recording
 from spoken_lid.errors import AudioError
 from spoken_lid.formats.language_codes import spell_spans
 from spoken_lid.formats.records import Record, audio_column
+from spoken_lid.formats.tables import has_identified_dialect
 from spoken_lid.formats.text import escape_name
 from spoken_lid.recognition.timeline import Span
 
@@ -40,7 +41,8 @@ def write_answers(
 ) -> None:
     """A row for each recording."""
     headers = {name: name for name in _ANSWER_COLUMNS}
-    if "dialect" in (name.strip().casefold() for name in inputs.own_columns):  # the user's label
+    own = [name.strip().casefold() for name in inputs.own_columns]
+    if "dialect" in own and not has_identified_dialect(own):  # the user's label
         headers["dialect"] = "identified_dialect"
 
     def cells(_: Recording, result: Result | None) -> Iterator[Record]:
@@ -93,7 +95,9 @@ def _write(
     by_span: bool,
 ) -> None:
     """Repeat each recording's own row beside each set of ``cells`` that its result gives."""
-    parts = [name for name in ("track", "channel") if getattr(inputs, name) == EACH]
+    # A span's row must lead to the audio that was heard, so it also names a single choice.
+    choices = {"track": inputs.track, "channel": inputs.channel}
+    parts = [name for name, n in choices.items() if n == EACH or (by_span and n is not None)]
     added = {**dict.fromkeys(parts, int), **added}
     # A trainer would take the whole recording's transcript for the span's.
     names = _own_names(inputs.own_columns, [*added, "text"] if "offset" in added else added)

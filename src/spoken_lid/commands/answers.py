@@ -112,7 +112,7 @@ class TimelineFiles:
         stem = f"{row[0].stem}.{row[1]}" if row else Path(recording.name).stem
         ending = "" if recording.track is None else f".track{recording.track}"
         ending += "" if recording.channel is None else f".{recording.channel}"
-        ending += "" if recording.start is None else f".from{recording.start:.10g}"
+        ending += f".from{recording.start:.10g}" if recording.start else ""
         ending += f".timeline{_SUFFIXES[self._kind]}"
         if len(os.fsencode(stem + ending)) > _LONGEST_NAME:
             ending = f"~{hashlib.sha256(os.fsencode(stem)).hexdigest()[:8]}{ending}"

@@ -36,6 +36,13 @@ def language_tag(label: str) -> str | None:
     return re.sub(r"^nb\b", "no", tag)
 
 
+def is_commonest_variety(tag: str) -> bool:
+    """Whether a tag adds only the region and script that go without saying, as de-DE does."""
+    from langcodes import Language
+
+    return Language.get(tag).maximize() == Language.get(tag.partition("-")[0]).maximize()
+
+
 @lru_cache(maxsize=4096)
 def english_name(label: str) -> str | None:
     """The language in English, with any region: "German", or "English (India)" for en-IN."""

@@ -135,6 +135,12 @@ def typed_rows(cells: Cells) -> Iterator[Record]:
         }
 
 
+def has_identified_dialect(names: Iterable[str]) -> bool:
+    """Whether the column ``dialect`` lies among those that ``identify`` adds to a table."""
+    ours = ["identified", "dialect", "warnings"]
+    return [name for name in names if name in ours] == ours
+
+
 def column_names(cells: Cells, required: Collection[str], aliases: Mapping[str, str]) -> list[str]:
     """Our name for each column, checked. A column of audio values is the ``path``."""
     names = _column_names(cells.header, {} if cells.audio else aliases)
@@ -142,8 +148,7 @@ def column_names(cells: Cells, required: Collection[str], aliases: Mapping[str, 
         names = ["stated_path" if name == "path" else name for name in names]
         names[cells.header.index(cells.audio)] = "path"
         names = _column_names(names, aliases)
-    # The dialect that identify adds to a table is no label for the language that a user gave.
-    if "dialect" in names and "identified" in names[: names.index("dialect")]:
+    if has_identified_dialect(names):  # it is no label for the language that a user gave
         names[names.index("dialect")] = "identified_dialect"
     if not any(names):
         raise MissingColumnError(f"{cells.source} is empty")

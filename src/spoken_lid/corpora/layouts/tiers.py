@@ -88,7 +88,9 @@ class TierLayout:
         return Listing(build_manifest(rows).sort_values(["path", "start"], ignore_index=True))
 
     def _files(self, tree: Tree) -> list[Path]:
-        return [file for file in tree.files if file.suffix.lower() in self.parsers]
+        """Those that ``identify --timeline-dir`` left in a folder are not annotations of it."""
+        files = [file for file in tree.files if file.suffix.lower() in self.parsers]
+        return [file for file in files if tree.is_file or not file.stem.endswith(".timeline")]
 
     def _has_language_tier(self, file: Path) -> bool:
         try:
