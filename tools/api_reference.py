@@ -32,6 +32,7 @@ SECTIONS = {
         "recognition.listening.Listener",
         "archive.summary.Summary",
         "archive.audit.Audit",
+        "archive.grouping.Groups",
     ],
     "Audio": [
         *("audio.probe", "audio.read_samples", "audio.read_blocks", "audio.read_sessions"),

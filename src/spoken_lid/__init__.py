@@ -8,6 +8,7 @@ from spoken_lid.errors import AudioError, SpokenLidError
 
 if TYPE_CHECKING:
     from spoken_lid.archive.audit import audit_corpus
+    from spoken_lid.archive.grouping import group_archive
     from spoken_lid.archive.labelling import label_archive
     from spoken_lid.audio.recording import Recording
     from spoken_lid.project.training import train
@@ -21,6 +22,7 @@ __all__ = [
     "Recording",
     "SpokenLidError",
     "audit_corpus",
+    "group_archive",
     "identify",
     "label_archive",
     "train",
@@ -36,6 +38,7 @@ _MODULES = {
     "Recognizer": "recognition.recognizer",
     "Recording": "audio.recording",
     "audit_corpus": "archive.audit",
+    "group_archive": "archive.grouping",
     "identify": "recognition.recognizer",
     "label_archive": "archive.labelling",
     "train": "project.training",

@@ -148,6 +148,14 @@ class Collection:
             for whole, row in zip(part.recordings(), part.rows(), strict=True):
                 yield from ((recording, row) for recording in self._select(whole))
 
+    def refuse_missing(self) -> None:
+        """A mistyped folder, or a drive that is not mounted, must not empty a finished table."""
+        if not any(path == "-" or file_of(path).exists() for path in self.paths):
+            raise ParameterError(f"there is no file or folder {' or '.join(self.paths[:3])}")
+        for path, part in zip(self.paths, self.parts, strict=True):
+            if isinstance(part, Files) and path in part.unreadable:
+                raise CorpusError(f"{path}: {part.unreadable[path]}")
+
     def _read(self, path: str) -> Files | Corpus:
         if not os.path.isdir(path):  # noqa: PTH112
             return (

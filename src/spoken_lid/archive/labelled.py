@@ -100,7 +100,7 @@ def _write(
     parts = [name for name, n in choices.items() if n == EACH or (by_span and n is not None)]
     added = {**dict.fromkeys(parts, int), **added}
     # A trainer would take the whole recording's transcript for the span's.
-    names = _own_names(inputs.own_columns, [*added, "text"] if "offset" in added else added)
+    names = own_names(inputs.own_columns, [*added, "text"] if "offset" in added else added)
     schema, *others = (part.schema for part in inputs.parts)
     schema = schema if all(each == schema for each in others) else None
     as_lhotse = inputs.is_lhotse and table.format == "json"
@@ -115,7 +115,7 @@ def _write(
     def rows() -> Iterator[Record]:
         for (recording, own), result in zip(inputs.rows(), results(), strict=True):
             if not (holds_audio or as_lhotse):
-                own = {name: _without_audio(cell, recording, by_span) for name, cell in own.items()}
+                own = {name: without_audio(cell, recording, by_span) for name, cell in own.items()}
             for answer in cells(recording, result):
                 ours = {name: getattr(recording, name) for name in parts} | answer
                 if as_lhotse:
@@ -126,7 +126,7 @@ def _write(
     write_rows(table, [*names.values(), *added], rows, added, schema)
 
 
-def _without_audio(cell: Any, recording: Recording, by_span: bool) -> Any:
+def without_audio(cell: Any, recording: Recording, by_span: bool) -> Any:
     """Where a table does not hold a row's audio, a name stands for it. Spans need one to open."""
     if isinstance(cell, dict) and not cell.keys().isdisjoint(["bytes", "array"]):
         return recording.name if by_span else cell.get("path") or recording.name
@@ -149,11 +149,11 @@ def _lhotse_item(item: Record, ours: Record) -> Record:
             "channel": channels if len(channels) > 1 else channels[0],
         }
     custom = item.get("custom") or {}
-    names = _own_names(custom, ours)
+    names = own_names(custom, ours)
     return item | {"custom": {names[name]: value for name, value in custom.items()} | ours}
 
 
-def _own_names(columns: Iterable[str], added: Container[str]) -> dict[str, str]:
+def own_names(columns: Iterable[str], added: Container[str]) -> dict[str, str]:
     """The name to write for each of the input's columns: "input_" goes before any that we add."""
     names = {name: name for name in columns}
     for name in names:

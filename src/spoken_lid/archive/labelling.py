@@ -10,19 +10,19 @@ from pathlib import Path
 from typing import Any
 
 from spoken_lid.archive.cluster import Cluster
-from spoken_lid.archive.collection import Collection, Files
+from spoken_lid.archive.collection import Collection
 from spoken_lid.archive.destination import Destination
 from spoken_lid.archive.keeping import Filter, Result
 from spoken_lid.archive.labelled import write_answers, write_spans
 from spoken_lid.archive.own_output import side_file
-from spoken_lid.archive.progress import Progress, open_progress
+from spoken_lid.archive.progress import open_progress
 from spoken_lid.archive.segments import check_lhotse, lhotse_kind
 from spoken_lid.archive.sorting import Sorter
 from spoken_lid.archive.summary import Summary
-from spoken_lid.audio import READER_VERSION, Recording, file_of
+from spoken_lid.audio import READER_VERSION
 from spoken_lid.core.arrays import use_device
 from spoken_lid.core.files import AnyPath, file_digest
-from spoken_lid.errors import CorpusError, ParameterError
+from spoken_lid.errors import ParameterError
 from spoken_lid.formats.language_codes import spell_label
 from spoken_lid.recognition.candidates import UNKNOWN
 from spoken_lid.recognition.ready import DEFAULT_MODEL, model_path
@@ -63,7 +63,7 @@ def label_archive(
 
     With ``timeline=True`` or ``max_seconds``, or for RTTM, there is a row for each span.
     """
-    paths = [os.fspath(p) for p in ([audio] if isinstance(audio, str | os.PathLike) else audio)]
+    paths = list_paths(audio)
     by_span = options["timeline"] = bool(
         options.get("timeline") or options.get("max_seconds") or Path(out).suffix.lower() == ".rttm"
     )
@@ -73,13 +73,8 @@ def label_archive(
         raise ParameterError("--sort-into links whole files, so it cannot sort spans")
     if sort_into and Path(sort_into).resolve().is_relative_to(table.path.resolve()):
         raise ParameterError(f"--out and --sort-into cannot both use {out}")
-    # A mistyped folder, or a drive that is not mounted, must not empty a finished table.
-    if not any(path == "-" or file_of(path).exists() for path in paths):
-        raise ParameterError(f"there is no file or folder {' or '.join(paths[:3])}")
     collection = Collection(paths, channel, track, sample_rate, encoding, parameters, table.path)
-    for path, part in zip(paths, collection.parts, strict=True):
-        if isinstance(part, Files) and path in part.unreadable:
-            raise CorpusError(f"{path}: {part.unreadable[path]}")
+    collection.refuse_missing()
     if by_span and (kind := lhotse_kind(table, collection)):
         check_lhotse(collection, kind)
     recognizer = Recognizer.load(model, prepare=False)
@@ -93,8 +88,7 @@ def label_archive(
 
     # An option that is left out means the same as one that is off, so either resumes the other.
     chosen = [pair for pair in sorted(options.items()) if pair[1] or pair == ("unknown_prior", 0)]
-    settings = [version("spoken-lid"), READER_VERSION, device, chosen]
-    settings += [file_digest(model_path(model)), *_digests(phones)]
+    settings = [*job_settings(model, device), chosen, *_digests(phones)]
     with (
         use_device(device),
         open_progress(side_file(table.path, ".progress"), ascii(settings)) as saved,
@@ -109,7 +103,9 @@ def label_archive(
         results: Iterable[Result] = identifier.identify_many(given, workers=workers, **options)
         if progress:
             results = progress(results, total=len(keys), initial=done)
-        _save(zip(compress(keys, is_left), left, results, strict=True), saved)
+        with saved.resumable():
+            for key, recording, result in zip(compress(keys, is_left), left, results, strict=True):
+                saved.add(key, recording, result)
         write = write_spans if by_span else write_answers
         write(table, collection, lambda: map(kept, map(saved.result, keys)), codes)
         for recording, key in zip(collection.recordings(), keys, strict=True):
@@ -117,13 +113,13 @@ def label_archive(
     return summary
 
 
-def _save(results: Iterable[tuple[int, Recording, Result]], saved: Progress) -> None:
-    try:
-        for key, recording, result in results:
-            saved.add(key, recording, result)
-    except KeyboardInterrupt:
-        logger.info("The answers so far are saved. Run the same command again to go on.")
-        raise
+def list_paths(audio: AnyPath | Iterable[AnyPath]) -> list[str]:
+    return [os.fspath(p) for p in ([audio] if isinstance(audio, str | os.PathLike) else audio)]
+
+
+def job_settings(model: AnyPath, device: str) -> list[object]:
+    """What decides every result of a job, whatever its options."""
+    return [version("spoken-lid"), READER_VERSION, device, file_digest(model_path(model))]
 
 
 def _digests(places: Iterable[str]) -> Iterator[str]:

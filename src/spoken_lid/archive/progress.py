@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+import logging
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from spoken_lid.archive.collection import file_version
 from spoken_lid.archive.keeping import Result
@@ -15,6 +17,8 @@ from spoken_lid.audio.sources import is_rereadable
 from spoken_lid.errors import AudioError, ParameterError, without_path
 from spoken_lid.recognition.identification import Identification
 from spoken_lid.recognition.timeline import Span
+
+logger = logging.getLogger(__name__)
 
 # The exclusive lock keeps a second job out, and lets the write-ahead log work on a network disk.
 _SET_UP = """
@@ -43,6 +47,23 @@ class Progress:
         query = "SELECT 1 FROM results WHERE key = ? AND is_final"
         return self.database.execute(query, [key]).fetchone() is not None
 
+    def put(self, key: int, value: str | bytes, is_final: bool) -> None:
+        row = key, value, is_final
+        self.database.execute("INSERT OR REPLACE INTO results VALUES (?, ?, ?)", row)
+
+    def get(self, key: int) -> Any:
+        query = "SELECT result FROM results WHERE key = ?"
+        return self.database.execute(query, [key]).fetchone()[0]
+
+    @contextmanager
+    def resumable(self) -> Iterator[None]:
+        """Tell a user who interrupts the block that nothing is lost."""
+        try:
+            yield
+        except KeyboardInterrupt:
+            logger.info("The answers so far are saved. Run the same command again to go on.")
+            raise
+
     def add(self, key: int, recording: Recording, result: Result) -> None:
         """Save all but the figures for every language, which would take kilobytes a recording."""
         if isinstance(result, AudioError):  # it is tried again next time, as its cause may pass
@@ -50,11 +71,10 @@ class Progress:
         else:
             fields: dict[str, object] = vars(result) | {"scores": {}, "probabilities": {}}
             row = key, json.dumps(fields), is_rereadable(recording.source)
-        self.database.execute("INSERT OR REPLACE INTO results VALUES (?, ?, ?)", row)
+        self.put(*row)
 
     def result(self, key: int) -> Result:
-        query = "SELECT result FROM results WHERE key = ?"
-        saved = json.loads(self.database.execute(query, [key]).fetchone()[0])
+        saved = json.loads(self.get(key))
         if isinstance(saved, str):
             return AudioError(saved)
         spans = saved["timeline"] and [Span(*span) for span in saved["timeline"]]

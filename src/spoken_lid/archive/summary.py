@@ -56,7 +56,7 @@ class Summary:
                 self.sorter.link(recording.name, kept.language)
 
     def __str__(self) -> str:
-        rows = [(_named(a), self.counts[a], time) for a, time in self.seconds.most_common()]
+        rows = [(named(a), self.counts[a], time) for a, time in self.seconds.most_common()]
         rows.append(("All", self.counts.total(), self.seconds.total()))
         width = max(len("Language"), *(len(row[0]) for row in rows))
         unit, judged = ("spans", rows[-1][1]) if self.filter.by_span else ("recordings", self.total)
@@ -71,5 +71,5 @@ class Summary:
         return "\n".join([*map(printable, lines), *([str(self.sorter)] if self.sorter else [])])
 
 
-def _named(answer: str) -> str:
+def named(answer: str) -> str:
     return answer if (name := english_name(answer)) in (None, answer) else f"{answer} ({name})"

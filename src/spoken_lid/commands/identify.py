@@ -38,18 +38,6 @@ def load_recognizer(
     return recognizer
 
 
-def _parse_part(
-    _context: click.Context, option: click.Parameter, text: str | None
-) -> int | str | None:
-    if text is None or (text, option.name) == ("mix", "channel"):
-        return None
-    if text.isdecimal():
-        return int(text)
-    if text != "each":
-        raise click.BadParameter("give a number from 0, or each")
-    return text
-
-
 @click.command()
 @click.argument("arguments", metavar="[MODEL] AUDIO...", nargs=-1, required=True)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
@@ -92,24 +80,7 @@ def _parse_part(
 )
 @click.option("--timeline-dir", type=Path, metavar="FOLDER", help="Where to write timeline files.")
 @click.option("--overwrite", is_flag=True, help="Replace output files that exist.")
-@click.option(
-    "--channel",
-    callback=_parse_part,
-    metavar="N|each",
-    help="One channel, counted from 0, or each in turn.  [default: mix them]",
-)
-@click.option(
-    "--track",
-    callback=_parse_part,
-    metavar="N|each",
-    help="One audio track, counted from 0, or each in turn.  [default: the file's default]",
-)
-@click.option("--rate", type=click.IntRange(1), metavar="HZ", help="Of headerless audio.")
-@click.option(
-    "--encoding",
-    type=click.Choice(["s16le", "f32le", "mulaw", "alaw"]),
-    help="Of headerless audio.",
-)
+@options.reading
 @options.phones
 @options.workers
 @options.device
@@ -136,7 +107,7 @@ def identify(
             raise ParameterError(
                 "--out writes a table, so it takes no --json, --timeline-format or --timeline-dir"
             )
-        summary = label_archive(audio, out, model=model, progress=_progress_bar, **keywords)
+        summary = label_archive(audio, out, model=model, progress=progress_bar, **keywords)
         click.echo(f"{summary}\nTable: {printable(out)}")
     else:
         summary = _print_answers(model, audio, as_json, timeline_format, timeline_dir, **keywords)
@@ -190,7 +161,7 @@ def _print_answers(
         results: Iterable[Any] = identifier.identify_many(recordings, **keywords)
         # On a terminal, the answers themselves show the progress.
         if len(recordings) > 1 and sys.stderr.isatty() and not sys.stdout.isatty():
-            results = _progress_bar(results, total=len(recordings))
+            results = progress_bar(results, total=len(recordings))
         for recording, result in zip(recordings, results, strict=True):
             summary.add(recording, result)
             if shown := result if isinstance(result, AudioError) else kept(result):
@@ -202,7 +173,7 @@ def _print_answers(
     return summary
 
 
-def _progress_bar(results: Iterable[Any], **counts: Any) -> Iterable[Any]:
+def progress_bar(results: Iterable[Any], **counts: Any) -> Iterable[Any]:
     from tqdm import tqdm
 
     return tqdm(

@@ -80,6 +80,44 @@ def candidates(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
+def _parse_part(
+    _context: click.Context, option: click.Parameter, text: str | None
+) -> int | str | None:
+    if text is None or (text, option.name) == ("mix", "channel"):
+        return None
+    if text.isdecimal():
+        return int(text)
+    if text != "each":
+        raise click.BadParameter("give a number from 0, or each")
+    return text
+
+
+def reading(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that say which part of each file to hear, and how."""
+    for option in (
+        click.option(
+            "--encoding",
+            type=click.Choice(["s16le", "f32le", "mulaw", "alaw"]),
+            help="Of headerless audio.",
+        ),
+        click.option("--rate", type=click.IntRange(1), metavar="HZ", help="Of headerless audio."),
+        click.option(
+            "--track",
+            callback=_parse_part,
+            metavar="N|each",
+            help="One audio track, counted from 0, or each in turn.  [default: the file's default]",
+        ),
+        click.option(
+            "--channel",
+            callback=_parse_part,
+            metavar="N|each",
+            help="One channel, counted from 0, or each in turn.  [default: mix them]",
+        ),
+    ):
+        command = option(command)
+    return command
+
+
 codes = click.option(
     "--codes",
     type=click.Choice(CODES),

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from spoken_lid.core.files import AnyPath
+from spoken_lid.corpora.group_names import is_table_of_groups
 from spoken_lid.corpora.in_memory import list_table, save_table
 from spoken_lid.corpora.layouts import LAYOUTS, folders
 from spoken_lid.corpora.listing import IN_MEMORY, Listing, Request, is_in_memory
@@ -89,6 +90,8 @@ def list_corpus(
 def _in_language(manifest: pd.DataFrame, language: str, name: str) -> pd.DataFrame:
     if len(stated := sorted(set(manifest["language"]) - {""})) > 1:
         raise CorpusError(f"{name} lists {some_of(stated)}, so it is not all in {language}")
+    if is_table_of_groups(manifest) and manifest["group"].nunique() > 1:
+        raise CorpusError(f"{name} has several groups; type their names in it, without --language")
     if unknown := sorted(set(manifest["split"]) - set(SPLITS)):
         raise CorpusError(
             f"{name} has the unknown split {unknown[0]!r}; write train, dev, calibration or test"

@@ -11,10 +11,11 @@ from typing import Any, Self
 from spoken_lid.audio import Source
 from spoken_lid.audio.recording import Recording
 from spoken_lid.core import storage
+from spoken_lid.core.arrays import Array
 from spoken_lid.core.files import AnyPath, check_destination
-from spoken_lid.core.parallel import available_cores
 from spoken_lid.errors import AudioError, ModelError, ParameterError
 from spoken_lid.recognition.candidates import Candidates, Priors
+from spoken_lid.recognition.embeddings import Embedder, Embedding
 from spoken_lid.recognition.following import Follower
 from spoken_lid.recognition.identification import Identification
 from spoken_lid.recognition.inference import Inference
@@ -22,6 +23,7 @@ from spoken_lid.recognition.listening import Listener
 from spoken_lid.recognition.model import Model
 from spoken_lid.recognition.ready import DEFAULT_MODEL, model_path
 from spoken_lid.recognition.sources import list_recordings
+from spoken_lid.recognition.threads import thread_count
 
 
 class Recognizer:
@@ -131,15 +133,12 @@ class Recognizer:
         workers
             Threads. None is one a core.
         """
-        given: dict[str, Any] = {
-            "sample_rate": sample_rate,
-            "channel": channel,
-            "track": track,
-            "encoding": encoding,
-        }
-        recording = audio if isinstance(audio, Recording) else Recording(audio)
         (result,) = self.identify_many(
-            [replace(recording, **{key: each for key, each in given.items() if each is not None})],
+            [
+                _recording(
+                    audio, sample_rate=sample_rate, channel=channel, track=track, encoding=encoding
+                )
+            ],
             languages=languages,
             priors=priors,
             closed_set=closed_set,
@@ -177,15 +176,42 @@ class Recognizer:
         )
         if max_seconds is not None and not max_seconds >= 1:
             raise ParameterError(f"max_seconds must be at least 1, not {max_seconds}")
-        if workers is not None and workers < 0:
-            raise ParameterError(
-                f"workers must be at least 1, or None for all cores, not {workers}"
-            )
         items, count = list_recordings(recordings)
         self.prepare()
         timeline = timeline or max_seconds is not None
         inference = Inference(self.model, candidates, timeline, max_seconds, thorough)
-        return inference.answers(items, count, workers or available_cores())
+        return inference.answers(items, count, thread_count(workers))
+
+    def embed(
+        self,
+        audio: Source | Recording,
+        sample_rate: int | None = None,
+        *,
+        channel: int | None = None,
+        track: int | None = None,
+        encoding: str | None = None,
+        workers: int | None = None,
+    ) -> Array | None:
+        """A recording's language vector, of length 1, or None if it holds no speech.
+
+        The dot product of two is higher if they are in one language, whether or not the model
+        knows it. Only one model's vectors can be compared. The arguments are `identify`'s.
+        """
+        recording = _recording(
+            audio, sample_rate=sample_rate, channel=channel, track=track, encoding=encoding
+        )
+        (result,) = self.embed_many([recording], workers=workers)
+        if isinstance(result, AudioError):
+            raise result
+        return result
+
+    def embed_many(
+        self, recordings: Iterable[Source | Recording], *, workers: int | None = None
+    ) -> Iterator[Array | AudioError | None]:
+        """`embed` each recording, in the way of `identify_many`."""
+        items, count = list_recordings(recordings)
+        results = Embedder(self.model).embeddings(items, count, thread_count(workers))
+        return (each.vector if isinstance(each, Embedding) else each for each in results)
 
     def listen(self, sample_rate: int, **candidates: Any) -> Listener:
         """Start on live audio, for answers about all of it so far.
@@ -223,6 +249,11 @@ def identify(
     return _loaded(path, storage.read_header(path)["sha256"]).identify(
         audio, sample_rate, **options
     )
+
+
+def _recording(audio: Source | Recording, **given: Any) -> Recording:
+    recording = audio if isinstance(audio, Recording) else Recording(audio)
+    return replace(recording, **{key: each for key, each in given.items() if each is not None})
 
 
 def _load_stored(path: Path) -> Any:

@@ -12,13 +12,20 @@ from typing import TypeVar
 from threadpoolctl import ThreadpoolController
 
 from spoken_lid.audio import Speech
-from spoken_lid.errors import AudioError
+from spoken_lid.core.parallel import available_cores
+from spoken_lid.errors import AudioError, ParameterError
 from spoken_lid.recognition.segments import Segment
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 THREAD_NAME = "spoken-lid"
+
+
+def thread_count(workers: int | None) -> int:
+    if workers is not None and workers < 0:
+        raise ParameterError(f"workers must be at least 1, or None for all cores, not {workers}")
+    return workers or available_cores()
 
 
 def map_lazily(

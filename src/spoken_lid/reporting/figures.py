@@ -136,6 +136,19 @@ def line_figure(
 
 
 @mpl.rc_context(_STYLE)
+def map_figure(places: Array, groups: Array) -> Figure:
+    """A dot at each of the (dots, 2) places, and each group's number, from 1, above its middle."""
+    figure, (axes,) = _panels(1)
+    for number in np.unique(groups).tolist():
+        own, marker = places[groups == number], "o^sD"[(number - 1) // len(_COLOURS) % 4]
+        axes.plot(*own.T, marker, ms=4, mew=0, alpha=0.75, color=_pen(number - 1)["color"])
+        x, y = own[np.abs(own - np.median(own, axis=0)).sum(axis=1).argmin()]
+        axes.text(x, y, str(number), size=11, weight="bold", ha="center", va="bottom")
+    axes.set_axis_off()
+    return figure
+
+
+@mpl.rc_context(_STYLE)
 def to_svg(figure: Figure) -> str:
     """The figure as an ``<svg>`` element to put in a page."""
     text = io.StringIO()

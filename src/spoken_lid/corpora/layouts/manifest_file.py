@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 import pandas as pd
 
 from spoken_lid.corpora.columns import ALIASES, names_of
+from spoken_lid.corpora.group_names import is_table_of_groups, named_rows
 from spoken_lid.corpora.layouts.times import NO_NUMBER, with_times
 from spoken_lid.corpora.listing import Listing, Request
 from spoken_lid.corpora.manifest import SPLIT_NAMES, build_manifest, translate
@@ -148,6 +149,8 @@ def list_cells(
 ) -> Listing:
     """A table's manifest. Relative paths start from ``folders``, and ``split`` fills blank ones."""
     table = tabulate(cells, _required(labelled), ALIASES)
+    if labelled and is_table_of_groups(table):
+        table = named_rows(table)
     headers, typed = table.attrs["headers"], table["path"]
     table = table.rename(columns=lambda name: f"stated_{name}" if _OURS.fullmatch(name) else name)
     table = table.loc[:, ~table.columns.duplicated()]
