@@ -37,7 +37,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports --no-cache
 
 docs: .venv/.demo
-	$(BIN)/python -m spoken_lid.parameters.reference
+	$(BIN)/python -m tools.parameter_docs
 	$(BIN)/python -m tools.api_reference
 
 viz: .venv/.viz

@@ -19,7 +19,8 @@ from spoken_lid.audio import read_sessions
 from spoken_lid.core.arrays import Array
 from spoken_lid.core.files import conf_folder
 from spoken_lid.corpora import read_corpus
-from spoken_lid.gmm import Mixture, Selector, concatenate, fit_mixture
+from spoken_lid.gmm import Mixture, Selector, fit_mixture
+from spoken_lid.gmm.mlm import concatenate
 from spoken_lid.parameters.acoustic import BackgroundSettings, GmmFeatureSettings
 from spoken_lid.parameters.audio import AudioSettings
 from spoken_lid.systems.acoustic.features import gmm_features

@@ -492,7 +492,7 @@ grow:
   # The model to add to: a file, or a ready model's name.
   model: null
   # Whether to add the speech even where it seems not to be in the known language that its label
-  # names, or two new labels seem to be one language.
+  # names, or several folders seem to be one language.
   trust_labels: false
   # The share by which a new class's scores are raised if it has 15 clips or fewer. More finds more
   # of its speech, and takes more of other languages for it.

@@ -11,16 +11,10 @@ from sklearn.mixture import GaussianMixture
 from spoken_lid.core import storage
 from spoken_lid.core.arrays import use_device
 from spoken_lid.errors import ParameterError
-from spoken_lid.gmm import (
-    Accumulator,
-    Mixture,
-    Selector,
-    concatenate,
-    fit_mixture,
-    merge_groups,
-    pool,
-    recover_empty,
-)
+from spoken_lid.gmm import Accumulator, Mixture, Selector, fit_mixture
+from spoken_lid.gmm.em import recover_empty
+from spoken_lid.gmm.mlm import concatenate, merge_groups
+from spoken_lid.gmm.selection import pool
 
 seeds = st.integers(0, 10_000)
 

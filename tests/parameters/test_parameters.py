@@ -6,9 +6,9 @@ import pytest
 from support import command
 
 from spoken_lid.errors import ParameterError
-from spoken_lid.parameters import reference
 from spoken_lid.parameters.root import nest
 from spoken_lid.project.configuration import ExperimentConfigLoader
+from tools import parameter_docs
 
 ROOT = Path(__file__).parents[2]
 
@@ -18,8 +18,10 @@ def load(env=None, **changes):
 
 
 def test_the_parameter_file_and_page_are_current():
-    assert (ROOT / "conf/base/parameters.yml").read_text("utf-8") == reference.parameters_file()
-    assert (ROOT / "docs/parameters.md").read_text("utf-8") == reference.parameters_page()
+    assert (ROOT / "conf/base/parameters.yml").read_text(
+        "utf-8"
+    ) == parameter_docs.parameters_file()
+    assert (ROOT / "docs/parameters.md").read_text("utf-8") == parameter_docs.parameters_page()
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,8 @@ from pathlib import PurePath
 from threading import Event
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
 from spoken_lid.audio.cutter import SessionCutter
 from spoken_lid.audio.decoders import AUDIO_SUFFIXES, open_stream
 from spoken_lid.audio.samples import ChannelMixer, as_frames
@@ -22,7 +24,7 @@ from spoken_lid.audio.sources import (
     source_name,
     unwrapped,
 )
-from spoken_lid.audio.speech import Speech
+from spoken_lid.audio.speech import Speech, resample
 from spoken_lid.audio.stream import MAX_HOURS, Stream, no_such_track
 from spoken_lid.audio.surround import SURROUND_CHANNELS, centre_or_mix
 from spoken_lid.core.arrays import Array
@@ -120,6 +122,11 @@ class Recording(Stored):
         blocks = takewhile(lambda _: not (stop and stop.is_set()), self.blocks(warn))
         for speech in _cut(blocks, settings):
             yield replace(speech, spans=speech.spans + (self.start or 0.0), origin=origin)
+
+    def samples(self, sample_rate: int, warn: Warn | None = None) -> Array:
+        """All of its `blocks` as (samples,), resampled to this rate."""
+        blocks, rates = zip(*self.blocks(warn), strict=True)
+        return resample(np.concatenate(blocks), from_rate=rates[0], to_rate=sample_rate)
 
     def blocks(self, warn: Warn | None = None) -> Iterator[tuple[Array, int]]:
         """Its audio as (float32 mono samples, their rate), with its pauses and at its own level.

@@ -72,14 +72,14 @@ def tokenize(
     from spoken_lid.recognition.transcription import Transcriber
 
     transcriber = Transcriber.load(model)
-    names = [name for name in transcriber.names if only in (None, name)]
+    names = [name for name in transcriber.inventories if only in (None, name)]
     found = [Files(each) for each in audio]
     paths = [path for each in found for path in each.paths]
     if faults := [": ".join(pair) for each in found for pair in each.unreadable.items()]:
         raise CorpusError("; ".join(faults))
     if not names or (not out and len(names) > 1):
         raise ParameterError(
-            f"give --out FOLDER, or --recognizer with one of {', '.join(transcriber.names)}"
+            f"give --out FOLDER, or --recognizer with one of {', '.join(transcriber.inventories)}"
         )
     if kind == "rec" and not out and len(paths) > 1:
         raise ParameterError("--format rec needs --out for several recordings")
@@ -92,11 +92,8 @@ def tokenize(
         )
     keys = [labels.LabelKey(stem, -1 if channel is None else channel) for stem in stems]
     files = {name: _label_files(name, keys, kind) for name in names}
-    inventories = {
-        name: each.inventories[name] for each in transcriber.sets for name in each.inventories
-    }
     for name in names if out else []:
-        is_ours = partial(_is_tokenized, kind=kind, phones=inventories[name])
+        is_ours = partial(_is_tokenized, kind=kind, phones=transcriber.inventories[name])
         for file in files[name]:
             check_destination(
                 Path(out or "", file), replaceable=Path.exists if overwrite else is_ours
@@ -119,8 +116,7 @@ def _label_files(recognizer: str, keys: list["LabelKey"], kind: str) -> dict[str
     plain = "".join(c if c.isalnum() or c in "+-_" else "_" for c in recognizer)
     if kind != "rec":
         return {f"{plain}.{kind}": keys}
-    side = "" if keys[0].channel < 0 else f"_{chr(ord('A') + keys[0].channel)}"
-    return {f"{plain}/{key.name}{side}.rec": [key] for key in keys}
+    return {f"{plain}/{key.rec_name}": [key] for key in keys}
 
 
 def _format(strings: dict["LabelKey", "PhoneString"], kind: str) -> str:

@@ -22,10 +22,10 @@ def centring_biases(scores: Array, sessions: SessionTable) -> Array:
     return -(balanced_weights(sessions.labels[rows]) @ scores[rows]).astype(scores.dtype)
 
 
-def count_voices(sessions: SessionTable, labels: Array) -> Array:
+def count_speakers(sessions: SessionTable, labels: Array) -> Array:
     """The number of speakers in each class that occurs. A file stands in for an unknown speaker.
 
-    One voice's sessions and their copies are alike, so this is a class's effective sample size.
+    One speaker's sessions and their copies are alike, so this is a class's effective sample size.
     """
-    voices = np.where(sessions.speakers == "", sessions.paths, sessions.speakers)
-    return np.array([len(set(voices[labels == label])) for label in np.unique(labels)])
+    speakers = np.where(sessions.speakers == "", sessions.paths, sessions.speakers)
+    return np.array([len(set(speakers[labels == label])) for label in np.unique(labels)])

@@ -43,6 +43,11 @@ class LabelKey(NamedTuple):
     name: str
     channel: int = -1
 
+    @property
+    def rec_name(self) -> str:
+        """HTK has no channels, so a channel becomes the suffix _A or _B."""
+        return self.name + ("" if self.channel < 0 else f"_{chr(ord('A') + self.channel)}") + ".rec"
+
 
 def is_label_file(cell: str) -> bool:
     return cell.lower().endswith(LABEL_SUFFIXES)
@@ -117,7 +122,7 @@ def parse_phones(
         return PhoneString(cell.split()) if cell.strip() else None
     if not Path(cell).is_file():
         raise CorpusError(f"the label file {cell} does not exist")
-    index = _cached_index(cell, Path(cell).stat().st_mtime_ns)
+    index = cached_index(cell, Path(cell).stat().st_mtime_ns)
     if cell.lower().endswith((".lab", ".rec")) and len(index.strings) == 1:
         return next(iter(index.strings.values()))
     if (phones := index.find(audio_path, channel)) is None:
@@ -133,20 +138,19 @@ def format_rec(phones: PhoneString) -> str:
     return "".join(f"{a} {b} {label}\n" for (a, b), label in zip(ticks, phones.labels, strict=True))
 
 
-def format_mlf(strings: Mapping[str, PhoneString] | Mapping[LabelKey, PhoneString]) -> str:
-    """An HTK master label file. A key's channel becomes the suffix _A or _B."""
+def format_mlf(strings: Mapping[LabelKey, PhoneString]) -> str:
+    """An HTK master label file."""
     text = ["#!MLF!#\n"]
-    for (name, channel), phones in _keyed(strings):
-        side = "" if channel < 0 else f"_{chr(ord('A') + channel)}"
-        pattern = name if name.startswith(("*", "/")) else f"*/{name}"
-        text.append(f'"{pattern}{side}.rec"\n{format_rec(phones)}.\n')
+    for key, phones in strings.items():
+        folder = "" if key.name.startswith(("*", "/")) else "*/"
+        text.append(f'"{folder}{key.rec_name}"\n{format_rec(phones)}.\n')
     return "".join(text)
 
 
-def format_ctm(strings: Mapping[str, PhoneString] | Mapping[LabelKey, PhoneString]) -> str:
+def format_ctm(strings: Mapping[LabelKey, PhoneString]) -> str:
     """A NIST CTM file. Its fields cannot hold spaces, so those in names become underscores."""
     text = []
-    for (name, channel), phones in _keyed(strings):
+    for (name, channel), phones in strings.items():
         if phones.times is None:
             raise CorpusError(f"the phones of {name} have no times, which CTM needs; write MLF")
         recording = "_".join(name.removeprefix("*/").split())
@@ -157,14 +161,9 @@ def format_ctm(strings: Mapping[str, PhoneString] | Mapping[LabelKey, PhoneStrin
 
 
 @lru_cache(maxsize=32)
-def _cached_index(path: str, modified: int) -> LabelIndex:
+def cached_index(path: str, version: object) -> LabelIndex:
+    """The file is read again when ``version`` changes."""
     return LabelIndex(path)
-
-
-def _keyed(
-    strings: Mapping[str, PhoneString] | Mapping[LabelKey, PhoneString],
-) -> Iterator[tuple[tuple[str, int], PhoneString]]:
-    return (((key, -1) if isinstance(key, str) else key, value) for key, value in strings.items())
 
 
 def _parts(name: str) -> list[str]:

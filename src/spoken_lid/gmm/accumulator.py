@@ -29,18 +29,6 @@ class Accumulator:
         shape = (n_components, dimensions)
         return cls(np.zeros(n_components), np.zeros(shape), np.zeros(shape))
 
-    @classmethod
-    def pooling(cls, mixture: Mixture, groups: Array) -> "Accumulator":
-        """The moments of a mixture's components, summed within each of the (C,) groups."""
-        pooled = cls.zeros(int(groups.max()) + 1, mixture.dimensions)
-        # A component that has lost all its weight must still say where its group is.
-        weights = np.maximum(mixture.weights.astype(np.float64), 1e-9)[:, None]
-        means = mixture.means.astype(np.float64)
-        np.add.at(pooled.counts, groups, weights[:, 0])
-        np.add.at(pooled.first, groups, weights * means)
-        np.add.at(pooled.second, groups, weights * (means**2 + mixture.variances))
-        return pooled
-
     def __add__(self, other: "Accumulator") -> "Accumulator":
         return Accumulator(
             self.counts + other.counts,
@@ -51,9 +39,6 @@ class Accumulator:
 
     def __sub__(self, other: "Accumulator") -> "Accumulator":
         return self + Accumulator(-other.counts, -other.first, -other.second, -other.log_likelihood)
-
-    def __getitem__(self, components: slice | Array) -> "Accumulator":
-        return Accumulator(self.counts[components], self.first[components], self.second[components])
 
     def add(self, frames: Array, mixture: Mixture) -> None:
         """Add (T, D) frames under the mixture's exact posteriors."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -39,6 +39,10 @@ class Mixture(Stored, tag="mixture"):
         self.means = np.ascontiguousarray(self.means, np.float32)
         self.variances = np.ascontiguousarray(self.variances, np.float32)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The cached properties are not saved."""
+        return {"weights": self.weights, "means": self.means, "variances": self.variances}
+
     def __len__(self) -> int:
         return len(self.weights)
 
@@ -62,31 +66,19 @@ class Mixture(Stored, tag="mixture"):
     def dimensions(self) -> int:
         return int(self.means.shape[1])
 
-    @property
+    @cached_property
     def centre(self) -> Array:
         """(D,) origin of the float32 arithmetic, which loses precision far from zero."""
-        return self._centre
-
-    @property
-    def coefficients(self) -> Array:
-        """(C, 2D + 1): a row times `expand` of a frame is that component's log-likelihood."""
-        return self._coefficients
-
-    @property
-    def deviations(self) -> Array:
-        """(C, D) standard deviations."""
-        return self._deviations
-
-    @cached_property
-    def _deviations(self) -> Array:
-        return np.sqrt(self.variances)
-
-    @cached_property
-    def _centre(self) -> Array:
         return self.means.mean(axis=0)
 
     @cached_property
-    def _coefficients(self) -> Array:
+    def deviations(self) -> Array:
+        """(C, D) standard deviations."""
+        return np.sqrt(self.variances)
+
+    @cached_property
+    def coefficients(self) -> Array:
+        """(C, 2D + 1): a row times `expand` of a frame is that component's log-likelihood."""
         means, variances = self.means - self.centre, self.variances.astype(np.float64)
         constants = np.log(np.maximum(self.weights, _MIN_WEIGHT)) - 0.5 * np.sum(
             np.log(2 * np.pi * variances) + means**2 / variances, axis=1

@@ -108,7 +108,14 @@ class Selector(Stored, tag="selector"):
 
 def pool(mixture: Mixture, groups: Array) -> Mixture:
     """One Gaussian for each of the (C,) groups, with the weight and moments of its members."""
-    return Accumulator.pooling(mixture, groups).update(variance_floor=0, min_occupancy=0)
+    pooled = Accumulator.zeros(int(groups.max()) + 1, mixture.dimensions)
+    # A component that has lost all its weight must still say where its group is.
+    weights = np.maximum(mixture.weights.astype(np.float64), 1e-9)[:, None]
+    means = mixture.means.astype(np.float64)
+    np.add.at(pooled.counts, groups, weights[:, 0])
+    np.add.at(pooled.first, groups, weights * means)
+    np.add.at(pooled.second, groups, weights * (means**2 + mixture.variances))
+    return pooled.update(variance_floor=0, min_occupancy=0)
 
 
 def _surprises(groups: Mixture, frames: Array) -> Array:

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from spoken_lid.audio import Speech, read_samples
+from spoken_lid.audio import Speech
 from spoken_lid.audio.recording import Recording
 from spoken_lid.core.arrays import Array
 from spoken_lid.core.files import AnyPath
@@ -42,13 +42,14 @@ class Transcriber:
         return cls(list(sets.values()), model.audio)
 
     @property
-    def names(self) -> list[str]:
-        return [name for each in self.sets for name in each.inventories]
+    def inventories(self) -> dict[str, list[str]]:
+        """Each recognizer's name and phones."""
+        return {name: phones for each in self.sets for name, phones in each.inventories.items()}
 
     def transcribe(self, recording: Recording) -> dict[str, PhoneString]:
         """Each recognizer's phone string."""
-        labels: dict[str, list[str]] = {name: [] for name in self.names}
-        times: dict[str, list[Array]] = {name: [np.empty((0, 2))] for name in self.names}
+        labels: dict[str, list[str]] = {name: [] for name in self.inventories}
+        times: dict[str, list[Array]] = {name: [np.empty((0, 2))] for name in self.inventories}
         for speech in recording.sessions(self.audio) if self.audio else [self._whole(recording)]:
             for each in self.sets:
                 decodings = each.decode(speech, soft=False)
@@ -61,7 +62,7 @@ class Transcriber:
         (brno,) = self.sets
         assert isinstance(brno, BrnoPhoneRecognizers)
         rate = max(each.sample_rate for each in brno.recognizers.values())
-        samples = read_samples(str(recording.source), sample_rate=rate, channel=recording.channel)
+        samples = recording.samples(rate)
         return Speech(samples, rate, np.array([[0, len(samples) / rate]]))
 
 

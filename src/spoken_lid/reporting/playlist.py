@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 import soundfile
 
-from spoken_lid.audio import file_of, resample
+from spoken_lid.audio import file_of
 from spoken_lid.audio.recording import Recording
 from spoken_lid.core.files import AnyPath, atomic_path
 from spoken_lid.core.storage import fingerprint
@@ -139,7 +139,6 @@ def _plays_in_a_browser(recording: Recording) -> bool:
 def _excerpt(recording: Recording) -> bytes:
     """The start of a recording, as MP3."""
     end = min(recording.end or np.inf, (recording.start or 0) + _EXCERPT_SECONDS)
-    blocks, rates = zip(*replace(recording, end=end).blocks(), strict=True)
-    samples = resample(np.concatenate(blocks), from_rate=rates[0], to_rate=_EXCERPT_RATE)
+    samples = replace(recording, end=end).samples(_EXCERPT_RATE)
     soundfile.write(file := io.BytesIO(), samples.clip(-1, 1), _EXCERPT_RATE, format="MP3")
     return file.getvalue()

@@ -10,7 +10,7 @@ import numpy as np
 from spoken_lid.core.arrays import Array
 from spoken_lid.core.fields import learnt
 from spoken_lid.core.storage import Stored
-from spoken_lid.ensemble.balance import balanced_weights, count_voices
+from spoken_lid.ensemble.balance import balanced_weights, count_speakers
 from spoken_lid.ensemble.codes import scaled_loss
 from spoken_lid.parameters.back_end import DetectorSettings
 from spoken_lid.stages.cross_fitting import cross_fit, cross_validate, speaker_folds
@@ -24,7 +24,7 @@ else:  # `gmm` loads Numba, which is slow and which most models never need
 _SHRINKAGES = (0.01, 0.1, 0.5, 0.9)
 # With fewer, a class's held-out codes mostly show which of its speakers the SVMs lacked. Detectors
 # that learnt this would do well in cross-validation, and fail on new speech.
-_VOICES_TO_ESTIMATE_MEANS = 10
+_SPEAKERS_TO_ESTIMATE_MEANS = 10
 _CODES_PER_COMPONENT = 5
 _CODES_PER_COMPONENT_TO_TRY = 100
 
@@ -168,7 +168,7 @@ def _candidates(
 ) -> list[Callable[[], Detectors]]:
     if settings.kind == "hamming":
         return [partial(HammingDetectors, partitions)]
-    scarce = count_voices(sessions, sessions.labels).min() < _VOICES_TO_ESTIMATE_MEANS
+    scarce = count_speakers(sessions, sessions.labels).min() < _SPEAKERS_TO_ESTIMATE_MEANS
     distinct = len({codeword.tobytes() for codeword in partitions.T}) == len(sessions.classes)
     if settings.kind == "codeword" or (settings.kind == "auto" and scarce and distinct):
         return [partial(CodewordDetectors, partitions)]

@@ -1,13 +1,13 @@
-"""Ridge penalties that keep the calibration of a model of few voices from being too sure."""
+"""Ridge penalties that keep the calibration of a model of few speakers from being too sure."""
 
 import numpy as np
 
 from spoken_lid.core.arrays import Array
-from spoken_lid.ensemble.balance import balanced_weights, count_voices
+from spoken_lid.ensemble.balance import balanced_weights, count_speakers
 from spoken_lid.stages.session_table import SessionTable
 
-# The formula and this constant were set on corpora of 1 to 100 voices a language, and judged on
-# other voices.
+# The formula and this constant were set on corpora of 1 to 100 speakers a language, and judged on
+# other speakers.
 _STRENGTH = 10.0
 
 
@@ -16,20 +16,20 @@ def stream_penalties(
 ) -> tuple[Array, Array]:
     """(streams,) penalties for the fuser and for the out-of-set model, from held-out scores.
 
-    A few voices' scores can separate by luck. The penalty is 10 · S · (1 − R²)³ / n², where
+    A few speakers' scores can separate by luck. The penalty is 10 · S · (1 − R²)³ / n², where
 
-    - n = K² / Σ 1/n_k is the effective size of a balanced sample of K targets with n_k voices;
+    - n = K² / Σ 1/n_k is the effective size of a balanced sample of K targets with n_k speakers;
     - S counts the streams, each of which is another chance of luck;
     - R² is the share of the stream's variance that the true target explains. It is taken as 0 if a
-      target has a single voice, which is then in several folds and explains its own scores.
+      target has a single speaker, which is then in several folds and explains its own scores.
 
-    The out-of-set model's are those for R² = 0: telling a few voices' languages apart does not show
-    how far other voices will stray. An ``absolute`` stream was not learnt from these voices, and
+    The out-of-set model's are those for R² = 0: telling a few speakers' languages apart does not
+    show how far others will stray. An ``absolute`` stream was not learnt from these speakers, and
     has no penalty.
     """
-    voices = count_voices(sessions, sessions.targets)
-    size = len(voices) ** 2 / np.sum(1 / voices)
-    explained = _explained_share(streams, sessions.targets) if voices.min() > 1 else 0.0
+    speakers = count_speakers(sessions, sessions.targets)
+    size = len(speakers) ** 2 / np.sum(1 / speakers)
+    explained = _explained_share(streams, sessions.targets) if speakers.min() > 1 else 0.0
     full = ~absolute * _STRENGTH * np.sum(~absolute) / size**2
     return full * (1 - explained) ** 3, full
 

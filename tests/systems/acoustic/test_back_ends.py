@@ -12,7 +12,9 @@ from sklearn.svm import LinearSVC
 from support import sessions_for
 
 from spoken_lid.core.cache import Records, write_record
-from spoken_lid.gmm import Alignment, Mixture, Selector, fit_eigenchannels
+from spoken_lid.gmm import Mixture, Selector
+from spoken_lid.gmm.alignment import Alignment
+from spoken_lid.gmm.eigenchannels import fit_eigenchannels
 from spoken_lid.parameters.acoustic import (
     GmmBigramSettings,
     GmmSvmSettings,

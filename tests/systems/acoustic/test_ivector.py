@@ -6,7 +6,7 @@ from scipy.linalg import subspace_angles
 from support import results
 
 from spoken_lid import Recognizer
-from spoken_lid.gmm import Statistics
+from spoken_lid.gmm.alignment import Statistics
 from spoken_lid.project.training import train_model
 from spoken_lid.systems.acoustic.ivector import TotalVariability
 

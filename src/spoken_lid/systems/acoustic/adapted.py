@@ -12,7 +12,8 @@ from spoken_lid.core.arrays import Array, Matrix, chunks, log_sum_exp
 from spoken_lid.core.cache import Record, Records
 from spoken_lid.core.parallel import map_jobs
 from spoken_lid.ensemble.balance import centring_biases
-from spoken_lid.gmm import Alignment, Eigenchannels, Statistics, fit_eigenchannels
+from spoken_lid.gmm.alignment import Alignment, Statistics
+from spoken_lid.gmm.eigenchannels import Eigenchannels, fit_eigenchannels
 from spoken_lid.parameters.acoustic import AdaptationSettings
 from spoken_lid.stages import Scorer
 from spoken_lid.stages.cross_fitting import cross_fit

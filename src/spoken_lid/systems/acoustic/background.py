@@ -11,16 +11,10 @@ from spoken_lid.core.arrays import Array
 from spoken_lid.core.parallel import map_jobs
 from spoken_lid.errors import ParameterError
 from spoken_lid.features.filterbank import FRAME_RATE
-from spoken_lid.gmm import (
-    Accumulator,
-    Mixture,
-    Selector,
-    concatenate,
-    fit_mixture,
-    merge_groups,
-    pool,
-    recover_empty,
-)
+from spoken_lid.gmm import Accumulator, Mixture, Selector, fit_mixture
+from spoken_lid.gmm.em import recover_empty
+from spoken_lid.gmm.mlm import concatenate, merge_groups
+from spoken_lid.gmm.selection import pool
 from spoken_lid.parameters.acoustic import BackgroundSettings, GmmFeatureSettings
 from spoken_lid.stages.session_table import SessionTable
 from spoken_lid.systems.acoustic.features import gmm_features

@@ -13,7 +13,8 @@ from spoken_lid.core.arrays import Array
 from spoken_lid.core.cache import Record
 from spoken_lid.core.fields import learnt
 from spoken_lid.core.storage import Stored
-from spoken_lid.gmm import Alignment, Mixture, Selector
+from spoken_lid.gmm import Mixture, Selector
+from spoken_lid.gmm.alignment import Alignment
 from spoken_lid.parameters.acoustic import BackgroundSettings, GmmFeatureSettings
 from spoken_lid.stages import FrontEnd
 from spoken_lid.stages.session_table import SessionTable

@@ -22,7 +22,8 @@ from spoken_lid.core.cache import Record, Records
 from spoken_lid.core.fields import learnt
 from spoken_lid.core.parallel import map_jobs
 from spoken_lid.core.storage import Stored
-from spoken_lid.gmm import Statistics, fit_eigenchannels
+from spoken_lid.gmm.alignment import Statistics
+from spoken_lid.gmm.eigenchannels import fit_eigenchannels
 from spoken_lid.parameters.acoustic import IvectorSettings
 from spoken_lid.parameters.root import Parameters
 from spoken_lid.scoring.detectors import GaussianDetectors

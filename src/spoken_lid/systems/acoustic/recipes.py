@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from spoken_lid.parameters.acoustic import BackgroundSettings, TokenSettings
+from spoken_lid.parameters.acoustic import BackgroundSettings
 from spoken_lid.parameters.root import Parameters
 from spoken_lid.scoring.output_codes import OneVersusRest, OutputCodes
 from spoken_lid.stages import Scorer, Vectorizer
@@ -11,7 +11,7 @@ from spoken_lid.systems.acoustic.front_end import GmmFrontEnd
 from spoken_lid.systems.acoustic.pushed import PushedScorer
 from spoken_lid.systems.acoustic.supervectors import Supervectors
 from spoken_lid.systems.acoustic.token_elimination import EliminatingSvms
-from spoken_lid.systems.acoustic.tokens import TokenBigrams, TokenUnigrams
+from spoken_lid.systems.acoustic.tokens import TokenBigrams, TokenNgrams, TokenUnigrams
 from spoken_lid.systems.base import Recipe
 
 # The uni-gram has one value a component, where the others have dozens, so it needs more of them.
@@ -37,24 +37,20 @@ def gmm_svm(parameters: Parameters) -> Recipe:
 
 
 def gmm_unigram(parameters: Parameters) -> Recipe:
-    settings = parameters.gmm_unigram
-    scorers = _token_scorers(parameters, settings)
-    return on_background(parameters, "gmm_unigram", TokenUnigrams(settings), scorers)
+    return _on_tokens(parameters, "gmm_unigram", TokenUnigrams(parameters.gmm_unigram))
 
 
 def gmm_bigram(parameters: Parameters) -> Recipe:
-    settings = parameters.gmm_bigram
-    scorers = _token_scorers(parameters, settings)
-    return on_background(parameters, "gmm_bigram", TokenBigrams(settings), scorers)
+    return _on_tokens(parameters, "gmm_bigram", TokenBigrams(parameters.gmm_bigram))
 
 
-def _token_scorers(parameters: Parameters, settings: TokenSettings) -> dict[str, Scorer]:
-    keep, cost = settings.keep, settings.c
+def _on_tokens(parameters: Parameters, system: str, tokens: TokenNgrams) -> Recipe:
+    keep, cost, names = tokens.settings.keep, tokens.settings.c, tokens.settings.scoring
     offered: dict[str, Scorer] = {
         "svm": EliminatingSvms(keep, cost) if keep < 1 else OneVersusRest(cost),
         "codes": OutputCodes(parameters.ensemble, parameters.detectors, parameters.seed),
     }
-    return {name: offered[name] for name in settings.scoring}
+    return on_background(parameters, system, tokens, {name: offered[name] for name in names})
 
 
 def on_background(

@@ -13,7 +13,8 @@ from spoken_lid.core.cache import Record, Records
 from spoken_lid.core.fields import learnt
 from spoken_lid.core.parallel import map_jobs
 from spoken_lid.core.storage import Stored
-from spoken_lid.gmm import Accumulator, Alignment, Mixture, Statistics
+from spoken_lid.gmm import Accumulator, Mixture
+from spoken_lid.gmm.alignment import Alignment, Statistics
 from spoken_lid.parameters.acoustic import GmmSvmSettings, GmmSystemSettings
 from spoken_lid.stages import Vectorizer
 from spoken_lid.stages.session_table import SessionTable

@@ -11,7 +11,7 @@ from spoken_lid.core.arrays import Array, Matrix, chunks
 from spoken_lid.core.cache import Record, Records
 from spoken_lid.core.fields import learnt
 from spoken_lid.core.parallel import map_jobs
-from spoken_lid.gmm import Alignment
+from spoken_lid.gmm.alignment import Alignment
 from spoken_lid.parameters.acoustic import GmmBigramSettings, GmmUnigramSettings, TokenSettings
 from spoken_lid.stages import Vectorizer
 from spoken_lid.stages.session_table import SessionTable

@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Sequence
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -12,7 +11,7 @@ from spoken_lid.audio import Speech, probe
 from spoken_lid.core.storage import fingerprint
 from spoken_lid.errors import AudioError, CorpusError, ParameterError
 from spoken_lid.features.spectra import FRAME_SECONDS
-from spoken_lid.formats.labels import LabelIndex, PhoneString
+from spoken_lid.formats.labels import LabelIndex, PhoneString, cached_index
 from spoken_lid.systems.phones.decoder import Decoding
 from spoken_lid.systems.phones.recognizers import PhoneRecognizers
 from spoken_lid.systems.phones.transcripts import check_one_owner
@@ -97,12 +96,7 @@ class ImportedStrings(PhoneRecognizers, tag="imported_strings"):
             self.sources.append([str(Path(path).absolute()), digest])
 
     def _indexes(self) -> list[LabelIndex]:
-        return [_cached_index(path, digest) for path, digest in self.sources]
-
-
-@lru_cache(maxsize=32)
-def _cached_index(path: str, digest: str) -> LabelIndex:
-    return LabelIndex(path)
+        return [cached_index(path, digest) for path, digest in self.sources]
 
 
 def _within(string: PhoneString, speech: Speech, path: str, phones: list[str]) -> Decoding:

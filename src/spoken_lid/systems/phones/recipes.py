@@ -15,23 +15,19 @@ from spoken_lid.systems.phones.language_models import LanguageModels
 from spoken_lid.systems.phones.recognizers import PhoneRecognizers
 
 
-def ppr_vsm(parameters: Parameters) -> Recipe:
+def ppr_vsm(parameters: Parameters, sets: list[str] | None = None) -> Recipe:
     bag = BagOfSounds(parameters.bag.weighting)
-    return _on_phones(parameters, parameters.recognizers.sets, bag, _output_codes(parameters))
+    codes = OutputCodes(parameters.ensemble, parameters.detectors, parameters.seed)
+    return _on_phones(parameters, sets or parameters.recognizers.sets, bag, {"codes": codes})
 
 
 def brno_vsm(parameters: Parameters) -> Recipe:
-    bag = BagOfSounds(parameters.bag.weighting)
-    return _on_phones(parameters, ["brno"], bag, _output_codes(parameters))
+    return ppr_vsm(parameters, ["brno"])
 
 
 def ppr_lm(parameters: Parameters) -> Recipe:
     scorers: dict[str, Scorer] = {"language_models": LanguageModels(parameters.lm.smoothing)}
     return _on_phones(parameters, parameters.recognizers.sets, None, scorers)
-
-
-def _output_codes(parameters: Parameters) -> dict[str, Scorer]:
-    return {"codes": OutputCodes(parameters.ensemble, parameters.detectors, parameters.seed)}
 
 
 def _on_phones(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from spoken_lid.audio import read_samples, source_digest
+from spoken_lid.audio import source_digest
 from spoken_lid.audio.recording import Recording
 from spoken_lid.core.arrays import Array
 from spoken_lid.core.storage import Stored
@@ -61,15 +61,8 @@ class Transcript(Stored):
 
     def _timed_pieces(self, labels: list[str], times: Array) -> Iterator[Piece]:
         """Runs of phones without a gap. Their times count from the start of the file."""
-        recording = self.recording
-        samples = read_samples(
-            recording.source,
-            sample_rate=SAMPLE_RATE,
-            channel=recording.channel,
-            start=recording.start,
-            end=recording.end,
-        )
-        times = times - (recording.start or 0)
+        samples = self.recording.samples(SAMPLE_RATE)
+        times = times - (self.recording.start or 0)
         middles = times.mean(axis=1)
         rows = np.flatnonzero((middles >= 0) & (middles < len(samples) / SAMPLE_RATE))
         times = times[rows].clip(0, len(samples) / SAMPLE_RATE)
