@@ -10,11 +10,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import soundfile
+from audio.files import encode
 from spoken_clips import RATE, two_languages
 from support import command
 
 from spoken_lid.audio import Recording
-from spoken_lid.corpora import read_corpus
+from spoken_lid.corpora import check_corpus, read_corpus
 from spoken_lid.formats.language_codes import spell
 
 SPAN = ["start", "end", "identified", "probability"]
@@ -68,6 +69,22 @@ def test_spans_of_one_channel_read_back_as_that_channel(model, mixed, talk):
     soundfile.write(talk, np.stack([0 * mixed, mixed], 1)[: 5 * RATE], RATE)
     command("identify", model, talk, "--channel", "1", "--timeline", "--out", "out.csv")
     assert set(read_corpus("out.csv", labelled=False)["channel"]) == {1}
+
+
+@pytest.mark.parametrize("out", ["out.csv", "out.parquet", "out.jsonl"])
+def test_spans_of_a_track_read_back_as_that_track(model, mixed, talk, out):
+    encode("film.mka", "flac", [mixed[: 5 * RATE], mixed[-5 * RATE :]])
+    command("identify", model, "film.mka", "--track", "each", "--timeline", "--out", out)
+    again = Recording.from_manifest(read_corpus(out, labelled=False))
+    assert [each.track for each in again] == read(out)["audio_track"].tolist() == [0, 1]
+
+
+def test_two_tracks_of_a_file_are_no_duplicates_and_an_albums_track_is_no_choice(mixed, talk):
+    encode("film.mka", "flac", [mixed[:RATE], mixed[-RATE:]])
+    rows = pd.DataFrame({"path": "film.mka", "language": ["de", "fr"], "audio_track": [0, 1]})
+    assert len(check_corpus(read_corpus(rows), training=False).usable) == 2
+    album = read_corpus(rows.rename(columns={"audio_track": "track"}))
+    assert [each.track for each in Recording.from_manifest(album)] == [None, None]
 
 
 def test_spans_are_filtered_and_spelled_from_the_saved_answers(model, talk, spans, heard):

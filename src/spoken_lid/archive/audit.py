@@ -151,7 +151,7 @@ def _training_rows(rows: pd.DataFrame) -> pd.DataFrame:
     for row, truth in rows.loc[~is_common, "truth"].items():
         alike = common[common["truth"] == truth]
         labels.loc[row] = (alike if len(alike) else common)[[*labels]].value_counts().index[0]
-    return rows.filter([*_TRAINING_COLUMNS, "track"]).assign(
+    return rows.filter([*_TRAINING_COLUMNS, "audio_track"]).assign(
         **labels, split="train", audit_row=rows["row"]
     )
 

@@ -33,6 +33,7 @@ _ANSWER_COLUMNS = {
     "dialect": str,
     "warnings": str,
 }
+_SPAN_PARTS = {"audio_track": "track", "channel": "channel"}
 _SPAN_COLUMNS = {"start": float, "end": float, "identified": str, "probability": float}
 
 
@@ -95,9 +96,9 @@ def _write(
     by_span: bool,
 ) -> None:
     """Repeat each recording's own row beside each set of ``cells`` that its result gives."""
-    # A span's row must lead to the audio that was heard, so it also names a single choice.
-    choices = {"track": inputs.track, "channel": inputs.channel}
-    parts = [name for name, n in choices.items() if n == EACH or (by_span and n is not None)]
+    parts = {name: name for name in ("track", "channel") if getattr(inputs, name) == EACH}
+    if by_span:  # read as a manifest, a span's row must lead to the audio that was heard
+        parts = {h: name for h, name in _SPAN_PARTS.items() if getattr(inputs, name) is not None}
     added = {**dict.fromkeys(parts, int), **added}
     # A trainer would take the whole recording's transcript for the span's.
     names = own_names(inputs.own_columns, [*added, "text"] if "offset" in added else added)
@@ -117,7 +118,7 @@ def _write(
             if not (holds_audio or as_lhotse):
                 own = {name: without_audio(cell, recording, by_span) for name, cell in own.items()}
             for answer in cells(recording, result):
-                ours = {name: getattr(recording, name) for name in parts} | answer
+                ours = {h: getattr(recording, name) for h, name in parts.items()} | answer
                 if as_lhotse:
                     yield _lhotse_item(own, ours)
                 else:

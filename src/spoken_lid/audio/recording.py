@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 Warn = Callable[[str], object]
 """Takes each warning about a recording: a plain sentence, without the recording's name."""
 
+_NUMBER = re.compile(r"[0-9]{1,4}(\.0)?")  # a column with gaps holds floats
 _LEAST_LOSS_SECONDS = 0.04  # a frame or two, as where a stream was stopped
 
 
@@ -70,7 +72,8 @@ class Recording(Stored):
     def from_manifest(cls, manifest: "pd.DataFrame") -> list["Recording"]:
         """One for each row."""
         columns = [manifest[name].tolist() for name in ("path", "channel", "start", "end")]
-        tracks = manifest["track"].tolist() if "track" in manifest else [-1] * len(manifest)
+        # A column called track may as well count the songs of an album.
+        tracks = map(str, manifest.get("audio_track", [""] * len(manifest)))
         recordings: list[Recording] = [
             cls(
                 path,
@@ -78,7 +81,7 @@ class Recording(Stored):
                 channel if channel >= 0 else None,
                 None if math.isnan(start) else max(start, 0.0),  # a TextGrid can begin before 0
                 None if math.isnan(end) else end,
-                track if isinstance(track, int) and track >= 0 else None,
+                int(track.removesuffix(".0")) if _NUMBER.fullmatch(track) else None,
             )
             for path, channel, start, end, track in zip(*columns, tracks, strict=True)
         ]

@@ -108,6 +108,7 @@ def check_corpus(
     ]
     stretches = rows[["path", "split", "language", "test_set", "channel"]].assign(
         original=audio["original"],
+        track=rows.get("audio_track", ""),
         channel=rows["channel"].where(audio["channels"] > 1, -1),
         start=rows["start"].fillna(0).clip(lower=0),
         end=np.fmin(rows["end"], audio["seconds"]),
@@ -211,7 +212,7 @@ def _shared_audio(stretches: pd.DataFrame) -> Iterator[Problem]:
 
 def _repeats(stretches: pd.DataFrame) -> pd.Series:
     """The reason to skip each row that repeats another of its split."""
-    same = stretches.groupby(["original", "channel", "start", "end", "split", "test_set"])
+    same = stretches.groupby(["original", "track", "channel", "start", "end", "split", "test_set"])
     is_disputed = same["language"].transform("nunique") > 1
     reasons = "a duplicate of " + same["path"].transform("first").astype(str)
     reasons = reasons.mask(is_disputed, "duplicate audio that is labelled as different languages")

@@ -57,8 +57,9 @@ class Playlist:
 
         Speakers are numbered as they first appear.
         """
-        places = rows.reindex(columns=["channel", "start", "end", "track"]).fillna({"channel": -1})
-        places = places.astype({"channel": int}).assign(path=text_column(rows, "path"))
+        places = rows.reindex(columns=["channel", "start", "end", "audio_track"])
+        places = places.fillna({"channel": -1}).astype({"channel": int})
+        places = places.assign(path=text_column(rows, "path"))
         entries: list[Entry] = []
         recordings, records = Recording.from_manifest(places), rows.to_dict("records")
         speakers = text_column(rows, "speaker")
