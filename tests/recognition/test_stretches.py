@@ -105,3 +105,12 @@ def test_a_little_speech_in_a_long_silence_is_found(recognizer, two):
     answer = recognizer.identify(recording, RATE)
     assert answer.language == language
     assert 5 < answer.speech_seconds == answer.scored_seconds < 11
+
+
+def test_a_stray_voice_at_the_edge_of_a_stretch_is_judged_with_its_context(recognizer, two):
+    recording = np.zeros(495 * RATE)
+    time = np.arange(15 * RATE) / RATE
+    recording[90 * RATE :][: len(time)] = 0.3 * np.sin(2 * np.pi * 1000 * time) * (time % 1 < 0.8)
+    recording[107 * RATE :][: RATE // 2] = next(iter(two.values()))[RATE:][: RATE // 2]
+    assert recognizer.identify(Recording(recording, RATE, start=105, end=120)).language
+    assert recognizer.identify(recording, RATE).language is None

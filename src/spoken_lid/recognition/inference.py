@@ -27,6 +27,7 @@ _BATCH_SESSIONS = 4  # that each of a recording's threads gets at a time
 _FILES_AHEAD = 16
 _ARRAYS_AHEAD = 2
 _MOST_ENCODER_THREADS = 8
+_STRAY_SECONDS = 30
 _SAMPLED_DAMAGE = (
     "Only stretches of it were heard, so more may be lost; --thorough measures it all."
 )
@@ -73,7 +74,10 @@ class Inference:
             # After a wrong header or bad damage, reading it all gives what there is, or the cause.
             with suppress(AudioError, OSError):
                 if not (self.timeline or self.thorough) and (parts := cut_stretches(recording)):
-                    return self._sample(parts, threads)
+                    answer = self._sample(parts, threads)
+                    # The detector tells stray false alarms from speech best with all the context.
+                    if not 0 < answer.speech_seconds < _STRAY_SECONDS:
+                        return answer
             try:
                 return self._conclude(*self._read(recording, threads))
             except AudioError as error:
