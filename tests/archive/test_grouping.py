@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
+from audio.files import VOICE, encode
 from browsers import BROWSERS, start_browser
 from sklearn.metrics import adjusted_rand_score
 from support import command, pairs, read_manifest
@@ -128,6 +129,13 @@ def test_every_input_keeps_its_row_and_the_named_table_trains(cosines, archive, 
     assert "Klingon" in Recognizer.load("my.model").languages
     again = command("group", cosines, *archive, "--out", "g.csv", status=1)
     assert "may hold your own work" in again.output
+
+
+def test_the_table_leads_to_the_tracks_that_were_grouped(cosines, archive):
+    encode("film.mka", "flac", [VOICE, VOICE[::-1].copy()])
+    group_archive("film.mka", "tracks.csv", model=cosines, track="each")
+    again = Recording.from_manifest(read_corpus("tracks.csv", labelled=False))
+    assert [each.track for each in again] == [0, 1]
 
 
 def test_another_number_of_groups_needs_no_more_encoding(cosines, archive):

@@ -19,7 +19,7 @@ _MOST_GROUPS = 100
 
 def group_page(found: Groups, table: Path, settings: ReportSettings) -> Page:
     """``table`` is the one in which the reader is to name the groups."""
-    rows = found.rows.fillna({"track": -1, "channel": -1}).assign(line=found.rows.index + 2)
+    rows = found.rows.fillna({"audio_track": -1, "channel": -1}).assign(line=found.rows.index + 2)
     playlist, players = Playlist(table, settings), {}
     for number, own in rows[rows["group"] <= _MOST_GROUPS].groupby("group"):
         own = own.sort_values("typicality", ascending=False, kind="stable")

@@ -37,7 +37,7 @@ from spoken_lid.scoring.whitened_means import unit_rows
 
 logger = logging.getLogger(__name__)
 
-_PARTS = {"track": int, "channel": int, "start": float, "end": float}
+_PARTS = {"audio_track": int, "channel": int, "start": float, "end": float}
 _RESULTS = {"group": int, "closest": str, "language": str, "typicality": float}
 _RESULTS |= {"error": str, "warnings": str}
 _MAPPED = 600  # recordings; more would hide one another
@@ -126,7 +126,7 @@ def _pack(result: Embedding | AudioError) -> bytes:
 
 def _group(collection: Collection, saved: Progress, keys: Array, count: int | None) -> Groups:
     def cells(recording: Recording, key: int) -> list[Any]:
-        parts = [getattr(recording, name) for name in _PARTS]
+        parts = [recording.track, recording.channel, recording.start, recording.end]
         return [escape_name(recording.name), *parts, *json.loads(saved.get(key).split(b"\n")[0])]
 
     def read(rows: Array) -> Array:
@@ -150,7 +150,7 @@ def _group(collection: Collection, saved: Progress, keys: Array, count: int | No
     turns = pd.Series(labels).sample(frac=1, random_state=0).pipe(lambda s: s.groupby(s).cumcount())
     mapped = turns.nsmallest(_MAPPED).index.to_numpy()
     sample = pd.DataFrame(read(mapped) if len(mapped) else None, heard[mapped])
-    rows = rows.astype({"track": "Int64", "channel": "Int64", "start": float, "end": float})
+    rows = rows.astype({"audio_track": "Int64", "channel": "Int64", "start": float, "end": float})
     return Groups(rows.assign(language=None), groups, sample)
 
 
@@ -158,7 +158,7 @@ def _write(table: Destination, collection: Collection, rows: pd.DataFrame) -> No
     """Whatever the input was, the table is a manifest that training can read where it lies."""
     parts = {name: kind for name, kind in _PARTS.items() if rows[name].notna().any()}
     ours: Mapping[str, type] = {"path": str, **parts, **_RESULTS}
-    stated = {"path", *parts} - {"track"}
+    stated = {"path", *parts}
     kept = [name for name in collection.own_columns if name.strip().casefold() not in stated]
     names = own_names(kept, [*ours, *_PARTS])
 
