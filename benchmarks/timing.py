@@ -17,7 +17,7 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 from spoken_lid.corpora import read_corpus
-from spoken_lid.project.training import train_model
+from spoken_lid.project.training import training
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,8 @@ class Bench:
             "data_dir": str(self.folder),
             "brno.models": str(self.reference / "phnrec/models"),
         }
-        with contextlib.redirect_stdout(sys.stderr):
-            return train_model(path, systems.split(","), places | changes, env)
+        with training(path, systems.split(","), places | changes, env) as run:
+            return run.model
 
 
 class Timing(NamedTuple):

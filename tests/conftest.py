@@ -61,7 +61,7 @@ def small(tmp_path_factory):
 @pytest.fixture(scope="session")
 def model(corpus, small):
     """The path of a ppr_vsm model of the small corpus."""
-    from spoken_lid.project.training import train_model
+    from support import train_model
 
     return train_model(corpus, ["ppr_vsm"], small)
 

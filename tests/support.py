@@ -5,6 +5,7 @@ import pandas as pd
 from click.testing import CliRunner
 
 from spoken_lid.commands.main import main
+from spoken_lid.project.training import training
 from spoken_lid.stages.session_table import SessionTable
 
 
@@ -59,3 +60,9 @@ def results(folder, name):
 
 def trials(folder, name):
     return pd.read_parquet(folder / "07_model_output" / name / "trials.parquet")
+
+
+def train_model(corpus, systems, parameters=None, env=None, out=None):
+    """Train, and return the model's path in its experiment."""
+    with training(corpus, systems, parameters, env, out) as run:
+        return run.model

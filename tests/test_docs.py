@@ -5,12 +5,12 @@ import click
 import nbformat
 import pytest
 from nbclient import NotebookClient
-from support import results
+from support import results, train_model
 
 from spoken_lid import Recognizer
 from spoken_lid.commands.main import main
 from spoken_lid.parameters.root import Parameters, flatten
-from spoken_lid.project.training import kedro_run_command, train_model
+from spoken_lid.project.training import kedro_run_command
 from spoken_lid.systems.registry import SYSTEMS
 from tools import api_reference
 

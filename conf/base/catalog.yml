@@ -241,7 +241,7 @@ fold_notes:
 
 # For the pipelines `grow` and `ready`.
 base_model:
-  type: spoken_lid.project.datasets.sources.ModelDataset
+  type: spoken_lid.project.datasets.ModelDataset
   location: ${globals:grow.model,null}
   metadata: *raw
 
@@ -251,7 +251,7 @@ base_audio:
   metadata: *raw
 
 added_corpus:
-  type: spoken_lid.project.datasets.sources.AddedCorpusDataset
+  type: spoken_lid.project.datasets.AddedCorpusDataset
   location: ${globals:corpus.path,null}
   settings: ${globals:corpus}
   metadata: *raw

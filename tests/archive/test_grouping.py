@@ -10,14 +10,13 @@ import soundfile
 from audio.files import VOICE, encode
 from browsers import BROWSERS, start_browser
 from sklearn.metrics import adjusted_rand_score
-from support import command, pairs, read_manifest
+from support import command, pairs, read_manifest, train_model
 
 from spoken_lid import AudioError, Recognizer, Recording, group_archive
 from spoken_lid.audio import read_samples
 from spoken_lid.corpora import read_corpus
 from spoken_lid.errors import ModelError, ParameterError
 from spoken_lid.features.mfcc import mfcc
-from spoken_lid.project.training import train_model
 from spoken_lid.recognition.cascade import Cascade, Step
 from spoken_lid.recognition.embeddings import Embedder
 from spoken_lid.scoring.cosine import CosineScorer

@@ -3,7 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spoken_lid.corpora import assign_folds, build_manifest, carve_dev, check_speakers
+from spoken_lid.corpora.folds import assign_folds
+from spoken_lid.corpora.manifest import build_manifest
+from spoken_lid.corpora.splits import carve_dev, check_speakers
 from spoken_lid.errors import CorpusError
 
 

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spoken_lid.audio import Recording
-from spoken_lid.corpora import COLUMNS, check_corpus, list_corpus, read_corpus
+from spoken_lid.corpora import check_corpus, list_corpus, read_corpus
+from spoken_lid.corpora.manifest import COLUMNS
 from spoken_lid.errors import CorpusError
 from spoken_lid.formats.labels import read_labels
 from spoken_lid.formats.timelines import format_timeline

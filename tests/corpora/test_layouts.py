@@ -7,7 +7,8 @@ import pytest
 from manifests import lines, rows
 from praatio import textgrid
 
-from spoken_lid.corpora import COLUMNS, class_labels, read_corpus, target_labels
+from spoken_lid.corpora import read_corpus
+from spoken_lid.corpora.manifest import COLUMNS, class_labels, target_labels
 from spoken_lid.errors import CorpusError
 from spoken_lid.parameters.corpus import CorpusSettings
 

@@ -6,18 +6,11 @@ import pytest
 from ldc_trees import write_ldc_trees
 
 from spoken_lid.audio import read_sessions
-from spoken_lid.corpora import (
-    LDC_READERS,
-    check_corpus,
-    class_labels,
-    format_nist_results,
-    join_ldc,
-    read_callfriend,
-    read_corpus,
-    read_lre03,
-    read_lre05,
-    read_lre96,
-)
+from spoken_lid.corpora import check_corpus, read_corpus
+from spoken_lid.corpora.layouts.callfriend import read_callfriend
+from spoken_lid.corpora.layouts.ldc import LDC_READERS, join_ldc
+from spoken_lid.corpora.layouts.lre import format_nist_results, read_lre03, read_lre05, read_lre96
+from spoken_lid.corpora.manifest import class_labels
 from spoken_lid.errors import CorpusError
 from spoken_lid.parameters.audio import AudioSettings
 from spoken_lid.parameters.corpus import LdcSettings

@@ -12,14 +12,14 @@ import pandas as pd
 import pytest
 from kedro.io import DataCatalog, MemoryDataset
 from kedro.runner import ParallelRunner, ThreadRunner
-from support import pairs, trials
+from support import pairs, train_model, trials
 
 from spoken_lid import Recognizer
 from spoken_lid.errors import ParameterError
 from spoken_lid.parameters.root import nest
 from spoken_lid.pipeline_registry import register_pipelines
 from spoken_lid.project.configuration import ExperimentConfigLoader
-from spoken_lid.project.training import run_pipeline, train, train_model
+from spoken_lid.project.training import run_pipeline, train
 from spoken_lid.scoring.calibration import Calibration
 
 CONF = Path(__file__).parents[2] / "conf"

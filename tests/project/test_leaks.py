@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
-from support import read_manifest
+from support import read_manifest, train_model
 
 from spoken_lid.core import storage
 from spoken_lid.errors import CorpusError
-from spoken_lid.project.training import run_pipeline, train_model
+from spoken_lid.project.training import run_pipeline
 from spoken_lid.systems.registry import SYSTEMS
 
 

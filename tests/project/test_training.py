@@ -11,12 +11,12 @@ import pandas as pd
 import pytest
 import soundfile
 import soxr
-from support import command, pairs, read_manifest, results, trials
+from support import command, pairs, read_manifest, results, train_model, trials
 
 from spoken_lid import Recognizer, Recording
 from spoken_lid.errors import CorpusError
 from spoken_lid.formats.labels import LabelIndex
-from spoken_lid.project.training import run_pipeline, train, train_model
+from spoken_lid.project.training import run_pipeline, train
 from spoken_lid.systems.phones.front_end import PhoneFrontEnd
 
 ROOT = Path(__file__).parents[2]

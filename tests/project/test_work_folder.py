@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from filelock import FileLock
-from support import command, pairs, trials
+from support import command, pairs, train_model, trials
 
 from spoken_lid import Recognizer, Recording
 from spoken_lid.core import storage
 from spoken_lid.corpora import checks
-from spoken_lid.project.datasets import sources
-from spoken_lid.project.training import run_pipeline, running, train_model
+from spoken_lid.project import datasets
+from spoken_lid.project.training import run_pipeline, running
 from spoken_lid.project.workspace import mark_work_folder
 from spoken_lid.scoring.calibration import Calibration
 
@@ -136,7 +136,7 @@ def test_a_corpus_is_read_once_and_its_headers_once(quick, monkeypatch):
     def counted(function):
         return lambda *args: calls.append(function.__name__) or function(*args)
 
-    monkeypatch.setattr(sources, "read_corpus", counted(sources.read_corpus))
+    monkeypatch.setattr(datasets, "read_corpus", counted(datasets.read_corpus))
     monkeypatch.setattr(checks, "inspect_files", counted(checks.inspect_files))
     run_pipeline("sdc_vsm", quick, namespaces=["preparation"])
     assert calls == ["read_corpus", "inspect_files"]

@@ -1,10 +1,9 @@
 import shutil
 
 import pytest
-from support import command, read_manifest
+from support import command, read_manifest, train_model
 
 from spoken_lid import Recognizer
-from spoken_lid.project.training import train_model
 from spoken_lid.reporting.evaluation import evaluate_corpus
 
 

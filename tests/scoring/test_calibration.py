@@ -7,11 +7,10 @@ import pandas as pd
 import pytest
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
-from support import clustered_vectors, read_manifest, sessions_for, trials
+from support import clustered_vectors, read_manifest, sessions_for, train_model, trials
 
 from spoken_lid.ensemble.partitions import one_versus_rest
 from spoken_lid.parameters.back_end import DetectorSettings, EnsembleSettings, FusionSettings
-from spoken_lid.project.training import train_model
 from spoken_lid.scoring.calibration import Calibration
 from spoken_lid.scoring.detectors import fit_detectors
 from spoken_lid.scoring.output_codes import OneVersusRest, OutputCodes

@@ -14,6 +14,8 @@ import pandas as pd
 from spoken_lid import corpora
 from spoken_lid.archive.label_noise import label_posteriors
 from spoken_lid.archive.own_output import own_output
+from spoken_lid.corpora.listing import Listing
+from spoken_lid.corpora.manifest import class_labels, target_labels
 from spoken_lid.errors import CorpusError
 from spoken_lid.parameters.root import Parameters, flatten
 from spoken_lid.project.training import WORK_DIR, training
@@ -81,7 +83,7 @@ def audit_corpus(
     target = settings.target
     manifest = corpora.read_corpus(corpus, settings) if listing.memory_column else listing.manifest
     names = systems.split(",") if isinstance(systems, str) else systems or []
-    rows = manifest.assign(row=range(len(manifest)), truth=corpora.target_labels(manifest, target))
+    rows = manifest.assign(row=range(len(manifest)), truth=target_labels(manifest, target))
     rows = rows.set_index("row", drop=False).rename_axis(None).drop(columns="line", errors="ignore")
     if listing.lines is not None and listing.kind != "parquet":
         rows["line"] = list(listing.lines)
@@ -139,7 +141,7 @@ def judge_labels(trials: pd.DataFrame, labels: pd.Series) -> pd.DataFrame:
 
 def _training_rows(rows: pd.DataFrame) -> pd.DataFrame:
     """Every split as one. A rare label gives way to a common one, so that its rows are scored."""
-    classes = corpora.class_labels(rows)
+    classes = class_labels(rows)
     is_common = classes.map(classes.value_counts()) >= _FEWEST_RECORDINGS
     common = rows[is_common]
     if common["truth"].nunique() < 2:
@@ -164,7 +166,7 @@ def _flags(skipped: pd.DataFrame) -> pd.Series:
     return flags.mask(reasons == "no speech", "no speech")
 
 
-def _table(rows: pd.DataFrame, listing: corpora.Listing) -> pd.DataFrame:
+def _table(rows: pd.DataFrame, listing: Listing) -> pd.DataFrame:
     """The columns for the user, with each path as the corpus has it."""
     table = rows.assign(language=rows["truth"])
     if listing.path_column:

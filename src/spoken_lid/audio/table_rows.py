@@ -16,8 +16,7 @@ import soundfile
 from spoken_lid.audio.samples import as_float, as_frames, checked_rate
 from spoken_lid.core.files import AnyPath
 from spoken_lid.errors import AudioError, CorpusError
-from spoken_lid.formats.arrow_files import is_arrow, read_arrow
-from spoken_lid.formats.records import audio_column
+from spoken_lid.formats.records import audio_column, is_arrow, read_arrow
 from spoken_lid.formats.text import unescape_name
 
 _TABLE_ROW = re.compile(r"(.+\.(?:parquet|pq|arrow))#([0-9]+)", re.IGNORECASE | re.DOTALL)

@@ -1,12 +1,15 @@
 """Writing files so that nothing of the user's is lost, and a killed run leaves no half file."""
 
+import atexit
 import hashlib
 import os
 import re
 import shutil
+import tempfile
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import BinaryIO
@@ -95,3 +98,17 @@ def file_digest(*files: AnyPath | BinaryIO) -> str:
             while block := file.read(2**20):
                 digest.update(block)
     return digest.hexdigest()
+
+
+def copy_file(source: AnyPath, target: AnyPath) -> None:
+    """Copy atomically."""
+    with atomic_path(target) as scratch:
+        shutil.copyfile(source, scratch)
+
+
+@cache
+def scratch_folder() -> Path:
+    """A folder that lasts as long as this process."""
+    folder = tempfile.mkdtemp(prefix="spoken-lid-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)

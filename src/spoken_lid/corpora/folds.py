@@ -7,7 +7,7 @@ import pandas as pd
 
 from spoken_lid.core.arrays import Array
 from spoken_lid.corpora.manifest import some_of
-from spoken_lid.corpora.splits import linked_groups, voices
+from spoken_lid.corpora.splits import linked_groups, speaker_numbers
 from spoken_lid.errors import CorpusError
 
 _NO_SPEAKERS = (
@@ -61,16 +61,16 @@ def _fold_split(
     seconds = np.maximum(rows["speech_seconds"].to_numpy(float), 1e-3)
     shares = seconds / np.bincount(labels, seconds)[labels]
     assigned = _balance(linked_groups(rows), labels, shares, folds, rng)
-    voice, recording = voices(rows), pd.factorize(rows["recording"])[0]
+    speaker, recording = speaker_numbers(rows), pd.factorize(rows["recording"])[0]
     unnamed = (rows["speaker"] == "").to_numpy()
     notes = {}
     for label, members in pd.Series(labels).groupby(labels).indices.items():
         if np.ptp(assigned[members]) > 0:
             if unnamed[members].any():
                 notes[names[label]] = _NO_SPEAKERS
-        elif np.ptp(voice[members]) > 0:
+        elif np.ptp(speaker[members]) > 0:
             one_class = np.zeros(len(members), int)
-            assigned[members] = _balance(voice[members], one_class, shares[members], folds, rng)
+            assigned[members] = _balance(speaker[members], one_class, shares[members], folds, rng)
             notes[names[label]] = _BY_SPEAKER
         else:
             assigned[members] = _time_blocks(recording[members], shares[members], folds)

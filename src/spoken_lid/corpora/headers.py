@@ -4,7 +4,6 @@ import hashlib
 import os
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
-from functools import partial
 from typing import NamedTuple, TypeVar
 
 import pandas as pd
@@ -36,7 +35,7 @@ def inspect_files(paths: Sequence[str]) -> pd.DataFrame:
     Only files of the same length are compared, by a small part and then in full. So a copy is
     found under other tags or in another lossless format, but not after lossy coding.
     """
-    headers = dict(zip(paths, _each(_header, paths, "Checking audio"), strict=True))
+    headers = dict(zip(paths, _each(read_header, paths, "Checking audio"), strict=True))
     keys: dict[str, Hashable] = {path: h for path, h in headers.items() if h.seconds}
     for digest in (_glimpse, _digest):
         counts = Counter(keys.values())
@@ -52,14 +51,11 @@ def inspect_files(paths: Sequence[str]) -> pd.DataFrame:
 
 def _each(function: Callable[[str], Result], paths: Sequence[str], task: str) -> list[Result]:
     jobs = [paths[i : i + _FILES_PER_JOB] for i in range(0, len(paths), _FILES_PER_JOB)]
-    return [result for job in map_jobs(partial(_all, function), jobs, task) for result in job]
+    results = map_jobs(lambda job: list(map(function, job)), jobs, task)
+    return [result for job in results for result in job]
 
 
-def _all(function: Callable[[str], Result], paths: Sequence[str]) -> list[Result]:
-    return [function(path) for path in paths]
-
-
-def _header(path: str) -> Header:
+def read_header(path: str) -> Header:
     try:
         if not file_of(path).is_file():
             return Header(fault="no such file")

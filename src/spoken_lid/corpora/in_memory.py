@@ -1,11 +1,9 @@
 """A pandas DataFrame, or a Hugging Face Dataset or DatasetDict, as a corpus."""
 
 import io
-import tempfile
 import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -16,7 +14,7 @@ import pyarrow.parquet as pq
 
 from spoken_lid.audio.samples import as_float, as_frames
 from spoken_lid.audio.sources import unwrapped
-from spoken_lid.core.files import file_digest
+from spoken_lid.core.files import file_digest, scratch_folder
 from spoken_lid.corpora.layouts.manifest_file import list_cells
 from spoken_lid.corpora.listing import IN_MEMORY, Listing, is_in_memory
 from spoken_lid.corpora.paths import split_in_name
@@ -64,7 +62,7 @@ def save_table(listing: Listing, folder: Path | None) -> Path:
 
     Without a ``folder``, the file lasts as long as this process.
     """
-    folder = (folder or Path(_scratch().name)).absolute()
+    folder = (folder or scratch_folder()).absolute()
     table = listing.manifest.drop(columns=["fault", "audio"], errors="ignore")
     table["recording"] = table["recording"].mask(table["recording"] == table["path"], "")
     cells = pa.Table.from_pandas(table.drop(columns="path"), preserve_index=False)
@@ -81,11 +79,6 @@ def save_table(listing: Listing, folder: Path | None) -> Path:
         return scratch.replace(folder / f"corpus-{file_digest(scratch)[:16]}.parquet")
     finally:
         scratch.unlink(missing_ok=True)
-
-
-@cache
-def _scratch() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(prefix="spoken-lid-")
 
 
 def _audio_value(source: Any) -> Record:

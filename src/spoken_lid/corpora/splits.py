@@ -12,7 +12,7 @@ from spoken_lid.errors import CorpusError
 logger = logging.getLogger(__name__)
 
 
-def voices(rows: pd.DataFrame) -> Array:
+def speaker_numbers(rows: pd.DataFrame) -> Array:
     """A number for each row's speaker, with its recording standing in for an unknown one."""
     speaker = rows["speaker"]
     return pd.factorize(("s" + speaker).mask(speaker == "", "r" + rows["recording"]))[0]
@@ -23,9 +23,9 @@ def linked_groups(rows: pd.DataFrame) -> Array:
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    voice, recording = voices(rows), len(rows) + pd.factorize(rows["recording"])[0]
-    links = coo_array((np.ones(len(rows)), (voice, recording)), shape=(2 * len(rows),) * 2)
-    return pd.factorize(connected_components(links, directed=False)[1][voice])[0]
+    speaker, recording = speaker_numbers(rows), len(rows) + pd.factorize(rows["recording"])[0]
+    links = coo_array((np.ones(len(rows)), (speaker, recording)), shape=(2 * len(rows),) * 2)
+    return pd.factorize(connected_components(links, directed=False)[1][speaker])[0]
 
 
 def find_leaks(manifest: pd.DataFrame) -> list[str]:
@@ -52,9 +52,9 @@ def check_speakers(manifest: pd.DataFrame) -> None:
 def drop_leaks(manifest: pd.DataFrame) -> pd.DataFrame:
     """Keep each speaker and recording only in its latest split, to mend a published corpus."""
     stage = manifest["split"].map(SPLITS.index)
-    by_voice = stage.groupby(voices(manifest)).transform("max")
+    by_speaker = stage.groupby(speaker_numbers(manifest)).transform("max")
     by_recording = stage.groupby(manifest["recording"]).transform("max")
-    leaked = (stage < by_voice) | (stage < by_recording)
+    leaked = (stage < by_speaker) | (stage < by_recording)
     if leaked.any():
         logger.info("Left out %d rows whose speaker or call is in a later split", leaked.sum())
     return manifest[~leaked].reset_index(drop=True)
@@ -76,7 +76,7 @@ def carve_dev(manifest: pd.DataFrame, share: float, seed: int) -> pd.DataFrame:
     train = manifest[is_train]
     groups = linked_groups(train)
     labels, names = pd.factorize(class_labels(train))
-    people = np.unique(np.column_stack([groups, labels, voices(train)]), axis=0)
+    people = np.unique(np.column_stack([groups, labels, speaker_numbers(train)]), axis=0)
     members = np.split(people[:, 1], np.flatnonzero(np.diff(people[:, 0])) + 1)
     total = np.bincount(people[:, 1])
     moved = np.zeros_like(total)

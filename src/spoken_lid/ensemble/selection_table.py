@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from spoken_lid.core.files import AnyPath
-from spoken_lid.corpora import label_key
+from spoken_lid.corpora.manifest import label_key
 from spoken_lid.ensemble.dar import Ranking
 from spoken_lid.errors import CorpusError
 from spoken_lid.formats.tables import cell_error, read_table

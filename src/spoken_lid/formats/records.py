@@ -195,12 +195,17 @@ def _features(schema: pa.Schema) -> dict[str, dict[str, Any]]:
 
 
 def parquet_schema(path: Path) -> pa.Schema:
+    if is_arrow(path):
+        return read_arrow(path).schema
     with _parquet(path) as file:
         return file.schema_arrow
 
 
 def parquet_batches(path: Path, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
     """A few rows at a time, however large the file's row groups are."""
+    if is_arrow(path):
+        yield from read_arrow(path).to_batches(BATCH_ROWS)
+        return
     with _parquet(path) as file:
         has_audio = columns is None or audio_column(file.schema_arrow) in columns
         for group in range(file.num_row_groups):
@@ -209,6 +214,9 @@ def parquet_batches(path: Path, columns: list[str] | None = None) -> Iterator[pa
 
 
 def parquet_cells(path: Path) -> Cells:
+    if is_arrow(path):
+        table = read_arrow(path)
+        return arrow_cells(escape_name(path), table.schema, table.to_batches())
     with _parquet(path) as file:
         schema, groups = file.schema_arrow, map(file.metadata.row_group, range(file.num_row_groups))
         audio, columns = audio_column(schema), _flat_columns(schema)
@@ -228,12 +236,33 @@ def parquet_cells(path: Path) -> Cells:
 
 @contextmanager
 def _parquet(path: Path) -> Iterator[pq.ParquetFile]:
-    import pyarrow as pa
     import pyarrow.parquet as pq
 
+    with _reading(path, "Parquet"), path.open("rb") as file:
+        yield pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
+
+
+def is_arrow(path: Path) -> bool:
+    """Hugging Face's ``save_to_disk`` writes such files. They are taken wherever Parquet is."""
+    return path.suffix.lower() == ".arrow"
+
+
+def read_arrow(path: Path) -> pa.Table:
+    """The file is mapped into memory, so that no row is read until it is used."""
+    import pyarrow as pa
+
+    with _reading(path, "Arrow"):
+        file = pa.memory_map(os.fsencode(path))
+        has_index = file.read_at(6, 0) == b"ARROW1"
+        return (pa.ipc.open_file if has_index else pa.ipc.open_stream)(file).read_all()
+
+
+@contextmanager
+def _reading(path: Path, kind: str) -> Iterator[None]:
+    import pyarrow as pa
+
     try:
-        with path.open("rb") as file:
-            yield pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
+        yield
     except (OSError, pa.ArrowException) as error:
         reason = str(error).partition("\n")[0]
-        raise CorpusError(f"cannot read {path} as Parquet: {reason}") from error
+        raise CorpusError(f"cannot read {path} as {kind}: {reason}") from error

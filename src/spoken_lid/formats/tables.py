@@ -56,7 +56,7 @@ class _KeptAsText(str):
 def table_kind(path: AnyPath) -> Literal["text", "json", "parquet"]:
     """The format that a table's name gives."""
     name = Path(path).name.lower()
-    if name.endswith(PARQUET_SUFFIXES):
+    if name.endswith((*PARQUET_SUFFIXES, ".arrow")):
         return "parquet"
     return "json" if name.endswith(JSON_SUFFIXES) else "text"
 

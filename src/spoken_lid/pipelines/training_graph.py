@@ -7,13 +7,10 @@ from kedro.pipeline import Pipeline
 from spoken_lid.demo import DEMO_NOTICE
 from spoken_lid.parameters.root import Parameters
 from spoken_lid.pipelines.corpus import pipeline as corpus
-from spoken_lid.pipelines.detector_training import pipeline as detector_training
-from spoken_lid.pipelines.ensemble_selection import pipeline as ensemble_selection
 from spoken_lid.pipelines.evaluation import pipeline as evaluation
-from spoken_lid.pipelines.frontends import pipeline as frontends
 from spoken_lid.pipelines.fusion import pipeline as fusion
+from spoken_lid.pipelines.system import pipeline as system
 from spoken_lid.pipelines.system_config import SystemConfig
-from spoken_lid.pipelines.vectorizers import pipeline as vectorizers
 
 
 @dataclass(frozen=True)
@@ -38,27 +35,15 @@ def join(*parts: Pipeline) -> Pipeline:
     return Pipeline({node for part in parts for node in part.nodes})
 
 
-def training(config: SystemConfig) -> Pipeline:
-    """From sessions to a trained system and its scores."""
-    parts = [frontends.create_pipeline(config), detector_training.create_pipeline(config)]
-    if config.recipe.vectorizer:
-        parts.append(vectorizers.create_pipeline(config.vectors))
-    if config.output_codes:
-        parts.append(ensemble_selection.create_pipeline(config))
-    if source := config.partition_source:
-        parts.append(training(source).to_outputs(f"{source.name}.ranking"))
-    return join(*parts)
-
-
 def trials(name: str, configs: list[SystemConfig]) -> Pipeline:
     """From sessions to the trials of these systems together."""
     scoring = fusion.create_pipeline(name, configs), evaluation.create_trials_pipeline(name)
-    return join(*map(training, configs), *scoring)
+    return join(*map(system.create_pipeline, configs), *scoring)
 
 
 def recognizer(run: Run, name: str, systems: list[str]) -> Pipeline:
     """From the corpus to a model and its report: one system under its own name, or a fusion."""
-    configs = [SystemConfig(run.parameters, system) for system in dict.fromkeys(systems)]
+    configs = [SystemConfig(run.parameters, each) for each in dict.fromkeys(systems)]
     return join(
         corpus.create_pipeline(run.source, run.parameters),
         *(trials(config.name, [config]) for config in configs if config.name != name),

@@ -19,7 +19,7 @@ from spoken_lid.errors import ParameterError
 from spoken_lid.parameters.root import Parameters, check_parameters, flatten, nest
 from spoken_lid.pipelines.system_config import SystemConfig
 from spoken_lid.pipelines.training_graph import Run
-from spoken_lid.project.datasets.artifacts import escape_path
+from spoken_lid.project.datasets import escape_path
 from spoken_lid.systems.registry import SYSTEMS, check_systems
 
 _WITHOUT_EFFECT = {"experiment", "data_dir", "workers", "scheduler", "report"}

@@ -11,7 +11,7 @@ from kedro.pipeline import Pipeline
 from spoken_lid.core.files import write_text
 from spoken_lid.core.storage import fingerprint
 from spoken_lid.errors import ParameterError
-from spoken_lid.project.datasets.artifacts import RunFile
+from spoken_lid.project.datasets import RunFile
 
 _TABLES = ("manifest", "sessions", "test_sessions")
 

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import shutil
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from spoken_lid.core import storage
-from spoken_lid.core.files import AnyPath, atomic_path, check_destination, conf_folder
+from spoken_lid.core.files import AnyPath, check_destination, conf_folder, copy_file
 from spoken_lid.errors import ParameterError, SpokenLidError, own_cause
 from spoken_lid.parameters.root import Parameters, flatten, nest
 from spoken_lid.project.workspace import mark_work_folder
@@ -52,18 +51,6 @@ def train(
     with training(corpus, names or [], parameters, env) as run:
         logger.info("%s", run)
         return Recognizer.load(run.model, prepare=False)
-
-
-def train_model(
-    corpus: "Corpus | None",
-    systems: Sequence[str],
-    parameters: Mapping[str, Any] | None = None,
-    env: str | None = None,
-    out: AnyPath | None = None,
-) -> Path:
-    """As `training`. Return the model's path in the experiment."""
-    with training(corpus, systems, parameters, env, out) as run:
-        return run.model
 
 
 def run_pipeline(
@@ -109,8 +96,7 @@ def training(
     with running("fusion" if len(names) > 1 else names[0], values, env) as run:
         if out is not None:
             check_destination(out, replaceable=storage.is_stored)  # hours may have passed
-            with atomic_path(out) as scratch:
-                shutil.copyfile(run.model, scratch)
+            copy_file(run.model, out)
         yield run
 
 

@@ -14,7 +14,7 @@ from tqdm import tqdm
 from spoken_lid import corpora
 from spoken_lid.audio.recording import Recording
 from spoken_lid.core.files import AnyPath
-from spoken_lid.corpora.manifest import some_of
+from spoken_lid.corpora.manifest import label_key, some_of, target_labels
 from spoken_lid.ensemble.selection_table import selection_table
 from spoken_lid.errors import AudioError, CorpusError, ParameterError
 from spoken_lid.parameters.corpus import CorpusSettings
@@ -100,19 +100,19 @@ def _settings(model: Model, changes: Mapping[str, Any]) -> Parameters:
 
 def _with_truth(manifest: pd.DataFrame, settings: CorpusSettings, known: list[str]) -> pd.DataFrame:
     """Add each row's true label, and spell it and the row's targets as the model does."""
-    same = {corpora.label_key(name): name for name in known}
+    same = {label_key(name): name for name in known}
 
     def spelt(label: str) -> str:
-        if settings.target == "language" and label and corpora.label_key(label) not in same:
+        if settings.target == "language" and label and label_key(label) not in same:
             with suppress(ParameterError):  # de-DE, deu and German are all de
                 return known[find_language(label, known)]
-        return same.get(corpora.label_key(label), label)
+        return same.get(label_key(label), label)
 
-    truth = corpora.target_labels(manifest, settings.target)
+    truth = target_labels(manifest, settings.target)
     if settings.target == "dialect":
         # Training names a dialect in full if two languages have it, and this corpus may lack one.
         in_full = manifest["language"] + " (" + manifest["dialect"] + ")"
-        truth = truth.mask(in_full.map(corpora.label_key).isin(same), in_full)
+        truth = truth.mask(in_full.map(label_key).isin(same), in_full)
     lists = {each: "|".join(map(spelt, each.split("|"))) for each in manifest["targets"].unique()}
     return manifest.assign(
         truth=truth.map({label: spelt(label) for label in truth.unique()}),

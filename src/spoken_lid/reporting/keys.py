@@ -11,11 +11,11 @@ import pandas as pd
 
 from spoken_lid.audio import AUDIO_SUFFIXES
 from spoken_lid.core.files import AnyPath
-from spoken_lid.corpora import COLUMNS, build_manifest, class_labels, label_key, read_corpus
+from spoken_lid.corpora import read_corpus
 from spoken_lid.corpora.columns import ALIASES, names_of
 from spoken_lid.corpora.layouts.manifest_file import parse_splits
 from spoken_lid.corpora.layouts.times import nominal_durations
-from spoken_lid.corpora.manifest import some_of
+from spoken_lid.corpora.manifest import COLUMNS, build_manifest, class_labels, label_key, some_of
 from spoken_lid.errors import CorpusError
 from spoken_lid.formats.tables import is_binary_table, parse_numbers, read_table, refuse
 from spoken_lid.formats.text import read_lines

@@ -10,8 +10,8 @@ import pandas as pd
 
 from spoken_lid.core.arrays import Array
 from spoken_lid.core.files import AnyPath
-from spoken_lid.corpora import COLUMNS, label_key
 from spoken_lid.corpora.columns import names_of
+from spoken_lid.corpora.manifest import COLUMNS, label_key
 from spoken_lid.errors import CorpusError, ParameterError
 from spoken_lid.formats.tables import is_binary_table, parse_numbers, read_table, refuse
 from spoken_lid.formats.text import escape_name, read_lines

@@ -3,11 +3,10 @@
 import numpy as np
 import pytest
 from scipy.linalg import subspace_angles
-from support import results
+from support import results, train_model
 
 from spoken_lid import Recognizer
 from spoken_lid.gmm.alignment import Statistics
-from spoken_lid.project.training import train_model
 from spoken_lid.systems.acoustic.ivector import TotalVariability
 
 COMPONENTS, DIMENSIONS, RANK, SESSIONS = 6, 4, 3, 200

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from joblib import parallel_config
-from support import read_manifest, results, sessions_for
+from support import read_manifest, results, sessions_for, train_model
 
 from spoken_lid import Recognizer
 from spoken_lid.audio import Speech
@@ -15,7 +15,6 @@ from spoken_lid.core.storage import fingerprint
 from spoken_lid.errors import ParameterError
 from spoken_lid.parameters.acoustic import BackgroundSettings, GmmFeatureSettings
 from spoken_lid.parameters.root import Parameters
-from spoken_lid.project.training import train_model
 from spoken_lid.systems.acoustic.front_end import GmmFrontEnd
 from spoken_lid.systems.registry import SYSTEMS
 

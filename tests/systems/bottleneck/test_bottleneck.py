@@ -6,12 +6,11 @@ import safetensors.numpy
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import correlate1d
-from support import read_manifest, results
+from support import read_manifest, results, train_model
 
 from spoken_lid import Recognizer
 from spoken_lid.audio import Speech, read_samples, resample, telephone
 from spoken_lid.parameters.bottleneck import BottleneckSettings
-from spoken_lid.project.training import train_model
 from spoken_lid.systems.bottleneck import front_end, network
 from spoken_lid.systems.bottleneck.front_end import BottleneckFrontEnd, covariance_power
 

@@ -1,9 +1,9 @@
 """The whole path on synthetic speech, which proves the plumbing and not the accuracy."""
 
 import pandas as pd
+from support import train_model
 
 from spoken_lid import Recognizer
-from spoken_lid.project.training import train_model
 from spoken_lid.systems.encoder.front_end import EncoderFrontEnd
 
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from spoken_lid.audio import probe
 from spoken_lid.core.files import AnyPath
+from spoken_lid.corpora.headers import read_header
 from spoken_lid.corpora.manifest import SPLIT_NAMES, Row, build_manifest
 from spoken_lid.corpora.paths import Tree
-from spoken_lid.errors import AudioError, CorpusError
+from spoken_lid.errors import CorpusError
 from spoken_lid.formats.tables import read_table
 
 logger = logging.getLogger(__name__)
@@ -74,6 +74,7 @@ def read_callfriend(folder: AnyPath) -> pd.DataFrame:
     rows: list[Row] = []
     for (call, dialect), file in sorted(calls.items()):
         disc_split = _disc_split(tree, file)
+        sides = "AB"[: read_header(str(file)).channels or 2]  # the checks report a damaged file
         rows += [
             {
                 "path": str(file),
@@ -86,7 +87,7 @@ def read_callfriend(folder: AnyPath) -> pd.DataFrame:
                 "channel": channel,
                 "disc_split": disc_split,
             }
-            for channel, side in enumerate(_sides(file))
+            for channel, side in enumerate(sides)
         ]
     for language in sorted({LANGUAGES[call[:2]] for call, dialect in calls if not dialect}):
         if language in _DIALECTS:
@@ -114,13 +115,6 @@ def _calls(tree: Tree) -> list[Path]:
 def _disc_split(tree: Tree, file: Path) -> str:
     names = [name.lower() for name in file.relative_to(tree.root.parent).parts]
     return next((name for name in reversed(names) if name in _SPLIT_FOLDERS), "")
-
-
-def _sides(file: Path) -> str:
-    try:
-        return "AB"[: probe(file).channels]
-    except AudioError:  # the corpus checks report it
-        return "AB"
 
 
 def _read_genders(tree: Tree) -> dict[tuple[str, str], str]:

@@ -66,11 +66,9 @@ def _read_clips(path: Path) -> pd.DataFrame:
     locale = table.get("locale", pd.Series("", table.index)).replace(
         "", escape_name(path.parent.name)
     )
-    return pd.DataFrame(
-        {
-            "path": f"{escape_name(path.parent / 'clips')}/" + names,
-            "language": locale,
-            "speaker": table["client_id"],
-            "gender": table.get("gender", ""),
-        }
-    )
+    return clip_rows(table, path.parent / "clips", names).assign(language=locale)
+
+
+def clip_rows(table: pd.DataFrame, folder: Path, names: pd.Series) -> pd.DataFrame:
+    paths = f"{escape_name(folder)}/" + names
+    return table.filter(["gender"]).assign(path=paths, speaker=table["client_id"])

@@ -1,7 +1,9 @@
 """Tables with a row for each recording: our own manifests, Hugging Face's, NeMo's and others."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import islice
@@ -17,9 +19,8 @@ from spoken_lid.corpora.manifest import SPLIT_NAMES, build_manifest, translate
 from spoken_lid.corpora.paths import SPLIT_WORDS, first_line, locate, split_in_name
 from spoken_lid.errors import CorpusError
 from spoken_lid.formats import records
-from spoken_lid.formats.arrow_files import current_shards, is_arrow, read_arrow
 from spoken_lid.formats.labels import is_label_file
-from spoken_lid.formats.records import Cells, Record
+from spoken_lid.formats.records import Cells, Record, is_arrow, read_arrow
 from spoken_lid.formats.tables import (
     MissingColumnError,
     cell_error,
@@ -31,7 +32,6 @@ from spoken_lid.formats.tables import (
     tabulate,
     typed_rows,
 )
-from spoken_lid.formats.text import escape_name
 
 _SPLIT = f"({'|'.join(sorted(SPLIT_WORDS))}|val)"
 _USUAL_NAMES = (
@@ -76,7 +76,15 @@ def _tables_in(request: Request) -> list[Path]:
         return found
     shards = tree.named(r".+-\d+-of-\d+.*\.parquet" if tree.audio else r".+\.parquet")
     found = [path for path in shards if records.audio_column(records.parquet_schema(path))]
-    return found or [path for path in current_shards(tree.files) if _names_audio(path)]
+    return found or [p for p in tree.files if is_arrow(p) and _is_current(p) and _names_audio(p)]
+
+
+def _is_current(shard: Path) -> bool:
+    """Beside a data set's Arrow files may lie those of ``map``, or of an earlier saving."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        state = json.loads(shard.with_name("state.json").read_bytes())
+        return {"filename": shard.name} in state["_data_files"]
+    return not shard.name.startswith("cache-")
 
 
 def _names_audio(shard: Path) -> bool:
@@ -104,13 +112,6 @@ def _has_columns(path: Path, request: Request) -> bool:
         return False
 
 
-def _cells(path: Path, required: Sequence[str]) -> Cells:
-    if not is_arrow(path):
-        return read_cells(path, required, ALIASES)
-    table = read_arrow(path)
-    return records.arrow_cells(escape_name(path), table.schema, table.to_batches())
-
-
 def _required(labelled: bool) -> tuple[str, ...]:
     return ("path", "language") if labelled else ("path",)
 
@@ -119,15 +120,13 @@ def _list_file(path: Path, request: Request) -> Listing:
     tree, kind, required = request.tree, table_kind(path), _required(request.labelled)
     folders = [path.parent] if tree.is_file else [path.parent, tree.root]
     listing = list_cells(
-        _cells(path, required),
+        read_cells(path, required, ALIASES),
         [*folders, Path.cwd()] if kind == "json" else folders,  # as NeMo does
         "train" if tree.is_file else tree.split_of(path),
         request.labelled,
         is_metadata=path.name.lower().startswith("metadata."),
     )
     schema = records.parquet_schema(path) if kind == "parquet" else None
-    if is_arrow(path):  # its rows are typed as Parquet's are
-        kind, schema = "parquet", read_arrow(path).schema
     return replace(listing, kind=kind, schema=schema, own_rows=partial(own_rows, path, required))
 
 
@@ -137,9 +136,6 @@ def own_rows(path: Path, required: Sequence[str], *, quoted: bool = True) -> Ite
         yield from (record for _, record in records.read_json(path))
     elif table_kind(path) == "parquet":
         yield from (row for batch in records.parquet_batches(path) for row in batch.to_pylist())
-    elif is_arrow(path):
-        batches = read_arrow(path).to_batches(records.BATCH_ROWS)
-        yield from (row for batch in batches for row in batch.to_pylist())
     else:
         yield from typed_rows(read_cells(path, required, ALIASES, quoted=quoted))
 

@@ -12,9 +12,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from spoken_lid.audio import probe
+from spoken_lid.corpora.headers import Header, read_header
 from spoken_lid.corpora.paths import locate
-from spoken_lid.errors import AudioError
 
 _QUOTED = re.compile(r"'[^']*'|\"[^\"`$]*\"")
 _SILENCING = re.compile(r"\s(2> ?|< ?)/dev/null")
@@ -115,11 +114,11 @@ def _sph2pipe(words: list[str], source: Source) -> Excerpt:
         raise ValueError("we expected sph2pipe [-f wav] [-p] [-c 1|2] [-t A:B | -s A:B] FILE")
     excerpt = source(files[0])
     start, _, end = (options.get("-t") or options.get("-s") or ":").partition(":")
-    rate, channels = _header(excerpt) if options.keys() & {"-c", "-s"} else (1, 1)
+    header = read_header(excerpt.path) if options.keys() & {"-c", "-s"} else Header()
     # sph2pipe ignores -c on a mono file, and Kaldi's LRE recipes count on that.
-    if "-c" in options and channels > 1:
+    if "-c" in options and header.channels != 1:
         excerpt = excerpt.side(int(options["-c"]) - 1)
-    unit = 1 if "-t" in options else rate
+    unit = 1 if "-t" in options else header.sample_rate or 8000  # the checks report a damaged file
     return excerpt.cut(_time(start) / unit, _time(end) / unit)
 
 
@@ -192,14 +191,6 @@ def _time(word: str) -> float:
     if not re.fullmatch(r"(\d{1,9}:){0,2}(\d{1,12}\.?\d*|\.\d+)", word):
         raise _unknown(word)
     return sum(float(part) * 60**power for power, part in enumerate(reversed(word.split(":"))))
-
-
-def _header(excerpt: Excerpt) -> tuple[int, int]:
-    """A file's sample rate and channels."""
-    try:
-        return probe(excerpt.path)[:2]
-    except AudioError:  # the corpus checks report it
-        return 8000, 2
 
 
 _PROGRAMS: dict[str, Callable[[list[str], Source], Excerpt]] = {

@@ -4,11 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from spoken_lid.corpora.layouts.common_voice import list_clips
+from spoken_lid.corpora.layouts.common_voice import clip_rows, list_clips
 from spoken_lid.corpora.layouts.manifest_file import parse_splits
 from spoken_lid.corpora.listing import Listing, Request
 from spoken_lid.formats.tables import read_table
-from spoken_lid.formats.text import escape_name
 
 _PREFIX = "ss-corpus-"
 _TABLE = rf"{_PREFIX}[a-z]{{2,3}}(-[a-z0-9]+)*\.tsv"
@@ -27,12 +26,7 @@ def _read_clips(path: Path) -> pd.DataFrame:
     table = read_table(path, required=("client_id", "audio_file"), quoted=False)
     # Clips have no split until they are transcribed, and training needs no transcript.
     splits = table.get("split", pd.Series("", table.index))
-    return pd.DataFrame(
-        {
-            "path": f"{escape_name(path.parent / 'audios')}/" + table["audio_file"],
-            "language": path.stem[len(_PREFIX) :],
-            "speaker": table["client_id"],
-            "gender": table.get("gender", ""),
-            "split": parse_splits(splits.mask(splits.str.lower() == "unassigned", "")),
-        }
+    return clip_rows(table, path.parent / "audios", table["audio_file"]).assign(
+        language=path.stem[len(_PREFIX) :],
+        split=parse_splits(splits.mask(splits.str.lower() == "unassigned", "")),
     )

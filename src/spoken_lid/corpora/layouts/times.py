@@ -1,14 +1,12 @@
 """The start and end of each row of a manifest, in whatever unit its table gives them."""
 
 import re
-from functools import cache
 
 import numpy as np
 import pandas as pd
 
-from spoken_lid.audio import probe
+from spoken_lid.corpora.headers import read_header
 from spoken_lid.corpora.manifest import NOMINAL_DURATIONS
-from spoken_lid.errors import AudioError
 from spoken_lid.formats.tables import parse_numbers, refuse
 
 NO_NUMBER = dict.fromkeys(("na", "n/a", "nan", "null", "none", "-"), "")
@@ -110,11 +108,6 @@ def _ticks_per_second(
 
 
 def _sample_rates(table: pd.DataFrame) -> pd.Series:
-    @cache
-    def rate(path: str) -> int:
-        try:
-            return probe(path).sample_rate
-        except AudioError:  # the corpus checks report it
-            return 16000
-
-    return table["path"].map(rate).astype(float)
+    """Any rate will do for a damaged file, which the corpus checks report."""
+    rates = {path: read_header(path).sample_rate or 16000 for path in table["path"].unique()}
+    return table["path"].map(rates).astype(float)

@@ -7,6 +7,7 @@ from filelock import FileLock
 from spoken_lid import corpora
 from spoken_lid.core.cache import Cache, cache_key
 from spoken_lid.core.files import file_digest
+from spoken_lid.corpora.layouts import ldc
 from spoken_lid.demo import DEMO_NOTICE, synthesise_corpus
 from spoken_lid.formats.labels import LabelIndex
 from spoken_lid.parameters.corpus import LdcSettings
@@ -38,4 +39,4 @@ def synthesise_demo(settings: DemoSettings, cache: Cache) -> pd.DataFrame:
 
 
 def join_ldc(settings: LdcSettings, *parts: pd.DataFrame) -> pd.DataFrame:
-    return corpora.join_ldc(dict(zip(corpora.LDC_READERS, parts, strict=True)), settings)
+    return ldc.join_ldc(dict(zip(ldc.LDC_READERS, parts, strict=True)), settings)

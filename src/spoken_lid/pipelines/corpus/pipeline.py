@@ -2,7 +2,9 @@ from functools import partial
 
 from kedro.pipeline import Pipeline
 
-from spoken_lid.corpora import LDC_READERS, SPLITS, preparation
+from spoken_lid.corpora import preparation
+from spoken_lid.corpora.layouts.ldc import LDC_READERS
+from spoken_lid.corpora.manifest import SPLITS
 from spoken_lid.parameters.root import Parameters
 from spoken_lid.pipelines.corpus import nodes, side_corpora
 from spoken_lid.pipelines.wiring import node

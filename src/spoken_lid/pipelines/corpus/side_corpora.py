@@ -9,8 +9,10 @@ from spoken_lid import corpora
 from spoken_lid.audio import source_digest
 from spoken_lid.core.cache import Cache
 from spoken_lid.corpora.cutting import cut_recordings
+from spoken_lid.corpora.manifest import label_key
 from spoken_lid.corpora.session_table import describe_sessions
 from spoken_lid.corpora.spelling import in_known_languages
+from spoken_lid.corpora.splits import check_speakers
 from spoken_lid.errors import CorpusError
 from spoken_lid.formats.language_names import language_code
 from spoken_lid.parameters.audio import AudioSettings
@@ -36,7 +38,7 @@ def make_other_sessions(
         raise CorpusError(f"{name} has no language that the corpus lacks")
     test = manifest[manifest["split"] == "test"]
     rows = _trainable_rows(name, others, _with_digests(test, cuts)).assign(split="calibration")
-    corpora.check_speakers(pd.concat([rows, test], ignore_index=True))  # in any language
+    check_speakers(pd.concat([rows, test], ignore_index=True))  # in any language
     own_cuts, unreadable, _ = cut_recordings(rows, audio, cache)
     if unreadable:
         logger.warning("Skipped %d recordings of %s; run spoken-lid check", len(unreadable), name)
@@ -95,7 +97,7 @@ def _matches(side: pd.DataFrame, main: pd.DataFrame) -> pd.DataFrame:
     """
 
     def described(rows: pd.DataFrame) -> pd.DataFrame:
-        voices = (rows["language"] + "/" + rows["speaker"]).map(corpora.label_key)
+        voices = (rows["language"] + "/" + rows["speaker"]).map(label_key)
         rows = rows.assign(voice=voices.where(rows["speaker"] != ""))
         return rows.fillna({"start": 0, "end": np.inf}).astype({"voice": str, "digest": str})
 

@@ -2,7 +2,7 @@ from typing import Any
 
 import pandas as pd
 
-from spoken_lid.corpora import format_nist_results
+from spoken_lid.corpora.layouts.lre import format_nist_results
 from spoken_lid.metrics import detection_llrs
 from spoken_lid.parameters.root import Parameters
 from spoken_lid.recognition.model import Model

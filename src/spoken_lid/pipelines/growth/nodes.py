@@ -7,9 +7,9 @@ from spoken_lid.audio import Recording
 from spoken_lid.core.arrays import Array
 from spoken_lid.core.cache import Cache, Records
 from spoken_lid.parameters.ready import GrowSettings
-from spoken_lid.pipelines.detector_training.nodes import score_test_sessions
 from spoken_lid.pipelines.fusion.nodes import make_card
 from spoken_lid.pipelines.growth.labels import check_labels, named
+from spoken_lid.pipelines.system.nodes import score_test_sessions
 from spoken_lid.recognition.candidates import Candidates
 from spoken_lid.recognition.growth import grow, growing_part
 from spoken_lid.recognition.model import Model

@@ -9,9 +9,9 @@ from spoken_lid.core.cache import Records
 from spoken_lid.errors import CorpusError
 from spoken_lid.metrics import expected_calibration_error
 from spoken_lid.parameters.root import Parameters
-from spoken_lid.pipelines.detector_training.nodes import train_scorers
 from spoken_lid.pipelines.fusion.nodes import make_card
 from spoken_lid.pipelines.ready.sessions import across_collections
+from spoken_lid.pipelines.system.nodes import train_scorers
 from spoken_lid.recognition.model import Model
 from spoken_lid.scoring.calibration import Calibration
 from spoken_lid.stages import FrontEnd, Vectorizer

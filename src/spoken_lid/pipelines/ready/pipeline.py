@@ -7,7 +7,7 @@ from spoken_lid.pipelines import training_graph
 from spoken_lid.pipelines.corpus import pipeline as corpus
 from spoken_lid.pipelines.fusion.nodes import assemble_model
 from spoken_lid.pipelines.ready import nodes, sessions
-from spoken_lid.pipelines.vectorizers.nodes import make_vectors, train_vectorizer
+from spoken_lid.pipelines.system.nodes import make_vectors, train_vectorizer
 from spoken_lid.pipelines.wiring import Input, node, typed_parameters
 from spoken_lid.stages.extraction import extract_records
 from spoken_lid.systems.base import Recipe

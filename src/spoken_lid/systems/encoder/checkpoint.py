@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from spoken_lid.core.files import atomic_path, file_digest
+from spoken_lid.core.files import atomic_path, copy_file, file_digest
 from spoken_lid.core.storage import Stored
 from spoken_lid.errors import ModelError
 from spoken_lid.systems.encoder import hub
-from spoken_lid.systems.encoder.disk import copy_file, weights_digest
+from spoken_lid.systems.encoder.disk import weights_digest
 from spoken_lid.systems.encoder.families import FAMILIES, open_family
 from spoken_lid.systems.encoder.family import Family
 from spoken_lid.systems.encoder.files import (

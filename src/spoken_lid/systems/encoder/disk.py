@@ -1,21 +1,17 @@
 """What is kept in the user's cache folder so that an encoder starts quickly. Any may be deleted."""
 
-import atexit
 import contextlib
 import logging
 import os
-import shutil
-import tempfile
 import time
 from collections.abc import Callable, Sequence
-from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
 import platformdirs
 
 from spoken_lid.core.cache import is_sound, seal
-from spoken_lid.core.files import atomic_path, file_digest, write_text
+from spoken_lid.core.files import atomic_path, file_digest, scratch_folder, write_text
 from spoken_lid.core.storage import fingerprint
 
 logger = logging.getLogger(__name__)
@@ -48,11 +44,6 @@ def weights_digest(paths: Sequence[Path]) -> str:
     return digest
 
 
-def copy_file(source: Path, target: Path) -> None:
-    with atomic_path(target) as scratch:
-        shutil.copyfile(source, scratch)
-
-
 def graph_path(folder: Path, name: str) -> Path:
     return folder / "graphs" / name
 
@@ -72,7 +63,7 @@ def prepared_graph(name: str, write: Callable[[BinaryIO], bytes]) -> tuple[Path,
             "folder that can be written",
             *(path.parent, error.strerror, CACHE_VARIABLE),
         )
-        return _scratch_folder() / name, _build(_scratch_folder() / name, write)
+        return scratch_folder() / name, _build(scratch_folder() / name, write)
 
 
 def _read(path: Path) -> bytes | None:
@@ -100,10 +91,3 @@ def _build(path: Path, write: Callable[[BinaryIO], bytes]) -> bytes:
                 file.write(graph + len(graph).to_bytes(_FIELD_BYTES))
             seal(scratch)
     return graph
-
-
-@cache
-def _scratch_folder() -> Path:
-    folder = tempfile.mkdtemp(prefix="spoken-lid-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return Path(folder)

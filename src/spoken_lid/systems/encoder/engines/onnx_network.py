@@ -11,8 +11,9 @@ import numpy as np
 import onnxruntime
 
 from spoken_lid.core.arrays import Array, current_threads
+from spoken_lid.core.files import copy_file
 from spoken_lid.core.storage import fingerprint
-from spoken_lid.systems.encoder.disk import copy_file, graph_path, prepared_graph
+from spoken_lid.systems.encoder.disk import graph_path, prepared_graph
 from spoken_lid.systems.encoder.family import DefinedFamily
 from spoken_lid.systems.encoder.network import (
     STATISTICS,

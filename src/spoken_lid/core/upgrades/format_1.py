@@ -1,4 +1,4 @@
-"""Format 1's classes of the papers' systems: each one's tag, kept fields and new fields."""
+"""From format 1 to format 2."""
 
 from typing import Any
 
@@ -8,8 +8,9 @@ _GMM_FEATURES = (
     "sample_rate rasta_pole cepstra sdc_n sdc_d sdc_p sdc_k sdc_centred dynamic_range stride"
 )
 _BRNO = "bands contexts frame_length hop networks penalty phones removes_mean sample_rate"
+_POOL_WEIGHTS = {"dict": [["peaks", 1.0], ["spread", 0.8], ["attention", 0.6]]}
 
-CLASSES: dict[str, tuple[str, str, dict[str, Any]]] = {
+_CLASSES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "Mixture": ("mixture", "weights means variances", {}),
     "Selector": ("selector", "mixture groups beam", {}),
     "Eigenchannels": ("eigenchannels", "loadings", {}),
@@ -63,4 +64,58 @@ CLASSES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "TokenUnigrams": ("token_unigrams", "settings ngrams_ weights_ centre_", {}),
     "TokenBigrams": ("token_bigrams", "settings ngrams_ weights_", {}),
     "EliminatingSvms": ("eliminating_svms", "columns_ coder_", {}),
+    "EncoderFrontEnd": (
+        "encoder_front_end",
+        "checkpoint family depth decoder codes precision",
+        {"pooled": None},
+    ),
+    "Checkpoint": ("checkpoint", "name revision digest", {}),
+    "PooledLayers": ("pooled_layers", "layers_ scalers_", {"weights": _POOL_WEIGHTS}),
+    "UnitScaler": ("unit_scaler", "centre_ scale_", {}),
+    "RidgeCodes": ("ridge_codes", "vectorizer weights_ detectors_", {}),
+    "Model": (
+        "model",
+        "audio target front_ends systems calibration parameters warnings",
+        {"card": None, "growth": None, "ask_below": None},
+    ),
+    "System": ("system", "name front_end_name vectorizer scorers", {}),
+    "Resemblance": ("resemblance", "scaler_ means_", {}),
+    "WhitenedMeans": ("whitened_means", "directions_ cuts_ means_", {"support_": None}),
+    "WhisperScores": (
+        "whisper_scores",
+        "classes_ members_",
+        {"confusions_": None, "as_odds": True},
+    ),
+    "AudioSettings": (
+        "audio_settings",
+        "session_seconds narrow_band detect_speech margin_seconds pause_seconds",
+        {},
+    ),
 }
+"""Each class's tag, the fields that it keeps, and those that it gains."""
+
+
+def upgrade(tree: Any) -> Any:
+    """Give each class its tag, drop what only training used, and add what were constants."""
+    if isinstance(tree, list):
+        return [upgrade(item) for item in tree]
+    if not isinstance(tree, dict) or "array" in tree:
+        return tree
+    if "dict" in tree:
+        return {"dict": [[key, upgrade(item)] for key, item in tree["dict"]]}
+    if "settings" in tree:
+        fields = {name: _plain(value) for name, value in tree["settings"].items()}
+    else:
+        fields = {name: upgrade(value) for name, value in tree["state"].items()}
+    if tree["class"] not in _CLASSES:  # a user's own stage
+        return {"type": tree["class"], "fields": fields}
+    tag, kept, added = _CLASSES[tree["class"]]
+    kept_fields = {name: fields[name] for name in kept.split() if name in fields}
+    return {"type": tag, "fields": added | kept_fields}
+
+
+def _plain(value: Any) -> Any:
+    """Format 1 held settings as plain JSON."""
+    if isinstance(value, dict):
+        return {"dict": [[key, _plain(item)] for key, item in value.items()]}
+    return [_plain(item) for item in value] if isinstance(value, list) else value

@@ -1,4 +1,4 @@
-"""What a run writes into its experiment's folder."""
+"""The catalog's dataset types. Each writes atomically, and none uses pickle."""
 
 import base64
 import json
@@ -11,17 +11,24 @@ from urllib.parse import quote, unquote
 
 import numpy as np
 import pandas as pd
-from kedro.io import AbstractVersionedDataset, Version
+from kedro.io import AbstractDataset, AbstractVersionedDataset, DatasetError, Version
 from kedro.io.core import VersionNotFoundError
 from matplotlib.figure import Figure
 from scipy import sparse
 
 from spoken_lid.core import storage
 from spoken_lid.core.arrays import Matrix
-from spoken_lid.core.cache import Records, is_sound
+from spoken_lid.core.cache import Cache, Records, is_sound
 from spoken_lid.core.files import atomic_path, refuse_url, write_text
+from spoken_lid.corpora import read_corpus
+from spoken_lid.corpora.layouts.ldc import LDC_READERS
+from spoken_lid.corpora.one_language import read_added_corpus
 from spoken_lid.ensemble.space import VectorSpace
+from spoken_lid.errors import ParameterError
 from spoken_lid.formats.tables import read_table, write_csv
+from spoken_lid.parameters.corpus import CorpusSettings
+from spoken_lid.recognition.model import Model
+from spoken_lid.recognition.recognizer import Recognizer
 from spoken_lid.reporting.pages import Page
 from spoken_lid.stages.session_table import SessionTable
 
@@ -40,7 +47,7 @@ def _quoted(match: re.Match[str]) -> str:
 
 
 class RunFile(AbstractVersionedDataset[Any, Any]):
-    """A local file, which a catalog may make ``versioned``."""
+    """A file in the experiment's folder, which a catalog may make ``versioned``."""
 
     def __init__(
         self, filepath: str, version: Version | None = None, metadata: dict[str, Any] | None = None
@@ -237,3 +244,65 @@ class FigureDataset(RunFile):
 
 def _preview(table: pd.DataFrame) -> TablePreview:
     return TablePreview(table.round(4).astype(str).fillna("").to_dict(orient="split"))
+
+
+class Source(AbstractDataset[Any, Any]):
+    """What a run reads but does not write."""
+
+    def __init__(self, location: str | None, metadata: dict[str, Any] | None = None) -> None:
+        self.location = Path(location).expanduser() if location else None
+        self.metadata = metadata
+
+    def save(self, data: Any) -> None:
+        raise DatasetError(f"{type(self).__name__} is read-only")
+
+    def _describe(self) -> dict[str, Any]:
+        return {"location": self.location}
+
+
+class CorpusDataset(Source):
+    """A corpus in any known layout, as a manifest; empty if there is no location."""
+
+    def __init__(self, settings: dict[str, Any] | None = None, **source: Any) -> None:
+        super().__init__(**source)
+        self.settings = CorpusSettings.model_validate(settings or {})
+
+    def load(self) -> pd.DataFrame:
+        return read_corpus(self.location, self.settings) if self.location else pd.DataFrame()
+
+
+class LdcDataset(Source):
+    """CallFriend or a NIST test set as distributed; empty if there is no location."""
+
+    def __init__(self, corpus: str, **source: Any) -> None:
+        super().__init__(**source)
+        self.reader = LDC_READERS[corpus]
+
+    def load(self) -> pd.DataFrame:
+        return self.reader(self.location) if self.location else pd.DataFrame()
+
+
+class CacheDataset(Source):
+    """The cache that experiments share."""
+
+    def load(self) -> Cache:
+        assert self.location is not None
+        return Cache(self.location)
+
+
+class ModelDataset(Source):
+    """A model file, or a ready model by name."""
+
+    def load(self) -> Model:
+        if not self.location:
+            raise ParameterError("set grow.model to the model to add to, such as ready")
+        return Recognizer.load(str(self.location), prepare=False).model
+
+
+class AddedCorpusDataset(CorpusDataset):
+    """A corpus that may also be the folder of a single language, named for it."""
+
+    def load(self) -> pd.DataFrame:
+        if not self.location:
+            raise ParameterError("set corpus.path to the speech to add")
+        return read_added_corpus(self.location, self.settings)

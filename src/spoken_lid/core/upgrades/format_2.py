@@ -1,4 +1,4 @@
-"""What format 3 changed in the scorers, the calibration and the model that holds them."""
+"""From format 2 to format 3."""
 
 from collections.abc import Callable
 from itertools import groupby
@@ -9,6 +9,23 @@ import numpy as np
 from spoken_lid.core.arrays import Array
 
 Stored = dict[str, Any]
+
+
+def upgrade(tree: Any, arrays: dict[str, Array]) -> Any:
+    """Make each class's change. The arrays stand in the tree itself from here on."""
+    if isinstance(tree, list):
+        return [upgrade(item, arrays) for item in tree]
+    if not isinstance(tree, dict):
+        return tree
+    if "array" in tree:
+        return arrays[tree["array"]]
+    if "dict" in tree:
+        return {"dict": [[key, upgrade(item, arrays)] for key, item in tree["dict"]]}
+    fields = {name: upgrade(value, arrays) for name, value in tree["fields"].items()}
+    stored = {"type": tree["type"], "fields": fields}
+    if change := _CHANGES.get(tree["type"]):
+        change(stored)
+    return stored
 
 
 def _whitened_means(stored: Stored) -> None:
@@ -108,10 +125,56 @@ def _changed(stored: Stored, **fields: Any) -> Stored:
     return stored | {"fields": stored["fields"] | fields}
 
 
-CHANGES: dict[str, Callable[[Stored], None]] = {
+def _pooling(layers: list[int]) -> Stored:
+    """The same three statistics were taken in every pooled layer, and those counted from 0."""
+    numbers = [layer + 1 for layer in layers]
+    return {"dict": [[name, numbers] for name in ("peaks", "spread", "attention")]}
+
+
+def _checkpoint(stored: Stored) -> None:
+    stored["fields"]["digests"] = {"dict": [["whole", stored["fields"].pop("digest")]]}
+
+
+def _front_end(stored: Stored) -> None:
+    fields = stored["fields"]
+    fields["pooled"] = _pooling(fields["pooled"] or list(range(fields["depth"])))
+    if fields.pop("family") == "whisper" and fields["precision"] == "auto":
+        fields["precision"] = "float32"  # what format 1 meant by it
+
+
+def _pooled_layers(stored: Stored) -> None:
+    fields = stored["fields"]
+    fields["pooled_"], fields["weights_"] = _pooling(fields.pop("layers_")), fields.pop("weights")
+
+
+def _confusions(stored: Stored) -> None:
+    """The memberships were worked out on loading."""
+    totals, matches = stored["fields"]["totals"], stored["fields"]["matches"]
+    named = np.arange(len(totals))[:, None] == matches
+    counts = totals + 1.0 * named + 1e-4
+    counts /= counts.sum(axis=0)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), counts.max(axis=0))
+    stored["fields"]["memberships"] = np.where(matches >= 0, named, shares).astype(np.float32)
+
+
+def _whisper_scores(stored: Stored) -> None:
+    """Format 1 had the memberships alone, and speech for every class."""
+    if (members := stored["fields"].pop("members_")) is not None:
+        matches = np.full(members.shape[1], -1)
+        fields = {"totals": members, "matches": matches, "memberships": members}
+        stored["fields"]["confusions_"] = {"type": "confusions", "fields": fields}
+
+
+_CHANGES: dict[str, Callable[[Stored], None]] = {
     "whitened_means": _whitened_means,
     "resemblance": _resemblance,
     "out_of_set": _out_of_set,
     "ridge_codes": _ridge_codes,
     "model": _model,
+    "checkpoint": _checkpoint,
+    "encoder_front_end": _front_end,
+    "pooled_layers": _pooled_layers,
+    "confusions": _confusions,
+    "whisper_scores": _whisper_scores,
 }
+"""By tag, a function that changes a {"type": tag, "fields": {...}} in place, innermost first."""

@@ -1,1 +1,0 @@
-"""From output codes, or from records, to a trained system and its scores."""

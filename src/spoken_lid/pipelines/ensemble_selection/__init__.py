@@ -1,1 +1,0 @@
-"""Choosing partitions, and training an SVM on each."""

@@ -1,1 +1,0 @@
-"""Training a front end, and its records of every session."""

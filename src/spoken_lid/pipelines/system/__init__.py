@@ -1,0 +1,1 @@
+"""From sessions to one trained system and its scores."""
