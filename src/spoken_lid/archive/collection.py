@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 from spoken_lid.archive.own_output import is_audio, own_output, visible_files
 from spoken_lid.audio import Recording, file_of, find_audio
 from spoken_lid.audio.sources import is_rereadable
-from spoken_lid.core.files import AnyPath
+from spoken_lid.core.files import AnyPath, Skip
 from spoken_lid.errors import AudioError, CorpusError, ParameterError
 from spoken_lid.formats.records import Record
 from spoken_lid.formats.tables import is_manifest
@@ -22,9 +22,6 @@ from spoken_lid.recognition.sources import in_memory
 logger = logging.getLogger(__name__)
 
 EACH = "each"
-
-Skip = Callable[[Path], bool]
-"""Whether a file in a folder is left out."""
 
 
 @dataclass(frozen=True)

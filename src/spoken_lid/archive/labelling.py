@@ -25,8 +25,7 @@ from spoken_lid.core.files import AnyPath, file_digest
 from spoken_lid.errors import ParameterError
 from spoken_lid.formats.language_codes import spell_label
 from spoken_lid.recognition.candidates import UNKNOWN
-from spoken_lid.recognition.ready import DEFAULT_MODEL, model_path
-from spoken_lid.recognition.recognizer import Recognizer
+from spoken_lid.recognition.ready import DEFAULT_MODEL, load_recognizer, model_path
 
 logger = logging.getLogger(__name__)
 
@@ -77,10 +76,7 @@ def label_archive(
     collection.refuse_missing()
     if by_span and (kind := lhotse_kind(table, collection)):
         check_lhotse(collection, kind)
-    recognizer = Recognizer.load(model, prepare=False)
-    recognizer.use_phone_strings(phones)
-    for warning in recognizer.model.warnings:
-        logger.warning(warning)
+    recognizer = load_recognizer(model, phones)
     kept = Filter(recognizer, keep, min_probability, options, by_span)
     sorter = Sorter(Path(sort_into), collection.recordings(), kept.languages) if sort_into else None
     summary = Summary(kept, sorter)

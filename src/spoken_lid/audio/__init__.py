@@ -3,10 +3,10 @@
 from spoken_lid.audio.augmentation import AUGMENTATIONS, add_noise, augment, crop_seconds, telephone
 from spoken_lid.audio.cutter import SessionCutter
 from spoken_lid.audio.decoders import AUDIO_SUFFIXES
-from spoken_lid.audio.folders import FolderSearch, find_audio
-from spoken_lid.audio.raw import ENCODINGS, SAMPLE_BYTES, decode_raw
+from spoken_lid.audio.folders import find_audio
+from spoken_lid.audio.raw import SAMPLE_BYTES, decode_raw
 from spoken_lid.audio.reading import probe, read_blocks, read_samples, read_sessions
-from spoken_lid.audio.recording import AudioInfo, Recording
+from spoken_lid.audio.recording import Recording
 from spoken_lid.audio.signatures import header_format
 from spoken_lid.audio.sources import Source, open_bytes, source_digest
 from spoken_lid.audio.speech import Speech, resample
@@ -18,11 +18,8 @@ READER_VERSION = "6"
 __all__ = [
     "AUDIO_SUFFIXES",
     "AUGMENTATIONS",
-    "ENCODINGS",
     "READER_VERSION",
     "SAMPLE_BYTES",
-    "AudioInfo",
-    "FolderSearch",
     "Recording",
     "SessionCutter",
     "Source",

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from spoken_lid.commands import options
-from spoken_lid.commands.identify import load_recognizer
+from spoken_lid.recognition.ready import load_recognizer
 
 logger = logging.getLogger(__name__)
 

@@ -1,6 +1,5 @@
 """Commands that run the pipelines, and compare their runs."""
 
-import json
 import re
 from pathlib import Path
 from typing import Any
@@ -96,6 +95,7 @@ def sweep(
     """
     from spoken_lid.parameters.root import Parameters
     from spoken_lid.project import training
+    from spoken_lid.reporting.compare import compare_folders
 
     key, _, listed = (part.strip() for part in setting.partition("="))
     values = {
@@ -114,7 +114,7 @@ def sweep(
         with training.training(corpus, systems or ["ppr_vsm"], own, env) as finished:
             click.echo(finished)
             results.append(finished.folder / "07_model_output" / finished.name)
-    click.echo(f"\n{_compare(list(dict.fromkeys(results)), 'cavg')}")
+    click.echo(f"\n{compare_folders(results)}")
 
 
 @click.command()
@@ -129,6 +129,7 @@ def compare(experiments: tuple[str, ...], metric: str) -> None:
     all of those in ./data and ./spoken-lid-work.
     """
     from spoken_lid.project.training import WORK_DIR
+    from spoken_lid.reporting.compare import compare_folders
 
     roots = [Path(folder, "experiments") for folder in ("data", WORK_DIR)]
     everything = [folder for root in roots for folder in sorted(root.glob("*"))]
@@ -146,23 +147,4 @@ def compare(experiments: tuple[str, ...], metric: str) -> None:
             known = ", ".join(folder.name for folder in everything) or "none here"
             raise ParameterError(f"no finished experiment {name} (there are: {known})")
         results += [file.parent for file in files]
-    click.echo(_compare(list(dict.fromkeys(results)), metric))
-
-
-def _compare(results: list[Path], metric: str) -> str:
-    import pandas as pd
-
-    from spoken_lid.reporting.compare import Experiment, compare_experiments
-
-    experiments = []
-    for folder in results:
-        parameters = json.loads((folder / "parameters.json").read_text(encoding="utf-8"))
-        name = f"{parameters.pop('experiment')}/{folder.name}"
-        if folder.name != "fusion":  # the only pipeline that reads it
-            parameters.get("fusion", {}).pop("systems", None)
-        experiments.append(Experiment(name, parameters, pd.read_parquet(folder / "trials.parquet")))
-    # Only figures on the same recordings can be ranked.
-    groups: dict[frozenset[str], list[Experiment]] = {}
-    for experiment in experiments:
-        groups.setdefault(frozenset(experiment.trials["path"]), []).append(experiment)
-    return "\n\n".join(str(compare_experiments(each, metric=metric)) for each in groups.values())
+    click.echo(compare_folders(results, metric))

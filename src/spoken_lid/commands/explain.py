@@ -1,19 +1,14 @@
 """Commands that show what a phonotactic model hears, and why it decides as it does."""
 
-from collections.abc import Collection
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from spoken_lid.commands import options
-from spoken_lid.commands.identify import load_recognizer
 from spoken_lid.errors import CorpusError, ParameterError
 from spoken_lid.formats.text import printable
-
-if TYPE_CHECKING:
-    from spoken_lid.formats.labels import LabelKey, PhoneString
+from spoken_lid.recognition.ready import load_recognizer
 
 
 @click.command()
@@ -91,9 +86,9 @@ def tokenize(
             f"labels go by file name, which {twins[0]} and {twins[1]} share; tokenize them apart"
         )
     keys = [labels.LabelKey(stem, -1 if channel is None else channel) for stem in stems]
-    files = {name: _label_files(name, keys, kind) for name in names}
+    files = {name: labels.label_files(name, keys, kind) for name in names}
     for name in names if out else []:
-        is_ours = partial(_is_tokenized, kind=kind, phones=transcriber.inventories[name])
+        is_ours = partial(labels.is_our_file, kind=kind, phones=transcriber.inventories[name])
         for file in files[name]:
             check_destination(
                 Path(out or "", file), replaceable=Path.exists if overwrite else is_ours
@@ -104,37 +99,8 @@ def tokenize(
     }
     for name in names:
         for file, own in files[name].items():
-            text = _format({key: heard[key][name] for key in own}, kind)
+            text = labels.format_labels({key: heard[key][name] for key in own}, kind)
             if out:
                 write_text(out / file, text)
             else:
                 click.echo(text, nl=False)
-
-
-def _label_files(recognizer: str, keys: list["LabelKey"], kind: str) -> dict[str, list["LabelKey"]]:
-    """The name of each file of one recognizer, with the keys of the recordings in it."""
-    plain = "".join(c if c.isalnum() or c in "+-_" else "_" for c in recognizer)
-    if kind != "rec":
-        return {f"{plain}.{kind}": keys}
-    return {f"{plain}/{key.rec_name}": [key] for key in keys}
-
-
-def _format(strings: dict["LabelKey", "PhoneString"], kind: str) -> str:
-    from spoken_lid.formats import labels
-
-    if kind == "rec":
-        return "".join(map(labels.format_rec, strings.values()))
-    return (labels.format_mlf if kind == "mlf" else labels.format_ctm)(strings)
-
-
-def _is_tokenized(path: Path, kind: str, phones: Collection[str]) -> bool:
-    """Whether a file holds this recognizer's phones alone, laid out just as we write them."""
-    from spoken_lid.formats.labels import read_labels
-
-    try:
-        strings = read_labels(path)
-        is_our_layout = _format(strings, kind).encode() == path.read_bytes()
-    except CorpusError:
-        return False
-    heard = {label for each in strings.values() for label in each.labels}
-    return is_our_layout and heard <= set(phones)

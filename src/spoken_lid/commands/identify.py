@@ -1,6 +1,5 @@
 """The command that names the language of recordings."""
 
-import logging
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,29 +12,14 @@ from spoken_lid.commands.model_argument import split_model
 from spoken_lid.errors import AudioError, ParameterError
 from spoken_lid.formats.language_codes import spell_spans
 from spoken_lid.formats.text import printable
+from spoken_lid.recognition.ready import load_recognizer
 
 if TYPE_CHECKING:
     from spoken_lid.archive.summary import Summary
-    from spoken_lid.recognition.recognizer import Recognizer
 
-logger = logging.getLogger(__name__)
 
 _READING_OPTIONS = ("channel", "track", "sample_rate", "encoding", "parameters")
 _LOG_SECONDS = 30  # between lines of progress, where they go to a file
-
-
-def load_recognizer(
-    path: str, phones: tuple[str, ...] = (), *, decodes: bool = True
-) -> "Recognizer":
-    """Open a MODEL argument, and print what its users should be told."""
-    from spoken_lid.recognition.recognizer import Recognizer
-
-    recognizer = Recognizer.load(path, prepare=False)
-    if decodes:
-        recognizer.use_phone_strings(phones)
-    for warning in recognizer.model.warnings:
-        logger.warning(warning)
-    return recognizer
 
 
 @click.command()

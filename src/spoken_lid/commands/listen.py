@@ -8,8 +8,7 @@ from typing import Any, cast
 import click
 
 from spoken_lid.commands import options
-from spoken_lid.commands.identify import load_recognizer
-from spoken_lid.recognition.ready import DEFAULT_MODEL
+from spoken_lid.recognition.ready import DEFAULT_MODEL, load_recognizer
 
 _READ_BYTES = 1 << 16
 

@@ -6,9 +6,8 @@ from collections.abc import Callable
 import click
 
 from spoken_lid.commands import options
-from spoken_lid.commands.identify import load_recognizer
 from spoken_lid.errors import import_extra
-from spoken_lid.recognition.ready import DEFAULT_MODEL
+from spoken_lid.recognition.ready import DEFAULT_MODEL, load_recognizer
 from spoken_lid.service.limits import Limits
 
 

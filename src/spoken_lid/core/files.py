@@ -17,6 +17,8 @@ from typing import BinaryIO
 from spoken_lid.errors import ParameterError
 
 AnyPath = str | PathLike[str]
+Skip = Callable[[Path], bool]
+"""Whether to leave a file out of a folder. A file that is itself named is always read."""
 
 _DEVICE_FOLDERS = (Path("/dev"), Path("/dev/fd"))
 

@@ -3,19 +3,16 @@
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from spoken_lid.audio import AUDIO_SUFFIXES
-from spoken_lid.core.files import AnyPath
+from spoken_lid.core.files import AnyPath, Skip
 from spoken_lid.corpora.manifest import SPLIT_NAMES
 from spoken_lid.errors import CorpusError
 from spoken_lid.formats.text import escape_name, unescape_name
-
-Skip = Callable[[Path], bool]
-"""Whether to leave a file out of a folder. A file that is itself named is always read."""
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,13 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from spoken_lid.core.files import AnyPath
+from spoken_lid.core.files import AnyPath, Skip
 from spoken_lid.corpora.group_names import is_table_of_groups
 from spoken_lid.corpora.in_memory import list_table, save_table
 from spoken_lid.corpora.layouts import LAYOUTS, folders
 from spoken_lid.corpora.listing import IN_MEMORY, Listing, Request, is_in_memory
 from spoken_lid.corpora.manifest import SPLITS, build_manifest, some_of
-from spoken_lid.corpora.paths import Skip, Tree
+from spoken_lid.corpora.paths import Tree
 from spoken_lid.errors import CorpusError
 from spoken_lid.formats.text import escape_name
 from spoken_lid.parameters.corpus import CorpusSettings

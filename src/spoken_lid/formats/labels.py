@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
@@ -158,6 +158,32 @@ def format_ctm(strings: Mapping[LabelKey, PhoneString]) -> str:
         for (start, end), label in zip(np.round(phones.times, 3), phones.labels, strict=True):
             text.append(f"{recording} {side} {start:.3f} {end - start:.3f} {label}\n")
     return "".join(text)
+
+
+def format_labels(strings: Mapping[LabelKey, PhoneString], kind: str) -> str:
+    """The text of an "mlf", "ctm" or "rec" file."""
+    if kind == "rec":
+        return "".join(map(format_rec, strings.values()))
+    return (format_mlf if kind == "mlf" else format_ctm)(strings)
+
+
+def label_files(recognizer: str, keys: list[LabelKey], kind: str) -> dict[str, list[LabelKey]]:
+    """The name of each file of one recognizer, with the keys of the recordings in it."""
+    plain = "".join(c if c.isalnum() or c in "+-_" else "_" for c in recognizer)
+    if kind != "rec":
+        return {f"{plain}.{kind}": keys}
+    return {f"{plain}/{key.rec_name}": [key] for key in keys}
+
+
+def is_our_file(path: Path, kind: str, phones: Collection[str]) -> bool:
+    """Whether a file holds these phones alone, laid out just as we write them."""
+    try:
+        strings = read_labels(path)
+        is_our_layout = format_labels(strings, kind).encode() == path.read_bytes()
+    except CorpusError:
+        return False
+    heard = {label for each in strings.values() for label in each.labels}
+    return is_our_layout and heard <= set(phones)
 
 
 @lru_cache(maxsize=32)

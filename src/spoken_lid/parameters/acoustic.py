@@ -2,13 +2,17 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
-from spoken_lid.parameters.back_end import split_names
+from spoken_lid.parameters.back_end import Joined
 from spoken_lid.parameters.base import Settings
 
 MAX_COMPONENTS = 131_072
 Components = Annotated[int, Field(ge=1, le=MAX_COMPONENTS)]
+Cost = Annotated[
+    PositiveFloat | None,
+    Field(description="Cost of the one-versus-rest SVMs; null chooses it by cross-validation."),
+]
 
 
 class GmmFeatureSettings(Settings, tag="gmm_feature_settings"):
@@ -134,17 +138,13 @@ class GmmSvmSettings(AdaptationSettings, tag="gmm_svm_settings", training_only="
         description="Scale each adapted mean by the root of the session's own count (occupancy) "
         "or of the background's weight (kl).",
     )
-    scoring: Annotated[list[Literal["svm", "pushed", "codes"]], BeforeValidator(split_names)] = (
-        Field(
-            ["svm", "pushed"],
-            min_length=1,
-            description="Any of svm (one versus rest), pushed (the SVMs pushed back into mixtures) "
-            "and codes (output codes), joined by `+`; the fuser weighs them.",
-        )
+    scoring: Joined[Literal["svm", "pushed", "codes"]] = Field(
+        ["svm", "pushed"],
+        min_length=1,
+        description="Any of svm (one versus rest), pushed (the SVMs pushed back into mixtures) "
+        "and codes (output codes), joined by `+`; the fuser weighs them.",
     )
-    c: PositiveFloat | None = Field(
-        None, description="Cost of the one-versus-rest SVMs; null chooses it by cross-validation."
-    )
+    c: Cost = None
 
 
 class IvectorSettings(GmmSystemSettings, tag="ivector_settings", training_only="rank passes"):
@@ -188,14 +188,12 @@ class TokenSettings(GmmSystemSettings, training_only="weighting t1 t2 scoring c 
     square_root: bool = Field(
         True, description="Take square roots of the weighted relative frequencies."
     )
-    scoring: Annotated[list[Literal["svm", "codes"]], BeforeValidator(split_names)] = Field(
+    scoring: Joined[Literal["svm", "codes"]] = Field(
         ["svm"],
         min_length=1,
         description="Either of svm (one versus rest) and codes (output codes), or `svm+codes`.",
     )
-    c: PositiveFloat | None = Field(
-        None, description="Cost of the one-versus-rest SVMs; null chooses it by cross-validation."
-    )
+    c: Cost = None
     keep: float = Field(
         1.0,
         gt=0,

@@ -1,6 +1,6 @@
 """Settings of the stages that every system shares."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BeforeValidator, Field, PositiveFloat
 
@@ -14,6 +14,8 @@ def split_names(value: Any) -> Any:
     return [] if value is None else [value] if isinstance(value, int) else value
 
 
+Item = TypeVar("Item")
+Joined = Annotated[list[Item], BeforeValidator(split_names)]
 CopyKind = Literal[
     "crop", "speed", "noise", "telephone", "reverberation", "clipping", "rumble", "codec", "pitch"
 ]
@@ -22,7 +24,7 @@ CopyKind = Literal[
 class AugmentSettings(Settings):
     """Altered copies of the training speech, kept in their source's fold."""
 
-    copies: Annotated[list[CopyKind], BeforeValidator(split_names)] | None = Field(
+    copies: Joined[CopyKind] | None = Field(
         default=None,
         description="The copies made of each session: any of crop, speed, noise, telephone, "
         "reverberation, clipping, rumble, codec and pitch, joined by `+`, or `[]`; null is the "
@@ -93,7 +95,7 @@ class DetectorSettings(Settings):
 class FusionSettings(Settings, tag="fusion_settings", training_only="systems method"):
     """How systems' scores become calibrated log-likelihoods."""
 
-    systems: Annotated[list[str], BeforeValidator(split_names)] = Field(
+    systems: Joined[str] = Field(
         default=["ppr_vsm", "sdc_vsm"],
         min_length=1,
         description="The systems that the fusion pipeline joins, joined by `+`.",

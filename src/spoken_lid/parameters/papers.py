@@ -1,18 +1,16 @@
 """Settings of the pipelines that redo the papers' experiments."""
 
-from typing import Annotated
-
-from pydantic import BeforeValidator, Field, PositiveInt
+from pydantic import Field, PositiveInt
 
 from spoken_lid.parameters.acoustic import Components
-from spoken_lid.parameters.back_end import split_names
+from spoken_lid.parameters.back_end import Joined
 from spoken_lid.parameters.base import Settings
 
 
 class PaperSettings(Settings):
     """The `paper_a` and `paper_b` pipelines."""
 
-    code_sizes: Annotated[list[PositiveInt], BeforeValidator(split_names)] = Field(
+    code_sizes: Joined[PositiveInt] = Field(
         default=[15, 30, 60, 105, 200],
         min_length=1,
         description="The values of Q in paper A's curves of EER, joined by `+`.",

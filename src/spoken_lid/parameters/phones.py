@@ -1,10 +1,10 @@
 """Settings of paper A's front ends."""
 
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
-from spoken_lid.parameters.back_end import split_names
+from spoken_lid.parameters.back_end import Joined
 from spoken_lid.parameters.base import Settings
 
 MAX_SDC_VALUES = 100
@@ -18,12 +18,12 @@ class PhoneRecognizerSettings(
 ):
     """The phone recognizers of `ppr_vsm` and `ppr_lm`."""
 
-    use: Annotated[list[Literal["hmm", "brno", "imported"]], BeforeValidator(split_names)] = Field(
+    use: Joined[Literal["hmm", "brno", "imported"]] = Field(
         default=[],
         description="The sets to stack, of hmm, brno and imported, joined by `+`; empty is "
         "imported if there are strings, else hmm.",
     )
-    strings: Annotated[list[str], BeforeValidator(split_names)] = Field(
+    strings: Joined[str] = Field(
         default=[],
         description="Other recognizers' output: an MLF, a CTM or a folder of .rec files for "
         "each, joined by `+`.",

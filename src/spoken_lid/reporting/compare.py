@@ -2,8 +2,9 @@
 
 import json
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -125,3 +126,19 @@ def flat_parameters(parameters: Mapping[str, Any]) -> dict[str, str]:
         key: value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)
         for key, value in flatten(parameters).items()
     }
+
+
+def compare_folders(results: Iterable[Path], metric: str = "cavg") -> str:
+    """The comparison of finished runs, each given by the folder of its trials."""
+    experiments = []
+    for folder in dict.fromkeys(results):
+        parameters = json.loads((folder / "parameters.json").read_text(encoding="utf-8"))
+        name = f"{parameters.pop('experiment')}/{folder.name}"
+        if folder.name != "fusion":  # the only pipeline that reads it
+            parameters.get("fusion", {}).pop("systems", None)
+        experiments.append(Experiment(name, parameters, pd.read_parquet(folder / "trials.parquet")))
+    # Only figures on the same recordings can be ranked.
+    groups: dict[frozenset[str], list[Experiment]] = {}
+    for experiment in experiments:
+        groups.setdefault(frozenset(experiment.trials["path"]), []).append(experiment)
+    return "\n\n".join(str(compare_experiments(each, metric=metric)) for each in groups.values())

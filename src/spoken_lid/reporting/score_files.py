@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -90,7 +91,7 @@ def read_scores(
     }
 
 
-def as_table(path: AnyPath, rows: dict[int, list[str]], columns: list[str]) -> pd.DataFrame:
+def as_table(path: AnyPath, rows: dict[int, Any], columns: list[str] | None = None) -> pd.DataFrame:
     """Rows by line number, in the form that `read_table` gives."""
     table = pd.DataFrame(list(rows.values()), list(rows), columns, dtype=str)
     table.attrs = {"source": str(path)}
@@ -142,9 +143,7 @@ def _json_table(path: AnyPath, lines: dict[int, str]) -> pd.DataFrame:
         extras = {name: answer.get(name) for name in ("speech_seconds", "out_of_set")}
         record |= {name: str(value) for name, value in extras.items() if value is not None}
         records[number] = record | ({"speech_seconds": "0"} if silent else {})
-    table = pd.DataFrame(list(records.values()), list(records), dtype=str).fillna("")
-    table.attrs = {"source": str(path)}
-    return table
+    return as_table(path, records).fillna("")
 
 
 def _one_system(table: pd.DataFrame, labels: Collection[str], kind: str) -> pd.DataFrame:

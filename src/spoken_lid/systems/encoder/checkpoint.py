@@ -16,7 +16,6 @@ from spoken_lid.systems.encoder.disk import weights_digest
 from spoken_lid.systems.encoder.families import FAMILIES, open_family
 from spoken_lid.systems.encoder.family import Family
 from spoken_lid.systems.encoder.files import (
-    SHARDS,
     EncoderFiles,
     Tensors,
     list_tensors,
@@ -28,7 +27,6 @@ logger = logging.getLogger(__name__)
 
 FOLDER_VARIABLE = "SPOKEN_LID_ENCODER"
 WHOLE = "whole"
-_SETTINGS = sorted({SHARDS, *(name for each in FAMILIES.values() for name in each.settings_files)})
 _TRAIN_WITHOUT = (
     "You can also set encoder.model to a folder with a copy, or train a system that needs no "
     "download, such as --system bottleneck_vsm"
@@ -79,7 +77,7 @@ class Checkpoint(Stored, tag="checkpoint"):
             return cls(name, revision, known["digests"]).only(parts)
         # The hub has digests only of whole files, so nothing less could be checked.
         files = next(filter(hub.is_intact, hub.snapshots(name, revision)), None)
-        files = files or hub.download_whole(name, revision, _SETTINGS, _TRAIN_WITHOUT)
+        files = files or hub.download_whole(name, revision, _TRAIN_WITHOUT)
         split = family.split(files.tensors())
         digests = {part: part_digest(split.get(part, {})) for part in parts}
         return cls(name, revision, digests or {WHOLE: weights_digest(files.weights())})
@@ -107,7 +105,7 @@ class Checkpoint(Stored, tag="checkpoint"):
 
     def export_settings(self, family: Family, cache: Path) -> None:
         """Copy the JSON files to where `open` finds them, if that is the cache folder."""
-        for name in (*_SETTINGS, "config.json"):
+        for name in (*hub.SETTINGS, "config.json"):
             if (source := family.files.folder / name).is_file():
                 copy_file(source, self._place_in(cache) / name)
 
@@ -159,9 +157,9 @@ class Checkpoint(Stored, tag="checkpoint"):
         for files in filter(EncoderFiles.has_weights, hub.snapshots(*self._snapshot)):
             logger.warning("The weights in %s are damaged, so they are not used", files.folder)
         if WHOLE in missing:
-            yield hub.download_whole(self.name, self._hub_revision(), _SETTINGS, _USE_A_COPY)
+            yield hub.download_whole(self.name, self._hub_revision(), _USE_A_COPY)
         else:
-            yield hub.download_parts(family, *self._snapshot, missing, _SETTINGS, _USE_A_COPY)
+            yield hub.download_parts(family, *self._snapshot, missing, _USE_A_COPY)
 
     def _hub_revision(self) -> str:
         """An encoder that came from a folder cannot be downloaded."""
@@ -216,7 +214,7 @@ def _completed(found: Family | None, name: str, revision: str, remedy: str) -> F
     if found and not _is_incomplete(found):
         return found
     try:
-        return open_family(hub.download_settings(name, revision, _SETTINGS, remedy))
+        return open_family(hub.download_settings(name, revision, remedy))
     except ModelError:
         if found:
             return found

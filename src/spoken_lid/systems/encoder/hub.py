@@ -8,7 +8,7 @@ import logging
 import re
 import textwrap
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -16,8 +16,9 @@ from typing import Any
 from spoken_lid.core.files import file_digest, write_text
 from spoken_lid.errors import ModelError
 from spoken_lid.systems.encoder.disk import cache_folder, weights_digest
+from spoken_lid.systems.encoder.families import FAMILIES
 from spoken_lid.systems.encoder.family import Family
-from spoken_lid.systems.encoder.files import EncoderFiles, list_tensors, part_header
+from spoken_lid.systems.encoder.files import SHARDS, EncoderFiles, list_tensors, part_header
 
 logger = logging.getLogger(__name__)
 
@@ -28,6 +29,8 @@ NO_SAFETENSORS = (
     "them with transformers' save_pretrained, or set encoder.revision to a revision that has "
     "safetensors"
 )
+SETTINGS = sorted({SHARDS, *(name for each in FAMILIES.values() for name in each.settings_files)})
+"""The JSON files that an encoder may have besides config.json."""
 _REPORT_SECONDS = 15
 _SHA256 = re.compile("[0-9a-f]{64}")
 
@@ -72,8 +75,8 @@ def _is_intact(path: Path) -> bool:
     return not _SHA256.fullmatch(digest) or weights_digest([path]) == digest
 
 
-def download_settings(name: str, revision: str, names: Sequence[str], remedy: str) -> EncoderFiles:
-    """Fetch config.json, and whichever of these other files there are."""
+def download_settings(name: str, revision: str, remedy: str) -> EncoderFiles:
+    """Fetch config.json, and whichever of the other `SETTINGS` there are."""
     from huggingface_hub import errors, get_hf_file_metadata, hf_hub_url
 
     with _explaining(name, remedy):
@@ -83,7 +86,7 @@ def download_settings(name: str, revision: str, names: Sequence[str], remedy: st
         if not commit or not commit.isalnum():
             raise ModelError(f"{name}: the server names no commit, so it is not a Hugging Face Hub")
         files = snapshot(_own_root(), name, commit)
-        for file in (*names, "config.json"):  # last, as it shows that the others have come
+        for file in (*SETTINGS, "config.json"):  # last, as it shows that the others have come
             try:
                 with _request(hf_hub_url(name, file, revision=commit)) as response:
                     write_text(files.folder / file, response.read().decode())
@@ -95,11 +98,11 @@ def download_settings(name: str, revision: str, names: Sequence[str], remedy: st
     return files
 
 
-def download_whole(name: str, commit: str, settings: Sequence[str], remedy: str) -> EncoderFiles:
+def download_whole(name: str, commit: str, remedy: str) -> EncoderFiles:
     """Fetch the publisher's files of weights, but those that are here undamaged."""
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
-    files = download_settings(name, commit, settings, remedy)
+    files = download_settings(name, commit, remedy)
     with _explaining(name, remedy), _locked(files):
         for path in files.weights():
             url = hf_hub_url(name, path.name, revision=commit)
@@ -112,17 +115,12 @@ def download_whole(name: str, commit: str, settings: Sequence[str], remedy: str)
 
 
 def download_parts(
-    family: Family,
-    name: str,
-    commit: str,
-    digests: dict[str, str],
-    settings: Sequence[str],
-    remedy: str,
+    family: Family, name: str, commit: str, digests: dict[str, str], remedy: str
 ) -> EncoderFiles:
     """Fetch each of these parts of the weights into a safetensors file named for its digest."""
     from huggingface_hub import hf_hub_url
 
-    files = download_settings(name, commit, settings, remedy)
+    files = download_settings(name, commit, remedy)
     with _explaining(name, remedy), _locked(files):
         urls = [hf_hub_url(name, path.name, revision=commit) for path in files.weights()]
         parts = family.split(list_tensors(*urls, read=lambda *span: b"".join(_stream(*span))))
