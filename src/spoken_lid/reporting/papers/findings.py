@@ -48,23 +48,21 @@ class Bench:
     def table(
         self,
         ours: Mapping[str, pd.DataFrame | None],
-        published: Mapping[str, Mapping[tuple[str, str], float]],
+        published: Mapping[str, Mapping[str, float | Sequence[float]]],
         metrics: Sequence[str] = (EER,),
     ) -> pd.DataFrame:
         """Our rows of `results_table`, then the paper's, told apart by ``source``.
 
-        ``published`` maps each system, and then each (test set, metric), to a percentage.
+        ``published`` maps each system, and then each test set, to the metrics in per cent.
         """
         run = {name: trials for name, trials in ours.items() if trials is not None}
         table = results_table(run, resamples=self.resamples, seed=self.seed, metrics=metrics)
-        theirs: dict[tuple[str, str], dict[str, float]] = {}
-        for system, values in published.items():
-            for (test_set, metric), percent in values.items():
-                theirs.setdefault((system, test_set), {})[metric] = round(percent / 100, 6)
         records = [{"source": "ours", **row} for row in table.to_dict("records") if row["trials"]]
         records += [
-            {"source": "published", "system": system, "test_set": name, "duration": "30", **values}
-            for (system, name), values in theirs.items()
+            {"source": "published", "system": system, "test_set": name, "duration": "30"}
+            | dict(zip(metrics, (np.atleast_1d(percent) / 100).round(6), strict=True))
+            for system, by_test_set in published.items()
+            for name, percent in by_test_set.items()
         ]
         order = {name: place for place, name in enumerate({**ours, **published})}
         records.sort(key=lambda record: order[record["system"]])

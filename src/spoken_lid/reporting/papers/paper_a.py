@@ -71,7 +71,7 @@ class PaperAResults:
     def strategy_table(self) -> pd.DataFrame:
         """Pooled EER by strategy: our rows and the published ones, told apart by ``source``."""
         ours = {name.upper(): self.strategies.get(name) for name in STRATEGIES}
-        return self.bench.table(ours, _as_eers(_PUBLISHED_STRATEGIES))
+        return self.bench.table(ours, _PUBLISHED_STRATEGIES)
 
     @cached_property
     def fusion_table(self) -> pd.DataFrame:
@@ -79,7 +79,7 @@ class PaperAResults:
         names = [name.upper() for name in self.fusion]
         steps = enumerate(self.fusion.values(), 1)
         ours = {" + ".join(names[:count]): trials for count, trials in steps}
-        return self.bench.table(ours, _as_eers(_PUBLISHED_FUSION))
+        return self.bench.table(ours, _PUBLISHED_FUSION)
 
     @cached_property
     def curve_table(self) -> pd.DataFrame:
@@ -211,13 +211,6 @@ def paper_a_page(results: PaperAResults) -> str:
         },
         figures={f"Fig. {n}. {captions[n]}": figure for n, figure in results.figures.items()},
     )
-
-
-def _as_eers(published: dict[str, dict[str, float]]) -> dict[str, dict[tuple[str, str], float]]:
-    return {
-        system: {(test_set, EER): value for test_set, value in values.items()}
-        for system, values in published.items()
-    }
 
 
 def _nearest(sizes: set[int], goal: int) -> int:

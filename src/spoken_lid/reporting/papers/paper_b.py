@@ -51,11 +51,7 @@ class PaperBResults:
     def system_table(self) -> pd.DataFrame:
         """Both EERs and Cavg by system: our rows and the published, told apart by ``source``."""
         ours = {label: self.systems.get(name) for name, label in SYSTEMS.items()}
-        keys = [("LRE03", measure) for measure in _MEASURES]
-        published = {
-            SYSTEMS[name]: dict(zip(keys, values, strict=True))
-            for name, values in _PUBLISHED_SYSTEMS.items()
-        }
+        published = {SYSTEMS[name]: {"LRE03": each} for name, each in _PUBLISHED_SYSTEMS.items()}
         return self.bench.table(ours, published, _MEASURES)
 
     @cached_property
@@ -64,7 +60,7 @@ class PaperBResults:
         names = {key: f"{SYSTEMS[key[0]]}, {BACKGROUNDS[key[1]]}" for key in _PUBLISHED_BACKGROUNDS}
         return self.bench.table(
             {name: self.backgrounds.get(key) for key, name in names.items()},
-            {name: {("LRE03", EER): _PUBLISHED_BACKGROUNDS[key]} for key, name in names.items()},
+            {name: {"LRE03": _PUBLISHED_BACKGROUNDS[key]} for key, name in names.items()},
         )
 
     @cached_property
