@@ -30,6 +30,7 @@ LONG = (
     "sessions",
     "ready",
     "growth",
+    "groups",
     "unknown",
     "listening",
     "service",

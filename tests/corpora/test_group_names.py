@@ -64,11 +64,6 @@ def test_one_name_is_not_given_to_every_group(table):
         read_corpus(table(a="Chuvash"), CorpusSettings(language="Chuvash"))
 
 
-def test_another_track_is_not_learnt_in_the_place_of_the_grouped_one(put):
-    with pytest.raises(CorpusError, match="cannot choose a track"):
-        read_corpus(put("groups.csv", "path,track,group,closest,language\na.mkv,1,1,tr,Sakha"))
-
-
 def test_the_groups_of_another_manifest_mean_nothing(put):
     with pytest.raises(CorpusError, match=r"line 3: language .* is empty"):
         read_corpus(put("my.csv", "path,group,language\na.wav,1,de\nb.wav,1,"))

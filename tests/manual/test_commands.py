@@ -17,7 +17,7 @@ import spoken_lid
 ROOT = Path(__file__).parents[2]
 PAGES = {"README": ROOT / "README.md"} | {
     name: ROOT / f"docs/{name}.md"
-    for name in ("identify", "archive", "serve", "listen", "train", "experiments")
+    for name in ("identify", "archive", "group", "serve", "listen", "train", "experiments")
 }
 NOT_RUN = {
     "pip install .": "it would change the environment under test",
@@ -156,6 +156,16 @@ def test_archive(follow):
     ]
     assert "<audio" in (folder / "audit.html").read_text("utf-8")
     assert [column for column in [*labelled, *suspects] if f"`{column}`" not in page] == []
+
+
+def test_group(follow):
+    terminal = follow("group")
+    table, page = pd.read_csv(terminal.folder / "groups.csv"), PAGES["group"].read_text("utf-8")
+    assert table["group"].count() == ARCHIVED * len(LANGUAGES)
+    assert [column for column in table if f"`{column}`" not in page] == []
+    assert "<audio" in (terminal.folder / "groups.html").read_text("utf-8")
+    other_language, mostly_the_same = map(float, terminal.output("import spoken").split()[-2:])
+    assert other_language < mostly_the_same
 
 
 @pytest.mark.skipif(

@@ -39,7 +39,5 @@ def named_rows(table: pd.DataFrame) -> pd.DataFrame:
             )
     if (named := table.assign(language=names)[names.notna()]).empty:
         raise CorpusError(f"{source} names no group; type a group's name in the column language")
-    if "track" in named and (named["track"] != "").any():
-        raise CorpusError(f"{source} has the column track, but training cannot choose a track")
     logger.info("%s names %d of its %d recordings.", source, len(named), len(table))
     return named

@@ -5,7 +5,7 @@ import itertools
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,9 +21,10 @@ from spoken_lid.recognition.model import Model, score_records
 from spoken_lid.recognition.stretches import cut_stretches, rounds
 from spoken_lid.recognition.threads import map_lazily, one_blas_thread
 from spoken_lid.scoring.cosine import CosineScorer
-from spoken_lid.scoring.whitened_means import unit_rows
+from spoken_lid.scoring.whitened_means import WhitenedMeans, unit_rows
 
 DIMENSIONS = 4096
+_SPAN_WEIGHT = 1.2
 _MOST_SESSIONS = 5
 _STEPS = 2  # of a cascade; the later ones are slow
 
@@ -83,7 +84,8 @@ class Embedder:
             for scorer in system.scorers.values():
                 if isinstance(scorer, CosineScorer):
                     inputs = scorer.inputs(own, pooled, np.arange(len(own)))
-                    parts.append(scorer.means_.embed(inputs))
+                    whitened = scorer.means_.embed(inputs)
+                    parts += [whitened, _SPAN_WEIGHT * whitened @ _span(scorer.means_)]
         return unit_rows(_project(np.hstack(parts)))
 
     def _hear(
@@ -123,6 +125,15 @@ def _sample(recording: Recording, read: Callable[[Recording], Iterable[Speech]])
     # Multiples of the golden ratio spread the choice evenly, however many sessions are to come.
     ranks = (number * 0.618034 % 1 for number in itertools.count(1))
     return heapq.nsmallest(_MOST_SESSIONS, sessions or read(recording), lambda _: next(ranks))
+
+
+@lru_cache(maxsize=8)
+def _span(means: WhitenedMeans) -> Array:
+    """(dimensions, classes) orthonormal directions in which the known languages differ.
+
+    Other languages differ in these too, far more than voices do, so they are counted again.
+    """
+    return np.linalg.qr(unit_rows(means.means_[means.speakers_ > 0]).T).Q
 
 
 def _project(vectors: Array) -> Array:
