@@ -18,8 +18,9 @@ from spoken_lid.corpora import read_corpus
 from spoken_lid.errors import ModelError, ParameterError
 from spoken_lid.features.mfcc import mfcc
 from spoken_lid.recognition.cascade import Cascade, Step
-from spoken_lid.recognition.embeddings import Embedder
+from spoken_lid.recognition.embeddings import DIMENSIONS, Embedder, _project
 from spoken_lid.scoring.cosine import CosineScorer
+from spoken_lid.scoring.whitened_means import unit_rows
 from spoken_lid.stages import FrontEnd
 from spoken_lid.systems.base import Recipe
 from spoken_lid.systems.registry import SYSTEMS
@@ -69,12 +70,24 @@ def test_the_cosines_are_those_of_the_whitened_vectors(cosines, archive):
     clips = [Recording(path, end=4) for path in archive[1:-1]]
     vectors = np.array(list(recognizer.embed_many(clips, workers=1)))
     (system,) = recognizer.model.systems
-    whole = system.scorers["means"].means_.embed(
-        system.vectorizer.transform(Shapes().transform(HEARD[:]))
+    means = system.scorers["means"].means_
+    whole = means.embed(system.vectorizer.transform(Shapes().transform(HEARD[:])))
+    known = whole @ np.linalg.pinv(means.means_) @ means.means_  # the part in the classes' span
+    products = whole @ whole.T + 1.2**2 * known @ known.T
+    lengths = np.sqrt(products.diagonal())
+    np.testing.assert_allclose(
+        vectors @ vectors.T, products / np.outer(lengths, lengths), atol=1e-3
     )
-    np.testing.assert_allclose(vectors @ vectors.T, whole @ whole.T, atol=0.05)
     samples = read_samples(archive[1], sample_rate=8000)[:32000]
     assert recognizer.embed(samples, 8000) @ vectors[0] > 0.98
+
+
+def test_the_projection_keeps_cosines():
+    random = np.random.default_rng(0)
+    vectors = unit_rows(random.normal(size=(20, 25000)) + np.linspace(0, 2, 20)[:, None])
+    small = _project(vectors)
+    assert small.shape == (20, DIMENSIONS)
+    np.testing.assert_allclose(small @ small.T, vectors @ vectors.T, atol=0.07)
 
 
 def test_silence_has_no_vector_and_damage_is_an_error(cosines, archive):

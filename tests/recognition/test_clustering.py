@@ -58,4 +58,4 @@ def test_a_language_that_the_sample_misses_is_found_in_bounded_memory(monkeypatc
     monkeypatch.setattr(clustering, "SAMPLE", 100)
     (vectors, truth), reads = made_up([2000, 1000, 8]), []
     labels = cluster(lambda rows: reads.append(len(rows)) or vectors[rows], len(vectors)).labels
-    assert labels.tolist() == truth.tolist() and max(reads) == 200
+    assert labels.tolist() == truth.tolist() and max(reads) <= 200

@@ -36,7 +36,7 @@ def group_page(found: Groups, table: Path, settings: ReportSettings) -> Page:
         groups=found.groups,
         players=players,
         most_typical=_MOST_TYPICAL,
-        map=map_figure(_places(found.sample.to_numpy()), numbers) if len(numbers) > 2 else None,
+        map=map_figure(_places(found.sample.to_numpy()), numbers) if len(numbers) > 4 else None,
         mapped=len(numbers),
     )
     return Page(html, playlist)

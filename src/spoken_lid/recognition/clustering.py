@@ -15,6 +15,7 @@ ReadVectors = Callable[[Array], Array]
 """Gives the (rows, dimensions) unit vectors with these indexes."""
 
 SAMPLE = 1000
+_WIDENINGS = 3
 _MOST_GROUPS = 200
 _COUNTS_TRIED = 24
 _ROUNDS = 3
@@ -37,14 +38,14 @@ def cluster(read: ReadVectors, total: int, count: int | None = None) -> Clusters
     """Divide ``total`` vectors into ``count`` groups, or into as many as they show.
 
     A sample is clustered, and the rest join the nearest group. A random sample misses rare
-    languages, so it is clustered again together with the vectors that fitted worst.
+    languages, so it is widened with the vectors that fitted worst, to twice its size in all.
     """
     sample = np.sort(np.random.default_rng(0).permutation(total)[:SAMPLE])
     labels, typicality = _extend(read, total, sample, count)
-    if total > SAMPLE:
-        rest = np.setdiff1d(np.arange(total), sample)
-        sample = np.union1d(sample, rest[typicality[rest].argsort()[:SAMPLE]])
-        labels, typicality = _extend(read, total, sample, count)
+    for _ in range(_WIDENINGS):
+        if len(rest := np.setdiff1d(np.arange(total), sample)):
+            worst = rest[typicality[rest].argsort()[: SAMPLE // _WIDENINGS]]
+            labels, typicality = _extend(read, total, sample := np.union1d(sample, worst), count)
     ranks = (-np.bincount(labels)).argsort(kind="stable").argsort()
     return Clusters(ranks[labels], typicality)
 

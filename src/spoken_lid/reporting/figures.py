@@ -144,6 +144,7 @@ def map_figure(places: Array, groups: Array) -> Figure:
         axes.plot(*own.T, marker, ms=4, mew=0, alpha=0.75, color=_pen(number - 1)["color"])
         x, y = own[np.abs(own - np.median(own, axis=0)).sum(axis=1).argmin()]
         axes.text(x, y, str(number), size=11, weight="bold", ha="center", va="bottom")
+    axes.autoscale_view()  # which hidden axes would put off until after the layout
     axes.set_axis_off()
     return figure
 
