@@ -47,7 +47,7 @@ bench: .venv/.dev .venv/.bench
 	$(BIN)/python -m benchmarks $(ROWS)
 
 ready: .venv/.dev
-	$(BIN)/python -m tools.ready_models $(addprefix $(SPOKEN_LID_REFERENCE)/speech/,world.csv accents.csv)
+	$(BIN)/python -m tools.ready_models $(SPOKEN_LID_REFERENCE)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -1,4 +1,4 @@
-"""Build the ready models into the package: ``python -m tools.ready_models MANIFEST...``.
+"""Build the ready models into the package: ``python -m tools.ready_models REFERENCE [MODEL...]``.
 
 Only the manifests' training rows are used. docs/ready.md describes the speech that they need.
 """
@@ -12,50 +12,71 @@ import pandas as pd
 from spoken_lid.corpora import read_corpus
 from spoken_lid.formats.language_names import english_name
 from spoken_lid.project.training import run_pipeline
-from spoken_lid.recognition.ready import FOLDER
+from spoken_lid.recognition.ready import FOLDER, READY_MODELS
 
 CREDIT = (
-    "Trained on FLEURS (Conneau et al., 2022; Google; CC BY 4.0), Common Voice 6.1 (Mozilla and "
-    "its volunteer speakers and validators; CC0) and speechocean762 (Zhang et al., 2021), "
-    "on top of OpenAI's Whisper."
+    "Trained on FLEURS (Conneau et al., 2022; Google; CC BY 4.0), Common Voice (Mozilla and its "
+    "volunteer speakers and validators; CC0), speechocean762 (Zhang et al., 2021), APiCS Online "
+    "(Michaelis, Maurer, Haspelmath and Huber, eds.; CC BY 4.0), Multi-CAST (Haig and Schnell, "
+    "eds., and each corpus's collector; CC BY 4.0), and the sounds that the package's "
+    "speech_detector_credits.txt lists, on top of OpenAI's Whisper and Meta's w2v-BERT 2.0."
 )
 
 PAGE = """\
 # The languages of the ready models
 
-`make ready` writes this page. Each figure is the share of clips for which `ready` chose the right
-one of all its languages; `spoken-lid info` gives the other models' figures.
+`make ready` writes this page. `ready` lists {total} languages; {tested} are tested here.
 
-- **Held out** is by folds of speakers. FLEURS names no speakers, and a language's clips share their
-  microphones, so with 15 clips this is rough (±20 points) and flatters.
-- **Other collection** is with all of the clip's collection left out for that language. It is nearer
-  to what your recordings will get, and is known only for languages that are in two collections.
-- A language with no minutes rests on Whisper's knowledge alone, and has not been measured.
+- **Another collection** is the share of clips for which `ready` chose the right one of all its
+  languages, with a flat prior, when none of the clip's collection had taught it that language.
+  Many of the clips are short. With 15 clips, a figure is good to about ±20 points.
+- **Untested** are the languages with speech from only one collection. A test within a collection
+  flatters, as its clips share their microphones, so none is given.
+  [results.md](results.md#ready-models) has figures for a few of them. Try such a language on
+  recordings of your own before you rely on it.
+- The {untrained} untested languages with no minutes of speech rest on Whisper alone.
 
-| Label | Language | Minutes | Held out % | Other collection % |
+`spoken-lid info` gives the other models' figures.
+
+| Label | Language | Minutes | Another collection % | Clips |
 |---|---|---|---|---|
 """
 
 
 def write_page(table: pd.DataFrame) -> None:
-    shares = (100 * table[["accuracy", "other_collection_accuracy"]].astype(float)).round()
-    cells = zip(
-        table["language"],
-        table["minutes"],
-        *shares.astype("Int64").astype(str).fillna("").T.to_numpy(),
-        strict=True,
-    )
-    rows = (f"| `{x}` | {english_name(x)} | {m} | {a} | {b} |\n" for x, m, a, b in cells)
-    Path("docs/languages.md").write_text(PAGE + "".join(rows), encoding="utf-8")
+    clips = table["other_collection_clips"].fillna(0)
+    untrained = (table["minutes"] == 0).sum()
+    page = PAGE.format(total=len(table), tested=(clips > 0).sum(), untrained=untrained)
+    for row, count in zip(table.itertuples(), clips, strict=True):
+        result = f"{row.other_collection_accuracy:.0%} | {count:.0f}" if count else "untested |"
+        name = english_name(row.language)
+        page += f"| `{row.language}` | {name} | {row.minutes} | {result.replace('%', '')} |\n"
+    Path("docs/languages.md").write_text(page, encoding="utf-8")
+
+
+def build(reference: Path, names: list[str]) -> None:
+    manifests = (reference / "speech" / f"{name}.csv" for name in ("world", "more", "accents"))
+    rows = pd.concat(map(read_corpus, manifests)).query("split == 'train'")
+    # Common Voice's releases share their ways of recording, so they are held out together.
+    rows["collection"] = rows["collection"].str.split("-").str[0]
+    manifest = Path("data/ready.parquet").absolute()
+    manifest.parent.mkdir(exist_ok=True)
+    rows[["path", "language", "speaker", "collection"]].to_parquet(manifest, index=False)
+    parameters = {
+        "corpus.path": manifest,
+        "out_of_set.corpus": reference / "speech/others.csv",
+        "data_dir": "data",
+        "ready.sounds": reference / "sounds/sounds.csv",
+        "ready.credit": CREDIT,
+        "ready.build": names,
+    }
+    experiment = run_pipeline("ready", parameters, env="ready")
+    for name in names:
+        shutil.copyfile(experiment / f"06_models/{name}.model", FOLDER / f"{name}.model")
+    if "ready" in names:
+        support = experiment / "08_reporting/ready/language_table.csv"
+        write_page(pd.read_csv(support, keep_default_na=False, na_values=[""]))
 
 
 if __name__ == "__main__":
-    rows = pd.concat(map(read_corpus, sys.argv[1:])).query("split == 'train'")
-    manifest = Path("data/ready.parquet").absolute()
-    rows[["path", "language", "speaker", "collection"]].to_parquet(manifest, index=False)
-    parameters = {"corpus.path": manifest, "data_dir": "data", "ready.credit": CREDIT}
-    experiment = run_pipeline("ready", parameters, env="ready")
-    for model in experiment.glob("06_models/*.model"):
-        shutil.copyfile(model, FOLDER / model.name)
-    support = experiment / "08_reporting/ready/language_table.csv"
-    write_page(pd.read_csv(support, keep_default_na=False, na_values=[""]))
+    build(Path(sys.argv[1]).absolute(), sys.argv[2:] or list(READY_MODELS))

@@ -475,16 +475,30 @@ ready:
   encoder: "openai/whisper-small"
   # Its pooled layer, from 1.
   layer: 6
-  # The one that ready-best asks when ready's is unsure.
+  # The one that ready asks when it is unsure.
+  second_encoder: "facebook/w2v-bert-2.0"
+  # The one that ready-best asks when both of those leave it unsure.
   best_encoder: "openai/whisper-large-v3-turbo"
   # Its pooled layer, from 1.
   best_layer: 22
   # The speech of each language in each collection that this slow encoder hears.
-  best_seconds: 60.0
-  # The probability under which ready-best asks it.
+  best_seconds: 25.0
+  # The most sessions of each language in each collection.
+  most_clips: 40
+  # A corpus of music and noise, to mix into copies of the speech.
+  sounds: null
+  # The probability under which ready asks on.
   ask_below: 0.9
-  # Nats taken from the score of each language that Whisper does not know.
-  rare_penalty: 1.0
+  # That of ready-best.
+  best_ask_below: 0.97
+  # The probability of an unknown language above which a model asks on too.
+  ask_if_unknown: 0.5
+  # The part of a long session that is heard first; null is none.
+  excerpt_seconds: 3.8
+  # The probability under which all of it is heard.
+  excerpt_ask_below: 0.98
+  # A language's default prior is its number of speakers to this power.
+  prior_power: 0.4
   # Whose speech the models learnt from.
   credit: ""
 

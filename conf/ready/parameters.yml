@@ -1,6 +1,3 @@
-# For the `ready` pipeline, which keeps one of these copies of each recording.
+# For the `ready` pipeline, which makes copies of its own.
 augment:
-  copies: [crop, telephone, noise]
-  max_sessions: 1000000
-corpus:
-  folds: 5
+  copies: []

@@ -41,7 +41,7 @@ def built(rows, newcomer, work):
     known = rows[rows["language"] != newcomer]
     path = Path(work["data_dir"], "world.csv")
     known.assign(collection=np.arange(len(known)) % 2).to_csv(path, index=False)
-    encoders = {f"ready.{prefix}encoder": TINY for prefix in ("", "fast_", "best_")}
+    encoders = {f"ready.{prefix}encoder": TINY for prefix in ("", "fast_", "second_", "best_")}
     layers = {"ready.fast_layer": 1, "ready.layer": 2, "ready.best_layer": 3}
     parameters = {"corpus.path": path, "ready.credit": "Synthetic.", **encoders, **layers, **work}
     return run_pipeline("ready", parameters, "ready") / "06_models"

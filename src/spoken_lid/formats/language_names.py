@@ -55,6 +55,14 @@ def english_name(label: str) -> str | None:
     return language.display_name().partition(" (")[0]
 
 
+def speaker_count(label: str) -> int:
+    """How many people speak the language, by the Unicode CLDR's figures; 0 if that is not known."""
+    language = _parse(label)
+    if language is None:
+        return 0
+    return language.speaking_population() or language.get(language.to_tag()).speaking_population()
+
+
 @lru_cache(maxsize=4096)
 def _parse(label: str) -> "Language | None":
     text = label.strip().casefold()

@@ -22,23 +22,45 @@ class ReadySettings(Settings):
     fast_layer: int = Field(default=3, ge=1, description="Its pooled layer, from 1.")
     encoder: str = Field(default="openai/whisper-small", description="That of ready.")
     layer: int = Field(default=6, ge=1, description="Its pooled layer, from 1.")
+    second_encoder: str = Field(
+        default="facebook/w2v-bert-2.0", description="The one that ready asks when it is unsure."
+    )
     best_encoder: str = Field(
         default="openai/whisper-large-v3-turbo",
-        description="The one that ready-best asks when ready's is unsure.",
+        description="The one that ready-best asks when both of those leave it unsure.",
     )
     best_layer: int = Field(default=22, ge=1, description="Its pooled layer, from 1.")
     best_seconds: PositiveFloat = Field(
-        default=60.0,
+        default=25.0,
         description="The speech of each language in each collection that this slow encoder hears.",
     )
-    ask_below: float = Field(
-        default=0.9, gt=0, le=1, description="The probability under which ready-best asks it."
+    most_clips: int = Field(
+        default=40, ge=1, description="The most sessions of each language in each collection."
     )
-    rare_penalty: float = Field(
-        default=1.0,
+    sounds: str | None = Field(
+        default=None, description="A corpus of music and noise, to mix into copies of the speech."
+    )
+    ask_below: float = Field(
+        default=0.9, gt=0, le=1, description="The probability under which ready asks on."
+    )
+    best_ask_below: float = Field(default=0.97, gt=0, le=1, description="That of ready-best.")
+    ask_if_unknown: float = Field(
+        default=0.5,
         ge=0,
-        le=20,
-        description="Nats taken from the score of each language that Whisper does not know.",
+        le=1,
+        description="The probability of an unknown language above which a model asks on too.",
+    )
+    excerpt_seconds: PositiveFloat | None = Field(
+        default=3.8, description="The part of a long session that is heard first; null is none."
+    )
+    excerpt_ask_below: float = Field(
+        default=0.98, gt=0, le=1, description="The probability under which all of it is heard."
+    )
+    prior_power: float = Field(
+        default=0.4,
+        ge=0,
+        le=1,
+        description="A language's default prior is its number of speakers to this power.",
     )
     credit: str = Field(default="", description="Whose speech the models learnt from.")
 

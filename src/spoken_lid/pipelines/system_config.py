@@ -41,7 +41,7 @@ class SystemConfig:
     @property
     def vectors(self) -> "SystemConfig":
         """The system whose vectors it uses."""
-        return SystemConfig(self.parameters, self.system) if self.changes_only_back_end else self
+        return type(self)(self.parameters, self.system) if self.changes_only_back_end else self
 
     @cached_property
     def recipe(self) -> Recipe:

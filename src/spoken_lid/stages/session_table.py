@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from spoken_lid.audio import Speech, augment
+from spoken_lid.audio import AUGMENTATIONS, Speech, augment
 from spoken_lid.core.arrays import Array
 from spoken_lid.core.cache import read_record
 
@@ -48,7 +48,7 @@ class SessionTable:
     keys: Array
     """Digests that identify each session's samples."""
     files: Array
-    """Files of cached speech. An augmented copy has the file of its original."""
+    """Files of cached speech. A copy of one of the `AUGMENTATIONS` has its original's."""
     recordings: Array
     """Row of the manifest."""
     paths: Array
@@ -110,7 +110,7 @@ class SessionTable:
         """Each session's audio, read as it is needed."""
         for row, copy in enumerate(self.copies):
             speech = Speech.from_record(read_record(self.files[row]))
-            if copy:
+            if copy in AUGMENTATIONS:
                 speech = augment(speech, copy, seed=copy_seed(self.keys[row]))
             yield replace(speech, origin=(self.paths[row], int(self.channels[row])))
 

@@ -4,127 +4,125 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spoken_lid.core.arrays import Array, Matrix, log_softmax
-from spoken_lid.core.cache import Records
-from spoken_lid.errors import CorpusError
+from spoken_lid.core.arrays import Array, log_softmax
+from spoken_lid.formats.language_names import speaker_count
 from spoken_lid.metrics import expected_calibration_error
 from spoken_lid.parameters.root import Parameters
 from spoken_lid.pipelines.fusion.nodes import make_card
-from spoken_lid.pipelines.ready.sessions import across_collections
-from spoken_lid.pipelines.system.nodes import train_scorers
+from spoken_lid.recognition.cascade import Cascade, Step
 from spoken_lid.recognition.model import Model
+from spoken_lid.reporting.scored_recordings import judge_recordings, language_results
 from spoken_lid.scoring.calibration import Calibration
-from spoken_lid.stages import FrontEnd, Vectorizer
 from spoken_lid.stages.session_table import SessionTable
-from spoken_lid.systems.base import Recipe, System
-from spoken_lid.systems.encoder.families.whisper.scores import WhisperScores
+from spoken_lid.systems.base import System
 
 # Few calibrating sessions are longer, and long ones would blur a change of language.
 _SESSION_SECONDS = 14.0
-
-
-def load_encoder(recipe: Recipe) -> FrontEnd:
-    return recipe.make_front_end()
-
-
-def train_system(
-    name: str,
-    recipe: Recipe,
-    records: Records,
-    sessions: SessionTable,
-    vectorizer: Vectorizer,
-    vectors: Matrix,
-) -> tuple[System, dict[str, Array]]:
-    """The system, and its held-out scores with folds of "speakers" and of "collections"."""
-    scores = {}
-    for kind, table in {
-        "speakers": sessions,
-        "collections": across_collections(sessions)[0],
-    }.items():
-        system, scores[kind] = train_scorers(name, recipe, records, table, vectorizer, vectors)
-    return system, scores
-
-
-def join_scores(
-    first: dict[str, Array], second: dict[str, Array], sessions: SessionTable, fewer: SessionTable
-) -> dict[str, Array]:
-    """The streams of both systems, on the fewer sessions that the second has heard."""
-    rows = pd.Index(sessions.keys).get_indexer(fewer.keys)
-    return {kind: np.concatenate([first[kind][rows], second[kind]], axis=1) for kind in second}
+# Every language weighs the same in the calibration, so one with very few sessions would sway it.
+_LEAST_SESSIONS_TO_CALIBRATE = 10
+# Constructed and classical languages have more recordings than their speakers would suggest.
+_LEAST_SPEAKERS = 100_000
 
 
 def calibrate(
-    scores: dict[str, Array],
-    sessions: SessionTable,
+    name: str,
     systems: dict[str, System],
+    scores: dict[str, Array],
+    sessions: dict[str, SessionTable],
     parameters: Parameters,
-) -> Calibration:
-    """Only the streams' weights are fitted, as few languages are in two collections.
+) -> Cascade:
+    """A step for each system, calibrated with those before it; and first, one on an excerpt."""
+    ready, names, steps = parameters.ready, list(systems), []
+    sure = ready.best_ask_below if name == "ready-best" else ready.ask_below
+    for index in range(len(names)):
+        asked = names[: index + 1]
+        absolute = [each.absolute for own in asked for each in systems[own].scorers.values()]
+        fitted = _fit(_stack(asked, scores, sessions), sessions[asked[-1]], absolute, parameters)
+        steps.append(Step(index, list(range(len(absolute))), fitted, sure, ready.ask_if_unknown))
+    earlier, width = steps[:-1], len(steps[-1].streams)
+    if ready.excerpt_seconds:
+        excerpt = replace(
+            steps[0],
+            streams=[width + stream for stream in steps[0].streams],
+            sure=max(sure, ready.excerpt_ask_below),
+            excerpt_seconds=ready.excerpt_seconds,
+        )
+        earlier.insert(0, excerpt)
+    return Cascade(**vars(steps[-1].calibration), earlier=earlier)
 
-    Nearly all of users' speech is in languages that Whisper knows. So those alone set the weights,
-    and the others start ``ready.rare_penalty`` behind.
-    """
-    scorers = [each for system in systems.values() for each in system.scorers.values()]
-    whisper = next(each for each in scorers if isinstance(each, WhisperScores))
-    if whisper.confusions_ is None:
-        raise CorpusError("ready models need a multilingual Whisper, and some of its languages")
-    is_common = np.isin(
-        sessions.target_names, np.array(sessions.class_targets)[whisper.confusions_.matches >= 0]
-    )
-    calibration = Calibration.fit(
-        scores["collections"],
-        sessions,
-        across_collections(sessions)[1] & is_common[sessions.targets],
-        parameters.fusion,
-        parameters.seed,
-        [each.absolute for each in scorers],
-        class_offsets=False,
-    )
-    calibration.fuser.offsets_[~is_common] -= parameters.ready.rare_penalty
-    return calibration
+
+def _stack(names: list[str], scores: dict[str, Array], sessions: dict[str, SessionTable]) -> Array:
+    """The streams of these systems, on the sessions that the last of them has heard."""
+    streams = []
+    for name in names:
+        rows = {key: row for row, key in enumerate(sessions[name].keys)}
+        streams.append(scores[name][[rows[key] for key in sessions[names[-1]].keys]])
+    return np.concatenate(streams, axis=1)
+
+
+def _fit(
+    scores: Array, sessions: SessionTable, absolute: list[bool], parameters: Parameters
+) -> Calibration:
+    """Only the streams' weights are fitted, as few languages are in two collections."""
+    rows = sessions.folds > 0
+    counts = np.bincount(sessions.targets[rows], minlength=len(sessions.target_names))
+    rows &= counts[sessions.targets] >= min(_LEAST_SESSIONS_TO_CALIBRATE, counts.max() // 2)
+    # Spoilt copies count like the rest, so that the probability stays honest on bad audio.
+    alike = replace(sessions, copies=np.full(len(sessions), ""))
+    fusion, seed = parameters.fusion, parameters.seed
+    return Calibration.fit(scores, alike, rows, fusion, seed, absolute, class_offsets=False)
 
 
 def finish_model(
     model: Model,
     scores: dict[str, Array],
-    sessions: SessionTable,
-    heard: pd.DataFrame,
+    sessions: dict[str, SessionTable],
+    table: pd.DataFrame,
+    manifest: pd.DataFrame,
     parameters: Parameters,
 ) -> tuple[Model, pd.DataFrame, str]:
-    """The model with its card, the table of each language's support, and a summary.
-
-    ``heard`` is all the sessions that any of its systems learnt from.
-    """
-    audio = model.audio.model_copy(
-        update={"session_seconds": min(model.audio.session_seconds, _SESSION_SECONDS)}
+    """The model with its prior and card, the table of each language's support, and a summary."""
+    names, ready, cascade = list(scores), parameters.ready, model.calibration
+    assert isinstance(cascade, Cascade)
+    tested = sessions[names[-1]].folds > 0
+    held_out, own = _stack(names, scores, sessions)[tested], sessions[names[-1]][tested]
+    whole = replace(cascade, earlier=[step for step in cascade.earlier if not step.excerpt_seconds])
+    widths = [scores[name].shape[1] for name in names]
+    heard = whole.ask(
+        lambda step, rows: held_out[rows][:, step.streams[-widths[step.system] :]], own.seconds
     )
-    model = replace(model, audio=audio, growth=model.calibration)
-    originals = sessions.copies == ""
-    fair = originals & across_collections(sessions)[1]
-    speakers, by_speaker = _measure(model, scores["speakers"][originals], sessions[originals])
-    others, by_collection = _measure(model, scores["collections"][fair], sessions[fair])
     results = [
-        {"test_set": "held-out speakers"} | speakers,
-        {"test_set": "another collection"} | others,
+        {"test_set": f"another collection{kind}"} | _measure(whole, heard[rows], own[rows])
+        for kind, rows in {"": own.copies == "", ", short or spoilt": own.copies != ""}.items()
     ]
-    languages = by_speaker.join(by_collection.add_prefix("other_collection_")).round(3)
-    model.card = card = replace(
-        make_card(heard, results),
-        language_results={name: row.dropna().to_dict() for name, row in languages.iterrows()},
-        credit=parameters.ready.credit,
+    trials = judge_recordings(whole.judge, heard, own, manifest.loc[np.unique(own.recordings)])
+    languages = language_results(trials).drop(columns="mistake").add_prefix("other_collection_")
+    card = replace(
+        make_card(table[table["row"] >= 0], results),
+        language_results=languages.astype(float).round(3).to_dict("index"),
+        credit=ready.credit,
+    )
+    seconds = min(model.audio.session_seconds, _SESSION_SECONDS)
+    model = replace(
+        model,
+        audio=model.audio.model_copy(update={"session_seconds": seconds}),
+        card=card,
+        growth=cascade,
+        prior={
+            name: max(speaker_count(name), _LEAST_SPEAKERS) ** ready.prior_power
+            for name in cascade.targets
+        },
     )
     minutes = (pd.Series(card.speech_seconds) / 60).round(1).to_frame("minutes")
-    table = minutes.join(languages).rename_axis("language").reset_index()
-    return model, table, pd.DataFrame(results).round(3).to_string(index=False) + "\n"
+    support = minutes.join(languages).rename_axis("language").reset_index()
+    return model, support, pd.DataFrame(results).round(3).to_string(index=False) + "\n"
 
 
-def _measure(
-    model: Model, scores: Array, sessions: SessionTable
-) -> tuple[dict[str, Any], pd.DataFrame]:
-    """Overall results and each language's, from held-out scores, as `identify` would use them."""
-    fused = log_softmax(model.calibration.log_likelihoods(scores, sessions.seconds))
-    right = pd.Series(fused.argmax(axis=1) == sessions.targets)
-    error = float(expected_calibration_error(fused, sessions.targets))
-    by_language = right.groupby(np.array(sessions.target_names)[sessions.targets])
-    overall = {"trials": len(right), "accuracy": float(right.mean()), "ece": error}
-    return overall, by_language.agg(clips="size", accuracy="mean").astype(float)
+def _measure(cascade: Cascade, scores: Array, sessions: SessionTable) -> dict[str, Any]:
+    """With a flat prior, and each session as a trial."""
+    fused = log_softmax(cascade.log_likelihoods(scores, sessions.seconds))
+    return {
+        "trials": len(fused),
+        "accuracy": float(np.mean(fused.argmax(axis=1) == sessions.targets)),
+        "ece": float(expected_calibration_error(fused, sessions.targets)),
+    }

@@ -1,4 +1,5 @@
 from functools import partial
+from operator import attrgetter
 
 from kedro.pipeline import Node, Pipeline
 
@@ -7,99 +8,50 @@ from spoken_lid.pipelines import training_graph
 from spoken_lid.pipelines.corpus import pipeline as corpus
 from spoken_lid.pipelines.fusion.nodes import assemble_model
 from spoken_lid.pipelines.ready import nodes, sessions
-from spoken_lid.pipelines.system.nodes import make_vectors, train_vectorizer
+from spoken_lid.pipelines.ready.systems import MODELS, ReadySystem
+from spoken_lid.pipelines.system.pipeline import create_pipeline as create_system_pipeline
 from spoken_lid.pipelines.wiring import Input, node, typed_parameters
-from spoken_lid.stages.extraction import extract_records
-from spoken_lid.systems.base import Recipe
-from spoken_lid.systems.encoder.ready.recipe import encoder_means
 
-# Each system's settings begin with this in the block `ready`.
-_PREFIXES = {"ready-fast": "fast_", "ready": "", "second-opinion": "best_"}
+# The dataset of each system's sessions.
+_SESSIONS = {"fast": "world", "first": "world", "second": "world", "third": "sample"}
 
 
 def create_pipeline(run: training_graph.Run) -> Pipeline:
     """From a corpus of several collections to the models that ``ready.build`` names."""
-    seconds = run.parameters.ready.best_seconds
+    build, settings = run.parameters.ready.build, attrgetter("ready")
+    first = f"{MODELS[build[0]][0]}_encoder.front_end"
+    choosing: list[Input] = ["sessions@table", "manifest", first, settings, "params:seed", "cache"]
+    sampling: list[Input] = ["world.sessions@table", settings]
     graph = [
-        *(_choose_sessions(name) for name in ("ready-fast", "ready")),
-        node(
-            "front_end",
-            "second-opinion",
-            partial(sessions.choose_fewer_sessions, seconds=seconds),
-            ["ready.sessions@table"],
-            ".sessions@table",
-        ),
-        *(each for name in _PREFIXES for each in _train(name)),
-        node(
-            "fusion",
-            "ready-best",
-            nodes.join_scores,
-            [
-                *("ready.scores", "second-opinion.scores"),
-                *("ready.sessions@arrays", "second-opinion.sessions@arrays"),
-            ],
-            ".scores",
-        ),
-        *_export("ready-fast", ["ready-fast"]),
-        *_export("ready", ["ready"]),
-        *_export("ready-best", ["ready", "second-opinion"]),
+        node("front_end", "world", sessions.choose_sessions, choosing, ".sessions@table"),
+        node("front_end", "sample", sessions.choose_fewer_sessions, sampling, ".sessions@table"),
+        *(each for name in build for each in _export(name)),
     ]
-    whole = training_graph.join(corpus.create_pipeline(run.source, run.parameters), Pipeline(graph))
-    return whole.to_outputs(*(f"{name}.model" for name in run.parameters.ready.build))
+    trained = [
+        Pipeline(
+            create_system_pipeline(ReadySystem(run.parameters, system)),
+            inputs={"sessions@arrays": f"{own}.sessions@arrays"},
+        )
+        for system, own in _SESSIONS.items()
+    ]
+    prepared = corpus.create_pipeline(run.source, run.parameters)
+    whole = training_graph.join(prepared, *trained, Pipeline(graph))
+    return whole.to_outputs(*(f"{name}.model" for name in build))
 
 
-def _recipe(name: str, parameters: Parameters) -> Recipe:
-    model, layer = (
-        getattr(parameters.ready, _PREFIXES[name] + key) for key in ("encoder", "layer")
+def _export(name: str) -> list[Node]:
+    systems, scores = (
+        {system: f"{system}.{kind}" for system in MODELS[name]} for kind in ("system", "scores")
     )
-    settings = parameters.encoder.model_copy(update={"model": model, "layer": layer})
-    # The second opinion hears little speech, and two systems have to fit in one small file.
-    return encoder_means(settings, f"{name}_encoder", 32 if name == "second-opinion" else 128)
-
-
-def _choose_sessions(name: str) -> Node:
-    inputs = ["sessions@table", "manifest", ".front_end", "params:seed"]
-    return node("front_end", name, sessions.choose_sessions, inputs, ".sessions@table")
-
-
-def _train(name: str) -> list[Node]:
-    recipe, heard = partial(_recipe, name), [".records", ".sessions@arrays"]
-    return [
-        node("front_end", name, nodes.load_encoder, [recipe], ".front_end"),
-        node("front_end", name, extract_records, [".front_end", heard[1], "cache"], ".records"),
-        node("vectorizer", name, train_vectorizer, [recipe, *heard, "cache"], ".vectorizer"),
-        node(
-            "vectorizer",
-            name,
-            make_vectors,
-            [".vectorizer", ".records", "cache"],
-            ".vectors@matrix",
-        ),
-        node(
-            "detector_training",
-            name,
-            partial(nodes.train_system, name),
-            [recipe, *heard, ".vectorizer", ".vectors@matrix"],
-            [".system", ".scores"],
-        ),
-    ]
-
-
-def _export(name: str, parts: list[str]) -> list[Node]:
-    """The model of these systems, calibrated on the sessions that the last of them has heard."""
-    systems = {part: f"{part}.system" for part in parts}
-    front_ends = {f"{part}_encoder": f"{part}.front_end" for part in parts}
-    scored = [".scores", f"{parts[-1]}.sessions@arrays"]
+    heard = {system: f"{_SESSIONS[system]}.sessions@arrays" for system in systems}
+    front_ends = {f"{system}_encoder": f"{system}_encoder.front_end" for system in systems}
     as_dict = partial(Parameters.model_dump, mode="json")
+    fused: list[Input] = [systems, scores, heard, typed_parameters]
     assembled: list[Input] = ["model_settings", as_dict, ".calibration", systems, front_ends]
+    finished: list[Input] = [".plain_model", scores, heard, "world.sessions@table", "manifest"]
+    outputs = [".model", ".language_table", ".summary"]
     return [
-        node("fusion", name, nodes.calibrate, [*scored, systems, typed_parameters], ".calibration"),
+        node("fusion", name, partial(nodes.calibrate, name), fused, ".calibration"),
         node("export", name, partial(assemble_model, []), assembled, ".plain_model"),
-        node(
-            "export",
-            name,
-            nodes.finish_model,
-            [".plain_model", *scored, f"{parts[0]}.sessions@table", typed_parameters],
-            [".model", ".language_table", ".summary"],
-        ),
+        node("export", name, nodes.finish_model, [*finished, typed_parameters], outputs),
     ]

@@ -1,79 +1,131 @@
 """Which sessions build a ready model, and which of them show how it does on a new collection."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from spoken_lid.core.arrays import Array
+from spoken_lid.audio import Speech, augment, read_samples
+from spoken_lid.audio.augmentation import mix
+from spoken_lid.core.cache import Cache, read_record, write_record
 from spoken_lid.core.storage import fingerprint
+from spoken_lid.corpora import list_corpus
 from spoken_lid.errors import CorpusError
 from spoken_lid.formats.language_names import language_code
-from spoken_lid.stages.session_table import SessionTable, copy_seed
+from spoken_lid.parameters.ready import ReadySettings
+from spoken_lid.stages.session_table import copy_seed
 from spoken_lid.systems.encoder.front_end import EncoderFrontEnd
 from spoken_lid.systems.encoder.languages import find_code
 
-# Short speech needs calibrating most. The others show the whitening what a channel does.
-_COPY_SHARES = {"crop": 0.6, "telephone": 0.2, "noise": 0.2}
+SHORTENED = "shortened"
+# What becomes of a copy, and how often. "sounds" mixes in music, animals or noise.
+_CONDITIONS = {SHORTENED: 5, "reverberation": 3, "sounds": 2, "clipping": 1.5, "noise": 1}
+_CONDITIONS |= {"telephone": 1, "codec": 0.5, "rumble": 0.5, "pitch": 0.5}
+_FOLDS = 4
+_LEAST_CLIPS_LEFT = 10
+_CLIPS_OF_ANOTHER_LANGUAGE = 8
 
 
 def choose_sessions(
-    table: pd.DataFrame, manifest: pd.DataFrame, front_end: EncoderFrontEnd, seed: int
+    table: pd.DataFrame,
+    manifest: pd.DataFrame,
+    front_end: EncoderFrontEnd,
+    settings: ReadySettings,
+    seed: int,
+    cache: Cache,
 ) -> pd.DataFrame:
-    """The training sessions with one copy each, and a class for each of Whisper's languages."""
+    """The sessions with folds across collections, and a copy of each one that is tested.
+
+    Each language that the front end scores itself gets a class, even without speech.
+    """
     if "collection" not in manifest:
         raise CorpusError(
             "ready models are calibrated on speech from a collection that was left out, "
             "so the manifest needs a column named collection"
         )
     classes, targets = table.attrs["classes"], table.attrs["class_targets"]
-    kinds, shares = zip(*_COPY_SHARES.items(), strict=True)
-    # Drawn by the audio's digest, so that a rerun with more recordings finds these in the cache.
-    draws = [copy_seed(fingerprint(Path(file).name, seed)) / 2**32 for file in table["file"]]
-    drawn = np.array(kinds)[np.searchsorted(np.cumsum(shares), draws)]
-    is_kept = (table["copy"] == "") | (table["copy"] == drawn)
-    chosen = table[is_kept & (table["split"] == "train")].reset_index(drop=True)
-    chosen["collection"] = manifest.loc[chosen["row"], "collection"].to_numpy()
+    rows = table[(table["copy"] == "") & ((table["split"] == "train") | (table["row"] < 0))]
+    rows = rows.assign(collection=rows["row"].map(manifest["collection"]).fillna("").astype(str))
+    rows = _speakers_in_turn(rows)
+    most = np.where(rows["row"] < 0, _CLIPS_OF_ANOTHER_LANGUAGE, settings.most_clips)
+    rows = rows[rows.groupby(["language", "collection"]).cumcount() < most].sort_index()
+    rows["fold"] = _folds(rows)
+    sounds = _sounds(settings.sounds)
+    copies = [_copy(row, sounds, seed, cache) for _, row in rows[rows["fold"] > 0].iterrows()]
+    chosen = pd.concat([rows, pd.DataFrame(copies)], ignore_index=True)
     named = {find_code(name, front_end.codes) for name in targets}
-    unheard = [language_code(code) or code for code in front_end.codes if code not in named]
-    chosen.attrs = {"classes": classes + unheard, "class_targets": targets + unheard}
+    untrained = [language_code(code) or code for code in front_end.codes if code not in named]
+    chosen.attrs = {"classes": classes + untrained, "class_targets": targets + untrained}
     return chosen
 
 
-def choose_fewer_sessions(table: pd.DataFrame, seconds: float) -> pd.DataFrame:
-    """About this much of each class in each collection, for a slow encoder.
+def choose_fewer_sessions(table: pd.DataFrame, settings: ReadySettings) -> pd.DataFrame:
+    """A little of each language in each collection, with its copies, for a slow encoder.
 
-    The shortest recordings of at least 3 s give the most speakers for the time. Only crops that
-    calibrate are kept as copies.
+    The shortest recordings of at least 3 s give the most speakers for the time.
     """
     originals = table[table["copy"] == ""]
-    order = originals["speech_seconds"].mask(originals["speech_seconds"] < 3, np.inf)
-    originals = originals.loc[order.sort_values(kind="stable").index]
-    groups = ["label", "collection"]
-    turn = originals.groupby([*groups, "speaker"]).cumcount()  # every speaker once, then again
-    originals = originals.loc[turn.sort_values(kind="stable").index]
-    before = originals.groupby(groups)["speech_seconds"].cumsum() - originals["speech_seconds"]
-    is_chosen = table["row"].isin(originals["row"][before < seconds])
-    calibrates = across_collections(SessionTable.from_table(table))[1]
-    is_crop = (table["copy"] == "crop") & calibrates
-    return table[is_chosen & ((table["copy"] == "") | is_crop)].reset_index(drop=True)
+    seconds = originals["speech_seconds"]
+    order = seconds.mask(seconds < 3, np.inf).sort_values(kind="stable").index
+    rows = _speakers_in_turn(originals.loc[order])
+    before = rows.groupby(["language", "collection"])["speech_seconds"].cumsum() - seconds
+    chosen = rows.loc[before[before < settings.best_seconds].index]
+    is_copy = (table["copy"] != "") & table["row"].isin(chosen["row"])
+    return table[table.index.isin(chosen.index) | is_copy].reset_index(drop=True)
 
 
-def across_collections(sessions: SessionTable) -> tuple[SessionTable, Array]:
-    """The sessions with folds across collections, and a mask of those that these folds test.
+def _speakers_in_turn(rows: pd.DataFrame) -> pd.DataFrame:
+    """Reordered so that every speaker comes once, and then again."""
+    turn = rows.groupby(["language", "collection", "speaker"]).cumcount()
+    return rows.loc[turn.sort_values(kind="stable").index]
+
+
+def _folds(rows: pd.DataFrame) -> pd.Series:
+    """From 1 for the sessions that are tested, and 0 for the rest.
 
     Users' recordings come from no collection that trained the model, and folds within one flatter
-    it. Here a fold is one collection's speech in half of the languages that another one has too.
+    it. So all of a collection's speech in a language is held out together, if enough is left.
     """
-    assert sessions.collections is not None
-    collections = np.unique(sessions.collections, return_inverse=True)[1]
-    counts = pd.Series(collections).groupby(sessions.targets).nunique()
-    shared = counts.index[counts > 1].to_numpy()
-    if len(shared) < 2:
+    groups = rows.groupby(["truth", "collection"])
+    left = rows.groupby("truth")["key"].transform("size") - groups["key"].transform("size")
+    is_tested = (left >= min(_LEAST_CLIPS_LEFT, left.max())) & (left > 0)
+    if rows["truth"][is_tested].nunique() < 2:
         raise CorpusError("ready models need at least two languages that two collections share")
-    is_shared, half = (
-        np.isin(sessions.targets, shared),
-        np.searchsorted(shared, sessions.targets) % 2,
+    return (1 + rows[is_tested].groupby(["truth", "collection"]).ngroup() % _FOLDS).reindex(
+        rows.index, fill_value=0
     )
-    return replace(sessions, folds=np.where(is_shared, 1 + 2 * collections + half, 0)), is_shared
+
+
+def _sounds(corpus: str | None) -> list[str]:
+    if corpus is None:
+        return []
+    rows = list_corpus(corpus).manifest
+    return rows["path"][rows["split"] != "test"].tolist()
+
+
+def _copy(row: pd.Series, sounds: list[str], seed: int, cache: Cache) -> pd.Series:
+    """A few seconds of the session, often spoilt. Its samples are stored, like an original's."""
+    speech = Speech.from_record(read_record(row["file"]))
+    # Drawn by the file's digest, so that a rerun with more recordings finds these encoded.
+    random = np.random.default_rng(copy_seed(fingerprint(row["digest"], seed)))
+    kinds = [kind for kind in _CONDITIONS if sounds or kind != "sounds"]
+    shares = np.array([_CONDITIONS[kind] for kind in kinds])
+    kind = str(random.choice(kinds, p=shares / shares.sum()))
+    seconds = random.uniform(1, 3.5) if kind == SHORTENED else random.uniform(3, 6)
+    start = random.random() * max(speech.seconds - seconds, 0)
+    speech = speech.cut(start, start + seconds)
+    samples = speech.samples
+    if kind == "sounds":
+        sound = read_samples(random.choice(sounds), sample_rate=speech.sample_rate)
+        samples = mix(samples, sound, snr_db=random.uniform(0, 15))
+    speech = Speech.normalised(samples, speech.sample_rate, speech.spans)
+    if kind not in (SHORTENED, "sounds"):
+        speech = augment(speech, kind, seed=int(random.integers(2**32)))
+    key = fingerprint(speech.samples, speech.sample_rate)
+    write_record(speech.to_record(), path := Path(cache.path("speech", key)))
+    changes = {"key": key, "file": str(path), "speech_seconds": speech.seconds}
+    if kind == SHORTENED:
+        return pd.Series(dict(row) | changes | {"copy": kind})
+    # As a collection of their own, spoilt copies do not pull their language's mean towards noise.
+    collection = f"{row['collection']}, spoilt"
+    return pd.Series(dict(row) | changes | {"copy": f"spoilt by {kind}", "collection": collection})

@@ -1,1 +1,0 @@
-"""The system behind the ready models, whose files are in ``models``."""
