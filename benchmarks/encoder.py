@@ -77,7 +77,9 @@ def run(bench: Bench) -> Iterator[dict]:
         yield compare(bench, Recognizer.load(model), encoder, clips)
 
 
-def compare(bench: Bench, recognizer: Recognizer, encoder: str, clips: int) -> dict:
+def compare(
+    bench: Bench, recognizer: Recognizer, encoder: str, clips: int, corpus: str = "main15"
+) -> dict:
     """From files to languages on one thread, in CPU seconds, with both networks loaded."""
     folder = str(faster_whisper_folder(bench, encoder))
     peer = faster_whisper.WhisperModel(folder, "cpu", compute_type="int8", cpu_threads=1)
@@ -91,7 +93,7 @@ def compare(bench: Bench, recognizer: Recognizer, encoder: str, clips: int) -> d
         "peer": lambda paths: [theirs(path) for path in paths],
         "ours": lambda paths: [each.closest for each in recognizer.identify_many(paths, workers=1)],
     }
-    test = bench.test_clips(clips)
+    test = bench.test_clips(clips, corpus)
     paths = test["path"].tolist()
     seconds, answers = dict.fromkeys(ways, 0.0), {name: [] for name in ways}
     with threadpool_limits(1):
@@ -105,7 +107,7 @@ def compare(bench: Bench, recognizer: Recognizer, encoder: str, clips: int) -> d
                 seconds[name] += time.process_time() - start
     right = {name: int(np.sum(test["language"] == answers[name])) for name in ways}
     return {
-        "work": f"encoder_vsm on {clips} clips",
+        "work": f"{clips} clips of {corpus}",
         "ours_seconds": seconds["ours"],
         "peer": f"faster-whisper int8, {encoder}",
         "peer_seconds": seconds["peer"],

@@ -54,29 +54,36 @@ def write_page(table: pd.DataFrame) -> None:
     Path("docs/languages.md").write_text(page, encoding="utf-8")
 
 
-def build(reference: Path, names: list[str]) -> None:
+def training_rows(reference: Path) -> pd.DataFrame:
     manifests = (reference / "speech" / f"{name}.csv" for name in ("world", "more", "accents"))
-    rows = pd.concat(map(read_corpus, manifests)).query("split == 'train'")
+    rows = pd.concat(map(read_corpus, manifests), ignore_index=True).query("split == 'train'")
     # Common Voice's releases share their ways of recording, so they are held out together.
     rows["collection"] = rows["collection"].str.split("-").str[0]
-    manifest = Path("data/ready.parquet").absolute()
+    return rows[["path", "language", "speaker", "collection"]]
+
+
+def build(reference: Path, rows: pd.DataFrame, names: list[str], experiment: str = "ready") -> Path:
+    """Run the pipeline on these rows, and return the experiment's folder."""
+    manifest = Path(f"data/{experiment}.parquet").absolute()
     manifest.parent.mkdir(exist_ok=True)
-    rows[["path", "language", "speaker", "collection"]].to_parquet(manifest, index=False)
+    rows.to_parquet(manifest, index=False)
     parameters = {
         "corpus.path": manifest,
         "out_of_set.corpus": reference / "speech/others.csv",
         "data_dir": "data",
+        "experiment": experiment,
         "ready.sounds": reference / "sounds/sounds.csv",
         "ready.credit": CREDIT,
         "ready.build": names,
     }
-    experiment = run_pipeline("ready", parameters, env="ready")
-    for name in names:
-        shutil.copyfile(experiment / f"06_models/{name}.model", FOLDER / f"{name}.model")
-    if "ready" in names:
-        support = experiment / "08_reporting/ready/language_table.csv"
-        write_page(pd.read_csv(support, keep_default_na=False, na_values=[""]))
+    return run_pipeline("ready", parameters, env="ready")
 
 
 if __name__ == "__main__":
-    build(Path(sys.argv[1]).absolute(), sys.argv[2:] or list(READY_MODELS))
+    reference, names = Path(sys.argv[1]).absolute(), sys.argv[2:] or list(READY_MODELS)
+    folder = build(reference, training_rows(reference), names)
+    for name in names:
+        shutil.copyfile(folder / f"06_models/{name}.model", FOLDER / f"{name}.model")
+    if "ready" in names:
+        support = folder / "08_reporting/ready/language_table.csv"
+        write_page(pd.read_csv(support, keep_default_na=False, na_values=[""]))

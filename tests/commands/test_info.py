@@ -39,7 +39,12 @@ def test_each_language_has_one_line_with_its_name_and_support(model, tmp_path):
     calibration = replace(plain.calibration, classes=targets, class_targets=targets)
     Recognizer(replace(plain, card=card, calibration=calibration)).save(path := tmp_path / "m")
     lines = [" ".join(line.split()) for line in command("info", path).stdout.splitlines()]
-    assert lines[1:4] == ["de German 1.5 min 95% of 20", "la Latin none", "north none"]
+    assert lines[1:4] == [
+        "de German 1.5 min 95% of 20",
+        "la Latin none untested",
+        "north none untested",
+    ]
+    assert f"Languages: {len(labels)}, {len(labels) - 1} of them untested" in lines
     assert "held out 40 92.5" in lines
     assert facts(path)["support"]["de"]["accuracy"] == 0.95
 

@@ -31,10 +31,12 @@ def info(model: str, as_json: bool) -> None:
 
 def _summary(facts: dict[str, Any]) -> str:
     seconds = facts["speech_seconds"]
+    untested = sum(each["untested"] for each in facts["support"].values())
     trained = facts["date"] and f"{facts['date']}, on {_duration(seconds)} of speech"
     lines = {
         "Model": facts["model"],
-        "Languages": len(facts["languages"]),
+        "Languages": f"{len(facts['languages'])}"
+        + (f", {untested} of them untested" if untested else ""),
         "Systems": ", ".join(facts["systems"]),
         "Encoder": ", ".join(facts["encoders"]),
         "Trained": trained
@@ -58,6 +60,7 @@ def _languages(support: dict[str, dict[str, Any]]) -> str:
             "In another collection": _share(
                 each.get("other_collection_accuracy"), each.get("other_collection_clips")
             ),
+            "Note": "untested" if each["untested"] else "",
         }
         for language, each in support.items()
     ]

@@ -14,11 +14,9 @@ from spoken_lid.systems.encoder.front_end import EncoderFrontEnd
 
 
 def describe_model(name: AnyPath) -> dict[str, Any]:
-    """The JSON form of a model file or ready model. What a format 1 file lacks is None or empty."""
-    model, header = (
-        Recognizer.load(name, prepare=False).model,
-        storage.read_header(model_path(name)),
-    )
+    """The JSON form of a model file or ready model. What was not recorded is None or empty."""
+    model = Recognizer.load(name, prepare=False).model
+    header = storage.read_header(model_path(name))
     card, languages = model.card, model.calibration.targets
     encoders = [each for each in model.front_ends.values() if isinstance(each, EncoderFrontEnd)]
     return {
@@ -26,7 +24,7 @@ def describe_model(name: AnyPath) -> dict[str, Any]:
         "format": header["format"],
         "version": card.version if card else header.get("version", "0.1"),
         "date": card and card.date,
-        "systems": [system.name for system in model.systems],
+        "systems": list(dict.fromkeys(system.name for system in model.systems)),
         "encoders": [encoder.checkpoint.name for encoder in encoders],
         "speech_seconds": card and sum(card.speech_seconds.values()),
         "unknown_prior": default_unknown_prior(len(languages)),
@@ -41,12 +39,14 @@ def describe_model(name: AnyPath) -> dict[str, Any]:
 def _support(model: Model, language: str) -> dict[str, Any]:
     """A language's name and dialects, how much speech taught it, and how it did when held out."""
     card, calibration = model.card, model.calibration
+    results = card.language_results if card else {}
     pairs = zip(calibration.classes, calibration.class_targets, strict=True)
     return {
         "name": english_name(language),
         "dialects": [each for each, target in pairs if target == language != each],
         "speech_seconds": card and card.speech_seconds.get(language, 0.0),
-        **_finite(card.language_results.get(language, {}) if card else {}),
+        "untested": bool(results) and language not in results,
+        **_finite(results.get(language, {})),
     }
 
 
