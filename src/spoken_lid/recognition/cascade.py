@@ -71,7 +71,7 @@ class Cascade(Calibration, tag="cascade"):
             is_long = seconds > WORTH_AN_EXCERPT * (step.excerpt_seconds or 0)
             if len(rows := np.flatnonzero(unsure & is_long)):
                 own = score(step, rows)
-                scores[np.ix_(rows, step.streams[-own.shape[1] :])] = own
+                scores[rows[:, None], step.streams[-own.shape[1] :]] = own
                 unsure[rows] = ~step.is_sure(scores[rows], seconds[rows], allowed)
         return scores
 
