@@ -7,6 +7,8 @@ from typing import Any
 import click
 
 from spoken_lid.commands import options
+from spoken_lid.commands.identify import load_recognizer
+from spoken_lid.commands.model_argument import is_model
 from spoken_lid.errors import ParameterError
 
 
@@ -127,7 +129,16 @@ def compare(experiments: tuple[str, ...], metric: str) -> None:
 
     Each of EXPERIMENTS is a name or a folder, perhaps followed by /SYSTEM. With none, this compares
     all of those in ./data and ./spoken-lid-work.
+
+    Or give models and then a labelled corpus, as in `compare ready my.model recordings/`, to see
+    each language's share of right answers from each model.
     """
+    if experiments and _is_model_comparison(experiments):
+        from spoken_lid.reporting.compare_models import compare_models
+
+        *models, corpus = experiments
+        click.echo(compare_models({name: load_recognizer(name) for name in models}, corpus))
+        return
     from spoken_lid.project.training import WORK_DIR
     from spoken_lid.reporting.compare import compare_folders
 
@@ -148,3 +159,12 @@ def compare(experiments: tuple[str, ...], metric: str) -> None:
             raise ParameterError(f"no finished experiment {name} (there are: {known})")
         results += [file.parent for file in files]
     click.echo(compare_folders(results, metric))
+
+
+def _is_model_comparison(arguments: tuple[str, ...]) -> bool:
+    """An experiment may be called "ready" too, so a model's name alone does not settle it."""
+    *models, last = arguments
+    if Path(last).is_file() and is_model(last):
+        raise ParameterError("give a labelled corpus after the models, to compare them on")
+    is_corpus = Path(last).exists() and not Path(last, "07_model_output").exists()
+    return bool(models) and all(map(is_model, models)) and (is_corpus or len(models) > 1)

@@ -16,11 +16,11 @@ def split_model(arguments: Sequence[str], *, headerless: bool) -> tuple[str, lis
     model thus stops the command, and the default model never answers in its place.
     """
     first, *rest = arguments
-    if _is_model(first) and (rest or not _is_folder(first)):
+    if is_model(first) and (rest or not _is_folder(first)):
         if not rest:
             raise ParameterError(f"{first} is a model; give the audio to identify after it")
         return first, rest
-    if misplaced := next((each for each in rest if _is_model(each) and not _is_folder(each)), None):
+    if misplaced := next((each for each in rest if is_model(each) and not _is_folder(each)), None):
         raise ParameterError(f"{misplaced} is a model, so it must come before the audio")
     if rest and not _is_audio(first, rest[0], headerless):
         if not Path(first).exists():
@@ -36,7 +36,7 @@ def _is_folder(argument: str) -> bool:
     return os.path.isdir(argument)  # noqa: PTH112 (Path's raises for what it may not look at)
 
 
-def _is_model(argument: str) -> bool:
+def is_model(argument: str) -> bool:
     from spoken_lid.core.storage import is_stored
 
     if argument in READY_MODELS or argument.lower().endswith(".model"):

@@ -45,12 +45,12 @@ def evaluate_corpus(
     The candidates are ``languages``, or else all of the model's.
     """
     started, model = time.perf_counter(), recognizer.model
-    settings, notes = _settings(model, parameters or {}), list(model.warnings)
+    settings, notes = corpus_settings(model, parameters or {}), list(model.warnings)
     known = recognizer.languages
     candidates = sorted(
         {known[i] for each in languages or known for i in find_languages(each, known)}
     )
-    manifest = _with_truth(corpora.read_corpus(corpus, settings.corpus), settings.corpus, known)
+    manifest = with_truth(corpora.read_corpus(corpus, settings.corpus), settings.corpus, known)
     if (manifest["split"] == "test").any():
         manifest = manifest[manifest["split"] == "test"]
     else:
@@ -86,7 +86,7 @@ def evaluate_corpus(
     )
 
 
-def _settings(model: Model, changes: Mapping[str, Any]) -> Parameters:
+def corpus_settings(model: Model, changes: Mapping[str, Any]) -> Parameters:
     trained = model.parameters.get("corpus", {}) | {"target": model.target}
     kept = {f"corpus.{key}": trained[key] for key in CorpusSettings.model_fields if key in trained}
     settings = Parameters().changed(kept | dict(changes))
@@ -98,7 +98,7 @@ def _settings(model: Model, changes: Mapping[str, Any]) -> Parameters:
     return settings
 
 
-def _with_truth(manifest: pd.DataFrame, settings: CorpusSettings, known: list[str]) -> pd.DataFrame:
+def with_truth(manifest: pd.DataFrame, settings: CorpusSettings, known: list[str]) -> pd.DataFrame:
     """Add each row's true label, and spell it and the row's targets as the model does."""
     same = {label_key(name): name for name in known}
 
