@@ -26,6 +26,7 @@ _SHRINKAGE = 1 / 800
 _NATS_A_COSINE = 30.0  # about what calibration finds; the dialects of a language add up in nats
 # With fewer classes, what a collection's microphones do cannot be told from what its languages do.
 _LEAST_CLASSES_IN_A_COLLECTION = 3
+_COLLECTION_EMPHASIS = 4.0
 _FEW_CLIPS = 15
 _CLOSEST_BOOSTED_COSINE = 0.6
 
@@ -51,16 +52,19 @@ class WhitenedMeans(Stored, tag="whitened_means"):
 
     def fit(self, read: ReadVectors, sessions: SessionTable, count: int = DIRECTIONS) -> Self:
         """Learn the means and ``count`` directions, in three passes over the vectors."""
-        plain, without_collections = _class_means(read, sessions)
+        plain, without_collections, effects = _class_means(read, sessions)
 
         def residuals() -> Iterator[Array]:
             for part in chunks(len(sessions), SESSIONS_AT_ONCE):
                 own = sessions[part]
                 yield (read(part) - plain[own.labels]) * np.sqrt(_weights(own))[:, None]
+            yield nuisance
 
+        # A user's recordings are from no collection here, so how those differ must not count.
+        nuisance = _COLLECTION_EMPHASIS * effects
         count = min(count, len(sessions), plain.shape[1])
         directions, variances, total = _principal_directions(residuals, count, plain.shape[1])
-        floor = _SHRINKAGE * total + 1e-12
+        floor = _SHRINKAGE * (total - float(np.vdot(nuisance, nuisance))) + 1e-12
         self.directions_ = _in_bytes(directions)
         self.attenuations_ = (1 - np.sqrt(floor / (variances + floor))).astype(np.float32)
         means = self.whiten(without_collections)
@@ -123,10 +127,11 @@ class WhitenedMeans(Stored, tag="whitened_means"):
         return unit_rows(means - self.centre_)
 
 
-def _class_means(read: ReadVectors, sessions: SessionTable) -> tuple[Array, Array]:
-    """(classes, dimensions) means, and least-squares means without each collection's effect.
+def _class_means(read: ReadVectors, sessions: SessionTable) -> tuple[Array, Array, Array]:
+    """(classes, dimensions) means; least-squares means without collections' effects; and those.
 
-    With that effect, a class that one collection recorded would draw its other speech.
+    With its effect, a class that one collection recorded would draw that collection's other speech.
+    Each effect is scaled by the root of its sessions' weight, as a row of a scatter matrix.
     """
     classes, collections = len(sessions.classes), []
     for name in [] if sessions.collections is None else np.unique(sessions.collections):
@@ -142,8 +147,9 @@ def _class_means(read: ReadVectors, sessions: SessionTable) -> tuple[Array, Arra
     plain = sums[:classes] / np.maximum(normal.diagonal()[:classes, None], 1e-12)
     # This small penalty settles what the data leave open: the collections' effects average 0.
     normal += np.diag(1e-9 + 1e-3 * normal.diagonal() * (np.arange(len(normal)) >= classes))
-    adjusted = np.linalg.inv(normal)[:classes] @ sums
-    return plain.astype(np.float32), adjusted.astype(np.float32)
+    solved = (np.linalg.inv(normal) @ sums).astype(np.float32)
+    effects = solved[classes:] * np.sqrt(normal.diagonal()[classes:, None], dtype=np.float32)
+    return plain.astype(np.float32), solved[:classes], effects
 
 
 def _principal_directions(
