@@ -34,5 +34,5 @@ def test_w2v_bert_trains_and_identifies(corpus, small, save_w2v_bert, tmp_path, 
     parameters = small | {"encoder.model": str(tmp_path / "encoder"), "encoder.depth": 3}
     recognizer = Recognizer.load(train_model(tmp_path / "all.csv", ["encoder_vsm"], parameters))
     (front_end,) = recognizer.model.front_ends.values()
-    assert front_end.pooled == {"mean": [2, 3], "deviation": [2, 3], "peaks": [3]}
+    assert front_end.pooled == {"peaks": [3], "spread": [3]}
     assert recognizer.identify(rows["path"].iloc[0]).closest in recognizer.languages

@@ -80,7 +80,7 @@ def test_a_cut_encoder_pools_its_middle_and_last_layers(save_w2v_bert, make_spee
     save_w2v_bert(tmp_path)
     ours = EncoderFrontEnd(EncoderSettings(model=str(tmp_path), depth=3))
     (record,) = ours.transform([make_speech(1)])
-    assert set(record) == {"mean_2", "mean_3", "deviation_2", "deviation_3", "peaks_3"}
+    assert set(record) == {"peaks_3", "spread_3"}
     with pytest.raises(ParameterError, match=r"layer 4 cannot be pooled with encoder\.depth=3"):
         EncoderFrontEnd(EncoderSettings(model=str(tmp_path), depth=3, layer=4))
 

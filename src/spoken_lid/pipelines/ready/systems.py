@@ -20,14 +20,6 @@ MODELS = {
 }
 """Each model's systems, in the order in which they are asked."""
 
-PILOT = {
-    "peaks": [4, 5, 6, 7, 9, 10],
-    "spread": [5, 10],
-    "mean": [5, 6, 9, 10],
-    "deviation": [5, 10],
-    "attention": [5, 10],
-}
-
 
 @dataclass(frozen=True)
 class ReadySystem(SystemConfig):
@@ -46,5 +38,5 @@ class ReadySystem(SystemConfig):
             scorers["decoder_means"] = DecoderCosineScorer(directions)
             scorers["whisper"] = WhisperScores(as_odds=False)
         settings = parameters.encoder.model_copy(update={"model": model, "layer": layer})
-        make_front_end = partial(EncoderFrontEnd, settings, PILOT if "w2v" in model else None)
+        make_front_end = partial(EncoderFrontEnd, settings)
         return Recipe(f"{self.system}_encoder", make_front_end, PooledLayers(layer), scorers)

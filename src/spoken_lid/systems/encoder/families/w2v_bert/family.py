@@ -36,8 +36,8 @@ class W2vBert(DefinedFamily):
                 raise ModelError(f"{files.name}: spoken-lid runs w2v-BERT only with {key}={value}")
 
     def default_pooling(self, depth: int) -> Pooling:
-        layers = sorted({(depth + 1) // 2, depth})
-        return {"mean": layers, "deviation": layers, "peaks": [depth]}
+        """Across collections, further layers and statistics added nothing to these."""
+        return {"peaks": [depth], "spread": [depth]}
 
     def part_of(self, name: str) -> str | None:
         return "input" if name.startswith("feature_projection.") else None
