@@ -488,17 +488,19 @@ ready:
   # A corpus of music and noise, to mix into copies of the speech.
   sounds: null
   # The probability under which ready asks on.
-  ask_below: 0.9
+  ask_below: 0.8
   # That of ready-best.
-  best_ask_below: 0.97
+  best_ask_below: 0.95
   # The probability of an unknown language above which a model asks on too.
   ask_if_unknown: 0.5
   # The part of a long session that is heard first; null is none.
   excerpt_seconds: 3.8
   # The probability under which all of it is heard.
-  excerpt_ask_below: 0.98
+  excerpt_ask_below: 0.95
   # A language's default prior is its number of speakers to this power.
   prior_power: 0.4
+  # The default prior of a language that it lacks.
+  unknown_prior: 0.05
   # Whose speech the models learnt from.
   credit: ""
 
@@ -508,9 +510,6 @@ grow:
   # Whether to add the speech even where it seems not to be in the known language that its label
   # names, or several folders seem to be one language.
   trust_labels: false
-  # The share by which a new class's scores are raised if it has 15 clips or fewer. More finds more
-  # of its speech, and takes more of other languages for it.
-  boost: 0.6
 
 papers:
   # The values of Q in paper A's curves of EER, joined by `+`.

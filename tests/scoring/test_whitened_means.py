@@ -49,8 +49,8 @@ def test_scores_are_cosines_under_the_shrunk_covariance(make_sessions):
 def test_growing_gives_the_means_of_all_the_speech(make_sessions, seed):
     sessions = make_sessions(list("abc"), 20)
     vectors = clusters(sessions.labels, seed)
-    first = np.arange(60) < 30  # all of a, and half of b
-    known = fit(vectors[first], replace(sessions[first], classes=["a", "b"]))
+    first = np.arange(60) % 20 < np.repeat([20, 10, 5], 20)  # all of a, and some of the others
+    known = fit(vectors[first], sessions[first])
     before = known.score(vectors)
     grown = known.grown(vectors[~first].__getitem__, sessions[~first])
     expected = known.whiten(class_means(vectors, sessions.labels))
@@ -65,24 +65,26 @@ def test_growing_gives_the_means_of_all_the_speech(make_sessions, seed):
     np.testing.assert_array_equal(known.score(vectors), before)
 
 
-def test_the_boost_of_a_new_class_fades_as_it_gains_speech(make_sessions):
+def test_the_gain_of_a_new_class_fades_as_it_gains_speech(make_sessions):
     sessions = make_sessions(list("abc"), 30)
-    vectors, rows = clusters(sessions.labels), np.arange(90)
+    vectors = clusters(sessions.labels)
     known = fit(vectors[:60], replace(sessions[:60], classes=["a", "b"]))
-    few = known.grown(vectors[60:70].__getitem__, sessions[rows[60:70]], boost=0.3)
-    plain = known.grown(vectors[60:70].__getitem__, sessions[rows[60:70]])
-    np.testing.assert_allclose(few.score(vectors), plain.score(vectors) * [1, 1, 1.3], rtol=1e-5)
-    more = few.grown(vectors[70:].__getitem__, sessions[70:], boost=0.3)
-    np.testing.assert_allclose(more.scales_ / 30 - 1, [0, 0, 0.1], atol=1e-5)
-    at_once = known.grown(vectors[60:].__getitem__, sessions[60:], boost=0.3)
-    np.testing.assert_allclose(at_once.scales_ / 30 - 1, [0, 0, 0.15])
+    few = known.grown(vectors[60:70].__getitem__, sessions[60:70])
+    np.testing.assert_allclose(few.scales_ / 30, [1, 1, np.sqrt(1 + 20 / 10)])
+    more = few.grown(vectors[70:].__getitem__, sessions[70:])
+    at_once = known.grown(vectors[60:].__getitem__, sessions[60:])
+    for each in (more, at_once):
+        np.testing.assert_allclose(each.scales_ / 30, [1, 1, np.sqrt(1 + 20 / 30)])
 
 
-def test_a_close_relative_of_a_known_class_gets_no_boost(make_sessions):
-    sessions = make_sessions(list("abcd"), 30)
-    vectors = clusters(sessions.labels.clip(max=2))  # d is spoken just as c is
-    known = fit(vectors[:90], replace(sessions[:90], classes=list("abc")))
-    assert known.grown(vectors[90:100].__getitem__, sessions[90:100], boost=0.6).scales_[3] == 30
+def test_a_close_relative_does_not_take_the_speech_of_a_known_class(make_sessions):
+    sessions, random = make_sessions(list("abcd"), 60), np.random.default_rng(0)
+    means = random.normal(size=(4, 300))
+    means[3] = 0.8 * means[2] + 0.6 * means[3]
+    vectors = (means[sessions.labels] + random.normal(size=(240, 300))).astype(np.float32)
+    known = fit(vectors[:180], replace(sessions[:180], classes=list("abc")), 4)
+    grown = known.grown(vectors[180:185].__getitem__, sessions[180:185])
+    assert (grown.score(vectors).argmax(axis=1) == sessions.labels).all()
 
 
 def test_a_collections_microphone_is_not_taken_for_a_language(make_sessions):

@@ -41,9 +41,9 @@ class ReadySettings(Settings):
         default=None, description="A corpus of music and noise, to mix into copies of the speech."
     )
     ask_below: float = Field(
-        default=0.9, gt=0, le=1, description="The probability under which ready asks on."
+        default=0.8, gt=0, le=1, description="The probability under which ready asks on."
     )
-    best_ask_below: float = Field(default=0.97, gt=0, le=1, description="That of ready-best.")
+    best_ask_below: float = Field(default=0.95, gt=0, le=1, description="That of ready-best.")
     ask_if_unknown: float = Field(
         default=0.5,
         ge=0,
@@ -54,13 +54,16 @@ class ReadySettings(Settings):
         default=3.8, description="The part of a long session that is heard first; null is none."
     )
     excerpt_ask_below: float = Field(
-        default=0.98, gt=0, le=1, description="The probability under which all of it is heard."
+        default=0.95, gt=0, le=1, description="The probability under which all of it is heard."
     )
     prior_power: float = Field(
         default=0.4,
         ge=0,
         le=1,
         description="A language's default prior is its number of speakers to this power.",
+    )
+    unknown_prior: float = Field(
+        default=0.05, gt=0, lt=1, description="The default prior of a language that it lacks."
     )
     credit: str = Field(default="", description="Whose speech the models learnt from.")
 
@@ -75,11 +78,4 @@ class GrowSettings(Settings):
         default=False,
         description="Whether to add the speech even where it seems not to be in the known "
         "language that its label names, or several folders seem to be one language.",
-    )
-    boost: float = Field(
-        default=0.6,
-        ge=0,
-        le=2,
-        description="The share by which a new class's scores are raised if it has 15 clips or "
-        "fewer. More finds more of its speech, and takes more of other languages for it.",
     )

@@ -57,6 +57,7 @@ class Candidates:
         closed_set: bool = False,
         unknown_prior: float | None = None,
         default_prior: Mapping[str, float] | None = None,
+        default_unknown: float | None = None,
     ) -> Self:
         """From a model's languages and prior, and what `Recognizer.identify` describes."""
         if isinstance(priors, str) and priors != "flat":
@@ -82,7 +83,7 @@ class Candidates:
         if np.count_nonzero(weights) + has_others < 2:
             raise ParameterError("languages and priors must leave at least two candidates")
         labels, weights = np.array(targets)[allowed].tolist(), weights / weights.sum()
-        outside = 0.0 if is_closed else default_unknown_prior(len(targets))
+        outside = 0.0 if is_closed else default_unknown or default_unknown_prior(len(targets))
         if not has_others:
             outside = outside if unknown_prior is None else unknown_prior
             return cls(labels, allowed, allowed, weights, outside)

@@ -27,7 +27,7 @@ def describe_model(name: AnyPath) -> dict[str, Any]:
         "systems": list(dict.fromkeys(system.name for system in model.systems)),
         "encoders": [encoder.checkpoint.name for encoder in encoders],
         "speech_seconds": card and sum(card.speech_seconds.values()),
-        "unknown_prior": default_unknown_prior(len(languages)),
+        "unknown_prior": model.unknown_prior or default_unknown_prior(len(languages)),
         "results": [_finite(row) for row in card.results] if card else [],
         "credit": card.credit if card else "",
         "warnings": model.warnings,

@@ -58,7 +58,9 @@ class Embedder:
             self.systems, self.calibration = self.systems[: step.system + 1], step.calibration
         names = [system.front_end_name for system in self.systems]
         self.front_ends = {name: model.front_ends[name] for name in names}
-        self._candidates = Candidates.choose(self.calibration.targets, default_prior=model.prior)
+        self._candidates = Candidates.choose(
+            self.calibration.targets, default_prior=model.prior, default_unknown=model.unknown_prior
+        )
 
     def embeddings(
         self, recordings: Iterable[Recording | AudioError], count: int | None, workers: int

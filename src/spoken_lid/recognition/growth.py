@@ -1,18 +1,26 @@
 """Adding languages, dialects or more speech to a model, without the speech that trained it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from spoken_lid.core.arrays import Array, Matrix
 from spoken_lid.core.cache import Records
 from spoken_lid.errors import ModelError
+from spoken_lid.recognition.confusability import similarities
 from spoken_lid.recognition.model import Model
 from spoken_lid.stages import Scorer, Vectorizer
 from spoken_lid.stages.interfaces import GrowingScorer
 from spoken_lid.stages.session_table import SessionTable
 from spoken_lid.systems.base import System
+
+# The shares of other languages' speech that an added one may take, and the nats by which its prior
+# may fall short of the largest for that.
+_MOST_OF_ONE = 0.05
+_MOST_OF_ALL = 0.005
+_HANDICAPS = np.arange(0, 4.1, 0.25)
 
 
 def growing_part(model: Model) -> Model:
@@ -28,19 +36,40 @@ def growing_part(model: Model) -> Model:
     return replace(model, systems=systems, front_ends=front_ends, calibration=model.growth)
 
 
-def grow(
-    model: Model, records: Mapping[str, Records], sessions: SessionTable, boost: float
-) -> Model:
+def grow(model: Model, records: Mapping[str, Records], sessions: SessionTable) -> Model:
     """A `growing_part` that has also learnt these sessions, from each front end's records of them.
 
-    The sessions' classes begin with the model's.
+    The sessions' classes begin with the model's. To this user their languages are not rare, so each
+    gets the largest prior at which it does the known languages no more than a little harm.
     """
-    systems = [_grown(s, records[s.front_end_name], sessions, boost) for s in model.systems]
+    systems = [_grown(each, records[each.front_end_name], sessions) for each in model.systems]
     calibration = model.calibration.extended(sessions)
-    # To this user, the languages that they bring are not rare.
-    own = set(np.array(sessions.target_names)[sessions.targets])
-    prior = model.prior and {name: x for name, x in model.prior.items() if name not in own}
-    return replace(model, systems=systems, calibration=calibration, growth=calibration, prior=prior)
+    grown = replace(model, systems=systems, calibration=calibration, growth=calibration)
+    if model.prior is None or model.confusability is None:
+        return grown
+    own = np.array(sessions.target_names)[np.unique(sessions.targets)].tolist()
+    weights, raised = max(model.prior.values()) * np.exp(-_HANDICAPS), {}
+    for name, taken in zip(own, shares_taken(grown, own, weights), strict=True):
+        is_harmless = (taken.max() <= _MOST_OF_ONE) & (taken.mean() <= _MOST_OF_ALL)
+        weight = next(iter(weights[is_harmless.to_numpy()]), weights[-1])
+        raised[name] = max(float(weight), model.prior.get(name, 0))
+    return replace(grown, prior=model.prior | raised)
+
+
+def shares_taken(model: Model, rivals: list[str], weights: Array) -> Iterator[pd.DataFrame]:
+    """For each rival, the estimated share of each other language's speech that it takes.
+
+    There is a column for each of its possible prior ``weights``.
+    """
+    assert model.prior is not None and model.confusability is not None
+    targets = model.calibration.targets
+    similar = similarities(model.systems, model.calibration.class_targets)
+    others = pd.DataFrame(similar, targets, targets).drop(index=rivals)
+    for rival in rivals:
+        own = others[rival].dropna()
+        priors = np.array([model.prior[name] for name in own.index])
+        shares = [model.confusability.shares_taken(dict(own), np.log(x / priors)) for x in weights]
+        yield pd.DataFrame(np.transpose(shares), own.index)
 
 
 def _growing(system: System) -> dict[str, Scorer]:
@@ -61,10 +90,10 @@ class _LazyVectors:
         return self.vectorizer.transform(self.records[rows])
 
 
-def _grown(system: System, records: Records, sessions: SessionTable, boost: float) -> System:
+def _grown(system: System, records: Records, sessions: SessionTable) -> System:
     vectors = _LazyVectors(system.vectorizer, records) if system.vectorizer else None
     scorers: dict[str, Scorer] = {
-        name: scorer.grown(records, vectors, sessions, boost)
+        name: scorer.grown(records, vectors, sessions)
         for name, scorer in system.scorers.items()
         if isinstance(scorer, GrowingScorer)
     }

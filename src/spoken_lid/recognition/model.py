@@ -13,6 +13,7 @@ from spoken_lid.core.storage import Stored
 from spoken_lid.parameters.audio import AudioSettings
 from spoken_lid.recognition.card import ModelCard
 from spoken_lid.recognition.cascade import Cascade, Step, excerpt
+from spoken_lid.recognition.confusability import Confusability
 from spoken_lid.scoring.calibration import Calibration
 from spoken_lid.stages import FrontEnd
 from spoken_lid.systems.base import System
@@ -38,6 +39,10 @@ class Model(Stored, tag="model"):
     """The calibration of the `GrowingScorer` streams alone, which a grown model takes over."""
     prior: dict[str, float] | None = None
     """How much each language weighs before anything is heard. None gives all the same chance."""
+    unknown_prior: float | None = None
+    """The default prior of a language that it lacks. None goes by how many it has."""
+    confusability: Confusability | None = None
+    """What it takes to estimate the cost of adding a language."""
 
     def score_sessions(self, batch: Sequence[Speech], allowed: Array | None = None) -> Array:
         """(sessions, streams, classes) uncalibrated scores, for the model's ``calibration``.

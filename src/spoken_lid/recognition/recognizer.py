@@ -228,7 +228,12 @@ class Recognizer:
         return Follower(self.model, sample_rate, self._candidates(**candidates))
 
     def _candidates(self, **options: Any) -> Candidates:
-        return Candidates.choose(self.languages, default_prior=self.model.prior, **options)
+        return Candidates.choose(
+            self.languages,
+            default_prior=self.model.prior,
+            default_unknown=self.model.unknown_prior,
+            **options,
+        )
 
 
 def identify(

@@ -46,12 +46,10 @@ class CosineScorer(GrowingScorer, tag="cosine_scorer", training_only="directions
     def score(self, records: Sequence[Record], vectors: Matrix) -> Array:
         return self.means_.score(self.inputs(records, vectors, np.arange(len(records))))
 
-    def grown(
-        self, records: Sequence[Record], vectors: Matrix, sessions: SessionTable, boost: float = 0.0
-    ) -> Self:
+    def grown(self, records: Sequence[Record], vectors: Matrix, sessions: SessionTable) -> Self:
         bigger, rows = copy(self), np.arange(len(records))
         bigger.means_ = self.means_.grown(
-            lambda part: self.inputs(records, vectors, rows[part]), sessions, boost
+            lambda part: self.inputs(records, vectors, rows[part]), sessions
         )
         return bigger
 

@@ -27,8 +27,11 @@ _NATS_A_COSINE = 30.0  # about what calibration finds; the dialects of a languag
 # With fewer classes, what a collection's microphones do cannot be told from what its languages do.
 _LEAST_CLASSES_IN_A_COLLECTION = 3
 _COLLECTION_EMPHASIS = 4.0
-_FEW_CLIPS = 15
-_CLOSEST_BOOSTED_COSINE = 0.6
+# The next two were chosen on languages that a ready model was built without.
+_NOISE_CLIPS = 20.0
+_CLOSEST_COSINE = 0.45
+_LEAST_CLIPS = 4
+_MOST_TURNS = 12
 
 
 class WhitenedMeans(Stored, tag="whitened_means"):
@@ -73,12 +76,12 @@ class WhitenedMeans(Stored, tag="whitened_means"):
         self.scales_ = np.full(len(means), _NATS_A_COSINE)
         return self
 
-    def grown(self, read: ReadVectors, sessions: SessionTable, boost: float = 0.0) -> Self:
+    def grown(self, read: ReadVectors, sessions: SessionTable) -> Self:
         """A copy that has heard these sessions too. Classes past the known ones are added.
 
-        The mean of a few clips is a poor one, and its cosines are low for that. So those of a class
-        that had no speech are raised by the share ``boost``, and by less as its speech grows.
-        A close relative of a known class gets less too, or it would take that class's speech.
+        The mean of a few clips is a noisy one, and its cosines are low for that. So those of a
+        class that had no speech are scaled up, by less as its clips grow. Its mean is turned away
+        from any close relative's, whose speech it would otherwise take.
         """
         added = len(sessions.classes) - len(self.means_)
         had, gained = np.pad(self.speakers_, (0, added)), _count_speakers(sessions)
@@ -90,15 +93,22 @@ class WhitenedMeans(Stored, tag="whitened_means"):
         bigger = type(self)()
         vars(bigger).update(self.__getstate__())  # without the cached properties
         bigger.centre_ = (self.centre_ + moved).astype(np.float32)
-        bigger.means_, bigger.lengths_ = _in_bytes(means), np.linalg.norm(means, axis=1)
-        bigger.speakers_ = speakers
         clips = np.bincount(sessions.labels[sessions.copies == ""], minlength=len(means))
-        first = boost * _FEW_CLIPS / np.maximum(clips, _FEW_CLIPS) * (clips > 0)
-        nearest = (bigger._unit_means @ bigger._unit_means[had > 0].T).max(axis=1).clip(1e-3)
-        first = first.clip(0, np.maximum(_CLOSEST_BOOSTED_COSINE / nearest - 1, 0))
-        before = np.pad(self.scales_ / _NATS_A_COSINE - 1, (0, added))
-        bigger.scales_ = _NATS_A_COSINE * (1 + np.where(had > 0, before * (1 - shares), first))
+        # The squared gain is 1 + _NOISE_CLIPS / clips, so it tells how many clips came before.
+        excess = np.pad((self.scales_ / _NATS_A_COSINE) ** 2 - 1, (0, added))
+        clips = clips + np.where(had > 0, _NOISE_CLIPS / excess.clip(1e-12), 0)
+        gains = np.sqrt(1 + _NOISE_CLIPS / clips.clip(_LEAST_CLIPS) * (speakers > 0))
+        known = unit_rows(means - bigger.centre_)[had > 0]
+        for new in np.flatnonzero((had == 0) & (gained > 0)):
+            centred = means[new] - bigger.centre_
+            means[new] = bigger.centre_ + _turned_away(centred, known, gains[new])
+        bigger.means_, bigger.lengths_ = _in_bytes(means), np.linalg.norm(means, axis=1)
+        bigger.speakers_, bigger.scales_ = speakers, _NATS_A_COSINE * gains
         return bigger
+
+    def similarities(self) -> Array:
+        """(classes, classes) the score that each row's mean gets, as a share of the usual scale."""
+        return self._unit_means @ self._unit_means.T * self.scales_ / _NATS_A_COSINE
 
     def score(self, vectors: Array) -> Array:
         """(sessions, classes) scaled cosines.
@@ -172,6 +182,16 @@ def _principal_directions(
     root = product @ (vectors / np.sqrt(values.clip(0) + 1e-6 * trace + 1e-30))
     variances, turns = np.linalg.eigh(root.T @ root)
     return (root @ turns).T[::-1][:count], variances[::-1][:count].clip(0), trace
+
+
+def _turned_away(mean: Array, others: Array, gain: float) -> Array:
+    """At the same length, and no closer to the unit rows of ``others`` than its ``gain`` allows."""
+    limit, length = max(_CLOSEST_COSINE, 3 - 2 * gain) / gain, np.linalg.norm(mean) + 1e-12
+    for _ in range(_MOST_TURNS):
+        cosines = others @ mean / length
+        mean = mean - max(cosines.max() - limit, 0) * length * others[cosines.argmax()]
+        mean *= length / (np.linalg.norm(mean) + 1e-12)
+    return mean
 
 
 def _count_speakers(sessions: SessionTable) -> Array:

@@ -120,11 +120,9 @@ class GrowingScorer(Scorer):
     """A scorer that can learn more speech, and more classes, without the speech that trained it."""
 
     @abstractmethod
-    def grown(
-        self, records: Sequence[Record], vectors: Any, sessions: SessionTable, boost: float = 0.0
-    ) -> Self:
+    def grown(self, records: Sequence[Record], vectors: Any, sessions: SessionTable) -> Self:
         """A copy that has also learnt these sessions, whose classes begin with the known ones.
 
         Only ``vectors[rows]`` works, and makes those rows anew: read them and the records a few
-        hundred at a time. ``boost`` is the parameter ``grow.boost``.
+        hundred at a time.
         """

@@ -60,7 +60,7 @@ def _ridge_codes(stored: Stored) -> None:
 
 def _model(stored: Stored) -> None:
     fields = stored["fields"]
-    fields["prior"] = None
+    fields |= {"prior": None, "unknown_prior": None, "confusability": None}
     fields["systems"] = [part for system in fields["systems"] for part in _by_vectorizer(system)]
     if (sure := fields.pop("ask_below")) is not None:
         for name in ("calibration", "growth"):

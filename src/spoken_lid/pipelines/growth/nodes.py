@@ -11,7 +11,7 @@ from spoken_lid.pipelines.fusion.nodes import make_card
 from spoken_lid.pipelines.growth.labels import check_labels, named
 from spoken_lid.pipelines.system.nodes import score_test_sessions
 from spoken_lid.recognition.candidates import Candidates
-from spoken_lid.recognition.growth import grow, growing_part
+from spoken_lid.recognition.growth import grow, growing_part, shares_taken
 from spoken_lid.recognition.model import Model
 from spoken_lid.reporting.scored_recordings import judge_recordings, language_results
 from spoken_lid.stages.cross_fitting import Fold, cross_validate, speaker_folds
@@ -41,7 +41,7 @@ def grow_model(
         train = manifest.loc[np.unique(known.recordings)]
         scores = _score(model, _take(paths, rows))
         check_labels(judge_recordings(model.calibration.judge, scores, known, train))
-    return grow(model, _take(paths), sessions, settings.boost)
+    return grow(model, _take(paths), sessions)
 
 
 def make_trials(
@@ -52,7 +52,6 @@ def make_trials(
     sessions: SessionTable,
     test_sessions: SessionTable,
     manifest: pd.DataFrame,
-    settings: GrowSettings,
 ) -> pd.DataFrame:
     """Trials of the test rows or, if there are none, of held-out speakers."""
     judge, test = grown.calibration.judge, manifest[manifest["split"] == "test"]
@@ -63,7 +62,7 @@ def make_trials(
             Fold(fit, held_out & (sessions.copies == ""))
             for fit, held_out in speaker_folds(sessions)
         ],
-        lambda mask: grow(growing_part(base), _take(paths, mask), sessions[mask], settings.boost),
+        lambda mask: grow(growing_part(base), _take(paths, mask), sessions[mask]),
         lambda model, rows: _score(model, _take(paths, rows)),
     )
     return judge_recordings(judge, scores, sessions, manifest)
@@ -119,4 +118,21 @@ def describe_model(
             line += f"; {accuracy:.0%} of {clips} {kind} clips found"
             line += f", the rest mostly taken for {mistake}" if mistake else ""
         lines.append(line)
+    lines += _harm(grown, [name for name, seconds in added.speech_seconds.items() if seconds])
     return replace(grown, card=card), "\n\n".join(["\n".join(lines), *notes]) + "\n"
+
+
+def _harm(grown: Model, learnt: list[str]) -> list[str]:
+    """What the other languages lose to those that were learnt."""
+    check = "`spoken-lid compare OLD_MODEL NEW_MODEL CORPUS` measures that on your own recordings."
+    if grown.prior is None or grown.confusability is None:
+        return [f"The other languages may have lost some of their speech. {check}"]
+    lines, weights = [], np.array([grown.prior[name] for name in learnt])
+    for column, table in enumerate(shares_taken(grown, learnt, weights)):
+        if len(taken := table[column]):
+            losses = [f"{named(name)} {share:.0%}" for name, share in taken.nlargest(3).items()]
+            lines.append(
+                f"{learnt[column]} takes an estimated {taken.mean():.1%} of other languages' "
+                f"speech, and most from {', '.join(losses)}."
+            )
+    return [*lines, check]

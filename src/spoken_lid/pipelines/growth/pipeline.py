@@ -13,7 +13,7 @@ def create_pipeline(parameters: Parameters) -> Pipeline:
     matched = ["matched_corpus", "base_audio"]
     training, testing = ([base, f"{kind}sessions@arrays", "cache"] for kind in ("", "test_"))
     growing = [base, paths[0], "sessions@arrays", "manifest", settings]
-    judged = [base, ".plain_model", *paths, *TRIAL_INPUTS, settings]
+    judged = [base, ".plain_model", *paths, *TRIAL_INPUTS]
     described = [".plain_model", ".growth_trials", "sessions@table", "manifest", "fold_notes"]
     return corpus.create_pipeline("matched", parameters) + Pipeline(
         [

@@ -10,6 +10,7 @@ from spoken_lid.metrics import expected_calibration_error
 from spoken_lid.parameters.root import Parameters
 from spoken_lid.pipelines.fusion.nodes import make_card
 from spoken_lid.recognition.cascade import Cascade, Step
+from spoken_lid.recognition.confusability import Confusability, similarities
 from spoken_lid.recognition.model import Model
 from spoken_lid.reporting.scored_recordings import judge_recordings, language_results
 from spoken_lid.scoring.calibration import Calibration
@@ -91,9 +92,10 @@ def finish_model(
     heard = whole.ask(
         lambda step, rows: held_out[rows][:, step.streams[-widths[step.system] :]], own.seconds
     )
+    originals = own.copies == ""
     results = [
         {"test_set": f"another collection{kind}"} | _measure(whole, heard[rows], own[rows])
-        for kind, rows in {"": own.copies == "", ", short or spoilt": own.copies != ""}.items()
+        for kind, rows in {"": originals, ", short or spoilt": ~originals}.items()
     ]
     trials = judge_recordings(whole.judge, heard, own, manifest.loc[np.unique(own.recordings)])
     languages = language_results(trials).drop(columns="mistake").add_prefix("other_collection_")
@@ -108,6 +110,13 @@ def finish_model(
         audio=model.audio.model_copy(update={"session_seconds": seconds}),
         card=card,
         growth=cascade,
+        unknown_prior=ready.unknown_prior,
+        confusability=Confusability.fit(
+            whole.log_likelihoods(heard[originals], own.seconds[originals]),
+            own.targets[originals],
+            cascade.targets,
+            similarities(model.systems, cascade.class_targets),
+        ),
         prior={
             name: max(speaker_count(name), _LEAST_SPEAKERS) ** ready.prior_power
             for name in cascade.targets

@@ -99,9 +99,7 @@ class WhisperScores(GrowingScorer, tag="whisper_scores"):
             return self.confusions_.score(language_scores(records), self.as_odds)
         return np.zeros((len(records), self.classes_))
 
-    def grown(
-        self, records: Sequence[Record], vectors: Matrix, sessions: SessionTable, boost: float = 0.0
-    ) -> Self:
+    def grown(self, records: Sequence[Record], vectors: Matrix, sessions: SessionTable) -> Self:
         bigger = copy(self)
         bigger.classes_ = len(sessions.classes)
         if self.confusions_:
