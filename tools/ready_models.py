@@ -29,9 +29,9 @@ PAGE = """\
 
 - **Another collection** is the share of clips for which `ready` chose the right one of all its
   languages, with a flat prior, when none of the clip's collection had taught it that language.
-  Many of the clips are short. With 15 clips, a figure is good to about ±20 points.
-- **Untested** are the languages with speech from only one collection. A test within a collection
-  flatters, as its clips share their microphones, so none is given.
+  Many of the clips are short. A figure is good to about ±10 points with 50 clips, and ±35 with 5.
+- **Untested** are the languages with under five clips in a second collection. A test within a
+  collection flatters, as its clips share their microphones, so none is given.
   [results.md](results.md#ready-models) has figures for a few of them. Try such a language on
   recordings of your own before you rely on it.
 - The {untrained} untested languages with no minutes of speech rest on Whisper alone.

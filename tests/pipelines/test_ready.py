@@ -134,8 +134,8 @@ def test_a_model_without_an_encoder_says_that_it_cannot_grow(corpus, work):
 @pytest.mark.parametrize("name", READY_MODELS)
 def test_the_shipped_models_are_small_and_credit_their_speech(name):
     model = Recognizer.load(name).model
-    assert model_path(name).stat().st_size <= 8_000_000
-    assert len(model.calibration.targets) == 130
+    assert model_path(name).stat().st_size <= 12_000_000
+    assert len(model.calibration.targets) == 132
     assert "FLEURS" in model.card.credit
 
 

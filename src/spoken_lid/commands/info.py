@@ -23,7 +23,7 @@ def info(model: str, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(facts))
         return
-    # The summary comes last, where it is still on the screen after 130 languages.
+    # The summary comes last, where it is still on the screen after a hundred languages.
     notes = [textwrap.fill(text, 100) for text in (facts["credit"], *facts["warnings"])]
     parts = [_languages(facts["support"]), _summary(facts), _results(facts["results"]), *notes]
     click.echo("\n\n".join(filter(None, parts)))

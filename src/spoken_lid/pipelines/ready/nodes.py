@@ -21,6 +21,7 @@ from spoken_lid.systems.base import System
 _SESSION_SECONDS = 14.0
 # Every language weighs the same in the calibration, so one with very few sessions would sway it.
 _LEAST_SESSIONS_TO_CALIBRATE = 10
+_LEAST_CLIPS_TO_REPORT = 5
 # Constructed and classical languages have more recordings than their speakers would suggest.
 _LEAST_SPEAKERS = 100_000
 
@@ -98,7 +99,9 @@ def finish_model(
         for kind, rows in {"": originals, ", short or spoilt": ~originals}.items()
     ]
     trials = judge_recordings(whole.judge, heard, own, manifest.loc[np.unique(own.recordings)])
-    languages = language_results(trials).drop(columns="mistake").add_prefix("other_collection_")
+    languages = language_results(trials).drop(columns="mistake")
+    is_enough = languages["clips"] >= min(_LEAST_CLIPS_TO_REPORT, languages["clips"].max())
+    languages = languages[is_enough].add_prefix("other_collection_")
     card = replace(
         make_card(table[table["row"] >= 0], results),
         language_results=languages.astype(float).round(3).to_dict("index"),
