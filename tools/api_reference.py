@@ -47,6 +47,10 @@ SECTIONS = {
     ],
     "Gaussian mixtures": ["gmm.fit_mixture", "gmm.Selector"],
 }
+_PREFACES = {
+    "Audio": "``fields`` are those of `Recording`, such as ``channel``, ``start`` and ``end``.",
+    "Metrics": inspect.cleandoc(metrics.__doc__),
+}
 # Members that serve the rest of the package, and not its users.
 _INTERNAL = {
     "Identification": {"has_dialects"},
@@ -67,9 +71,7 @@ _INTERNAL = {
 def api_page() -> str:
     blocks = [_INTRODUCTION]
     for heading, names in SECTIONS.items():
-        blocks.append(f"## {heading}")
-        if heading == "Metrics":
-            blocks.append(inspect.cleandoc(metrics.__doc__))
+        blocks += [f"## {heading}", _PREFACES.get(heading, "")]
         for name in names:
             path = f"spoken_lid.{name}"
             if inspect.isclass(thing := resolve_name(path)):
