@@ -10,7 +10,7 @@ run: .venv/.demo
 	$(BIN)/kedro run --pipeline=ppr_vsm
 
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
 # Today's libraries, which users get, on the newest Python here. PyTorch's tests are skipped.
 LATEST_PYTHON ?= $(firstword $(foreach v,15 14 13 12,$(shell command -v python3.$(v))) $(PYTHON))

@@ -59,5 +59,5 @@ def _lines(shell):
 
 
 def comparable(output):
-    """The words of each line, without the decimals, which depend on the recording."""
-    return [re.sub(r"\d+\.\d+", "#", line).split() for line in output.splitlines()]
+    """The words of each line, without decimals and shares, which depend on the recording."""
+    return [re.sub(r"\d+\.\d+|\d+%", "#", line).split() for line in output.splitlines()]

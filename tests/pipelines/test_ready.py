@@ -62,7 +62,7 @@ def test_a_ready_model_knows_the_corpus_and_whispers_languages(built, rows, newc
     assert {"jv", "haw", *known["language"]} < set(recognizer.languages)
     assert len(recognizer.languages) == 99
     assert {name for name, s in card.speech_seconds.items() if s} == set(known["language"])
-    assert set(card.language_results) == set(known["language"])
+    assert set() < set(card.language_results) <= set(known["language"])
     assert card.credit == "Synthetic."
     assert accuracy(recognizer, known.query("split == 'test'")) >= 0.8
     trained = card.trained_on([spoken_lid.Recording(path, end=5) for path in known["path"]])

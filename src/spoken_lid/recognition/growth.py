@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from spoken_lid.core.arrays import Array, Matrix
 from spoken_lid.core.cache import Records
@@ -15,6 +15,9 @@ from spoken_lid.stages import Scorer, Vectorizer
 from spoken_lid.stages.interfaces import GrowingScorer
 from spoken_lid.stages.session_table import SessionTable
 from spoken_lid.systems.base import System
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # The shares of other languages' speech that an added one may take, and the nats by which its prior
 # may fall short of the largest for that.
@@ -56,11 +59,13 @@ def grow(model: Model, records: Mapping[str, Records], sessions: SessionTable) -
     return replace(grown, prior=model.prior | raised)
 
 
-def shares_taken(model: Model, rivals: list[str], weights: Array) -> Iterator[pd.DataFrame]:
+def shares_taken(model: Model, rivals: list[str], weights: Array) -> Iterator["pd.DataFrame"]:
     """For each rival, the estimated share of each other language's speech that it takes.
 
     There is a column for each of its possible prior ``weights``.
     """
+    import pandas as pd
+
     assert model.prior is not None and model.confusability is not None
     targets = model.calibration.targets
     similar = similarities(model.systems, model.calibration.class_targets)

@@ -30,6 +30,7 @@ _COLLECTION_EMPHASIS = 4.0
 # The next two were chosen on languages that a ready model was built without.
 _NOISE_CLIPS = 20.0
 _CLOSEST_COSINE = 0.45
+_MANY_CLASSES = 100
 _LEAST_CLIPS = 4
 _MOST_TURNS = 12
 
@@ -94,10 +95,12 @@ class WhitenedMeans(Stored, tag="whitened_means"):
         vars(bigger).update(self.__getstate__())  # without the cached properties
         bigger.centre_ = (self.centre_ + moved).astype(np.float32)
         clips = np.bincount(sessions.labels[sessions.copies == ""], minlength=len(means))
-        # The squared gain is 1 + _NOISE_CLIPS / clips, so it tells how many clips came before.
+        # Among few classes, a new one has fewer rivals to beat, and needs less help.
+        noise = _NOISE_CLIPS * np.sqrt(min(np.count_nonzero(speakers) / _MANY_CLASSES, 1))
+        # The squared gain is 1 + noise / clips, so it tells how many clips came before.
         excess = np.pad((self.scales_ / _NATS_A_COSINE) ** 2 - 1, (0, added))
-        clips = clips + np.where(had > 0, _NOISE_CLIPS / excess.clip(1e-12), 0)
-        gains = np.sqrt(1 + _NOISE_CLIPS / clips.clip(_LEAST_CLIPS) * (speakers > 0))
+        clips = clips + np.where(had > 0, noise / excess.clip(1e-12), 0)
+        gains = np.sqrt(1 + noise / clips.clip(_LEAST_CLIPS) * (speakers > 0))
         known = unit_rows(means - bigger.centre_)[had > 0]
         for new in np.flatnonzero((had == 0) & (gained > 0)):
             centred = means[new] - bigger.centre_
