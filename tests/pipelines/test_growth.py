@@ -150,3 +150,12 @@ def test_the_chinese_of_hong_kong_is_cantonese(clips, work, log):
     calibration = grow(clips.assign(language="zh-HK"), work | TRUST).model.calibration
     assert "added to yue (Cantonese)" in log.text
     assert "zh-HK" not in calibration.classes
+
+
+def test_five_clips_add_a_real_language_that_takes_little_from_the_others(shared, work, log):
+    new = read_manifest(shared / "speech/others.csv").query("language == 'dar'").head(10)
+    grown = grow(new.head(5)[["path"]].assign(language="Dargwa"), work)
+    assert re.search(r"Dargwa takes an estimated 0\.\d% .* most from \w+ \(", log.text)
+    assert [each.language for each in grown.identify_many(new["path"][5:])].count("Dargwa") >= 4
+    known = read_manifest(shared / "speech/main15.csv").groupby("language").head(2)
+    assert [each.language for each in grown.identify_many(known["path"])].count("Dargwa") <= 1

@@ -52,8 +52,10 @@ def answers(recognizer, rows, **options):
     return list(recognizer.identify_many(recordings, **options))
 
 
-def accuracy(recognizer, rows):
-    return np.mean([each.closest for each in answers(recognizer, rows)] == rows["language"])
+def accuracy(recognizer, rows, **options):
+    return np.mean(
+        [each.closest for each in answers(recognizer, rows, **options)] == rows["language"]
+    )
 
 
 def test_a_ready_model_knows_the_corpus_and_whispers_languages(built, rows, newcomer):
@@ -82,7 +84,9 @@ def test_a_folder_of_one_language_is_added(built, rows, newcomer, work, tmp_path
     assert after.languages == sorted([*before.languages, "Klingon"])
     test = rows.query("split == 'test'").replace({newcomer: "Klingon"})
     assert accuracy(after, test.query("language == 'Klingon'")) >= 0.6
-    assert accuracy(after, test.query("language != 'Klingon'")) >= 0.6
+    # Two known languages say too little of a third to bound its harm; test_growth.py does that.
+    known = test.query("language != 'Klingon'")
+    assert accuracy(after, known, languages=set(known["language"])) >= 0.6
     assert json.loads(command("info", out, "--json").stdout)["languages"]
     assert str(tmp_path).encode() not in out.read_bytes()
 
