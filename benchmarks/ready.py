@@ -21,7 +21,7 @@ PEERS = {
 }
 TELEPHONE_CLIPS = 300
 SPOILT_CLIPS = 150
-_TIMED_CLIPS = 100
+_TIMED_CLIPS = 40
 
 
 def run(bench: Bench) -> Iterator[dict]:
