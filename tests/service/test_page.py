@@ -69,6 +69,8 @@ def server(recognizer):
 @pytest.fixture
 def page(browser, server):
     browser.resize(1000)
+    # The last test's page would ask before it is left, and Chromium's driver can miss that dialog.
+    browser.run("window.onbeforeunload = null")
     browser.driver.get(f"http://127.0.0.1:{server.port}")
     browser.wait_for("#sign-in", "needs its token")
     browser.press("secret", Keys.ENTER)
