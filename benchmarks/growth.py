@@ -12,7 +12,6 @@ from spoken_lid import Recognizer, Recording
 from spoken_lid.audio import Speech
 from spoken_lid.core.cache import Record
 from spoken_lid.corpora import read_corpus
-from spoken_lid.recognition.candidates import Candidates
 from spoken_lid.recognition.identification import conclude
 from spoken_lid.recognition.segments import score_speech
 from spoken_lid.stages import FrontEnd
@@ -102,9 +101,7 @@ class Clips:
     def answers(self, recognizer: Recognizer) -> pd.Series:
         front_ends = {k: _Remembering(each) for k, each in recognizer.model.front_ends.items()}
         model = replace(recognizer.model, front_ends=front_ends)
-        candidates = Candidates.choose(
-            recognizer.languages, default_prior=model.prior, default_unknown=model.unknown_prior
-        )
+        candidates = model.candidates()
         scored = iter(score_speech(model, candidates, [x for own in self.sessions for x in own]))
         clips = ([next(scored) for _ in own] for own in self.sessions)
         return pd.Series([conclude(model.calibration, own, candidates).language for own in clips])

@@ -14,7 +14,6 @@ from spoken_lid.audio import Recording, Speech
 from spoken_lid.core.arrays import Array, current_device, use_threads
 from spoken_lid.core.cache import Record
 from spoken_lid.errors import AudioError, ModelError
-from spoken_lid.recognition.candidates import Candidates
 from spoken_lid.recognition.cascade import Cascade
 from spoken_lid.recognition.growth import growing_part
 from spoken_lid.recognition.model import Model, score_records
@@ -58,9 +57,7 @@ class Embedder:
             self.systems, self.calibration = self.systems[: step.system + 1], step.calibration
         names = [system.front_end_name for system in self.systems]
         self.front_ends = {name: model.front_ends[name] for name in names}
-        self._candidates = Candidates.choose(
-            self.calibration.targets, default_prior=model.prior, default_unknown=model.unknown_prior
-        )
+        self._candidates = model.candidates()
 
     def embeddings(
         self, recordings: Iterable[Recording | AudioError], count: int | None, workers: int

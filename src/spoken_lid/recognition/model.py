@@ -11,6 +11,7 @@ from spoken_lid.core.arrays import Array
 from spoken_lid.core.cache import Record
 from spoken_lid.core.storage import Stored
 from spoken_lid.parameters.audio import AudioSettings
+from spoken_lid.recognition.candidates import Candidates
 from spoken_lid.recognition.card import ModelCard
 from spoken_lid.recognition.cascade import Cascade, Step, excerpt
 from spoken_lid.recognition.confusability import Confusability
@@ -43,6 +44,15 @@ class Model(Stored, tag="model"):
     """The default prior of a language that it lacks. None goes by how many it has."""
     confusability: Confusability | None = None
     """What it takes to estimate the cost of adding a language."""
+
+    def candidates(self, **options: Any) -> Candidates:
+        """`Candidates.choose` among its languages, with its own priors as the defaults."""
+        return Candidates.choose(
+            self.calibration.targets,
+            default_prior=self.prior,
+            default_unknown=self.unknown_prior,
+            **options,
+        )
 
     def score_sessions(self, batch: Sequence[Speech], allowed: Array | None = None) -> Array:
         """(sessions, streams, classes) uncalibrated scores, for the model's ``calibration``.

@@ -14,7 +14,7 @@ from spoken_lid.core import storage
 from spoken_lid.core.arrays import Array
 from spoken_lid.core.files import AnyPath, check_destination
 from spoken_lid.errors import AudioError, ModelError, ParameterError
-from spoken_lid.recognition.candidates import Candidates, Priors
+from spoken_lid.recognition.candidates import Priors
 from spoken_lid.recognition.embeddings import Embedder, Embedding
 from spoken_lid.recognition.following import Follower
 from spoken_lid.recognition.identification import Identification
@@ -171,7 +171,7 @@ class Recognizer:
         drawn from only a little ahead of the answers, so it may be endless. A DataFrame or a
         ``datasets.Dataset`` is read as a manifest, and gets an answer for each row.
         """
-        candidates = self._candidates(
+        candidates = self.model.candidates(
             languages=languages, priors=priors, closed_set=closed_set, unknown_prior=unknown_prior
         )
         if max_seconds is not None and not max_seconds >= 1:
@@ -220,20 +220,12 @@ class Recognizer:
         ``unknown_prior``.
         """
         self.prepare()
-        return Listener(self.model, sample_rate, self._candidates(**candidates))
+        return Listener(self.model, sample_rate, self.model.candidates(**candidates))
 
     def follow(self, sample_rate: int, **candidates: Any) -> Follower:
         """As `listen`, but about the latest speech only, and with bounded work for each result."""
         self.prepare()
-        return Follower(self.model, sample_rate, self._candidates(**candidates))
-
-    def _candidates(self, **options: Any) -> Candidates:
-        return Candidates.choose(
-            self.languages,
-            default_prior=self.model.prior,
-            default_unknown=self.model.unknown_prior,
-            **options,
-        )
+        return Follower(self.model, sample_rate, self.model.candidates(**candidates))
 
 
 def identify(

@@ -10,7 +10,6 @@ from spoken_lid.parameters.ready import GrowSettings
 from spoken_lid.pipelines.fusion.nodes import make_card
 from spoken_lid.pipelines.growth.labels import check_labels, named
 from spoken_lid.pipelines.system.nodes import score_test_sessions
-from spoken_lid.recognition.candidates import Candidates
 from spoken_lid.recognition.growth import grow, growing_part, shares_taken
 from spoken_lid.recognition.model import Model
 from spoken_lid.reporting.scored_recordings import judge_recordings, language_results
@@ -93,7 +92,7 @@ def describe_model(
             f"{heard.sum()} recordings had trained the model before, so are not tested.",
             *notes,
         ]
-    candidates = Candidates.choose(grown.calibration.targets, default_prior=grown.prior)
+    candidates = grown.candidates()
     results, added = language_results(trials[~heard], candidates.log_priors), make_card(table, [])
     card = replace(
         added,
