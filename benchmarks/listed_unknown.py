@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.timing import Bench
 from spoken_lid import Recognizer, Recording
 from spoken_lid.audio import read_samples, telephone
-from spoken_lid.recognition.candidates import UNKNOWN, Candidates
+from spoken_lid.recognition.candidates import UNKNOWN
 from spoken_lid.recognition.identification import conclude
 from spoken_lid.recognition.model import Model
 from spoken_lid.recognition.segments import Segment, score_speech
@@ -42,7 +42,7 @@ def score_call(model: Model, path: str) -> list[Segment]:
     clip = read_samples(path, sample_rate=RATE)
     call = telephone(clip[max(0, (len(clip) - 3 * RATE) // 2) :][: 3 * RATE], RATE)
     sessions = list(Recording(call, 8000).sessions(model.audio))
-    return score_speech(model, Candidates.choose(model.calibration.targets), sessions)
+    return score_speech(model, model.candidates(), sessions)
 
 
 def rates(
@@ -52,12 +52,7 @@ def rates(
     random, shares = np.random.default_rng(0), []
     for _ in range(FIVES):
         five = random.choice(common, 5, replace=False).tolist()
-        candidates = Candidates.choose(
-            model.calibration.targets,
-            [*five, UNKNOWN],
-            unknown_prior=prior,
-            default_prior=model.prior,
-        )
+        candidates = model.candidates(languages=[*five, UNKNOWN], unknown_prior=prior)
         answers = np.array([conclude(model.calibration, c, candidates).language for c in calls])
         listed = np.isin(truth, five)
         shares.append([np.mean((answers == truth)[listed]), np.mean(answers[~listed] == UNKNOWN)])
