@@ -3,9 +3,9 @@ import threading
 
 import joblib
 import pytest
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
-from spoken_lid.core.parallel import available_cores, map_threads
+from spoken_lid.core.parallel import available_cores, map_jobs, map_threads
 
 
 def blas_threads(_=None):
@@ -29,6 +29,12 @@ def test_one_worker_is_one_thread_with_one_for_its_products():
     assert len(set(map_threads(lambda _: threading.get_ident(), range(9)))) == 1
     assert map_threads(blas_threads, range(2)) == [{1}, {1}]
     assert blas_threads() == before
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_job_has_one_thread_however_few_jobs_there_are(count):
+    with threadpool_limits(2):
+        assert list(map_jobs(blas_threads, range(count))) == [{1}] * count
 
 
 def test_a_containers_quota_limits_the_cores(tmp_path, monkeypatch):

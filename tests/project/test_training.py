@@ -247,6 +247,13 @@ def test_a_killed_run_resumes_and_any_workers_give_the_same_result(corpus, small
     np.testing.assert_allclose(scores(folder), scores(model.parents[1]), atol=1e-9)
 
 
+def test_what_an_earlier_run_cached_changes_no_score(corpus, small, model, tmp_path):
+    table, own = read_manifest(corpus), {"data_dir": str(tmp_path)}
+    two_trials = pd.concat([table.query("split == 'train'"), table.query("split == 'test'")[-2:]])
+    run(saved(two_trials, tmp_path), small, **own)  # whose records are a lone job
+    np.testing.assert_array_equal(scores(run(corpus, small, **own)), scores(model.parents[1]))
+
+
 def test_other_languages_teach_the_out_of_set_model(corpus, small, tmp_path):
     table = read_manifest(corpus)
     other = table["language"] == sorted(set(table["language"]))[-1]

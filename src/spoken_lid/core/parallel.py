@@ -38,12 +38,13 @@ def map_jobs(
     from threadpoolctl import threadpool_limits
     from tqdm import tqdm
 
-    if len(items) <= 1:
-        yield from map(function, items)
-        return
     hidden = None if description else True  # None: shown on a terminal only
     # Matrix products round differently on more threads, so a job gets one here as in a worker.
+    # So does a lone job, or what it caches would depend on how much was cached before.
     with threadpool_limits(1):
+        if len(items) <= 1:
+            yield from map(function, items)
+            return
         results = Parallel(return_as="generator")(map(delayed(function), items))
         yield from tqdm(results, description, total=len(items), disable=hidden, leave=False)
 
