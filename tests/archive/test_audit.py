@@ -1,7 +1,9 @@
 import os
 import re
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -130,6 +132,18 @@ def test_a_first_audit_in_a_fresh_process_with_the_default_workers(corpus, tmp_p
     assert len(pd.read_csv(tmp_path / "suspects.csv")) == len(table)
     left = {path.name for path in tmp_path.rglob("*") if path.is_file()}
     assert left == {"m.csv", "suspects.csv", "suspects.csv.sha256"}  # and no copy of the speech
+
+
+def test_a_killed_audit_leaves_no_speech(corpus, tmp_path):
+    arguments = [sys.executable, "-m", "spoken_lid", "audit", corpus, "--system", "ppr_vsm"]
+    settings = {"cwd": tmp_path, "env": os.environ | {"TMPDIR": str(tmp_path)}}
+    process = subprocess.Popen(arguments, stderr=subprocess.PIPE, **settings)
+    while not any(tmp_path.glob("*/cache/speech/*/*")) and process.poll() is None:
+        time.sleep(0.02)
+    process.kill()
+    process.communicate(timeout=60)  # until every process that shares the pipe has ended
+    assert process.returncode == -signal.SIGKILL
+    assert not any(tmp_path.glob("*/cache"))
 
 
 def test_python_audits_a_table_in_memory_and_prints_nothing(corpus, small, capfd):

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from spoken_lid.corpora.manifest import class_labels, target_labels
 from spoken_lid.errors import CorpusError
 from spoken_lid.parameters.root import Parameters, flatten
 from spoken_lid.project.training import WORK_DIR, training
+from spoken_lid.project.workspace import temporary_work_folder
 from spoken_lid.recognition.candidates import UNKNOWN
 from spoken_lid.reporting.trials import SCORE, scored_languages
 
@@ -91,7 +91,7 @@ def audit_corpus(
     # A cluster's workers could not reach a temporary folder.
     stays = "data_dir" in values or values.get("scheduler") or Path(WORK_DIR).is_dir()
     with (
-        nullcontext(values.get("data_dir", WORK_DIR)) if stays else TemporaryDirectory() as work,
+        nullcontext(values.get("data_dir", WORK_DIR)) if stays else temporary_work_folder() as work,
         training(_training_rows(rows), names, values | {"data_dir": work}) as run,
     ):
         trials = run.catalog.load(f"{run.name}.trials")

@@ -4,8 +4,10 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from filelock import BaseFileLock, FileLock, Timeout
+from joblib.externals.loky.backend import resource_tracker
 
 from spoken_lid.core.arrays import use_device
 from spoken_lid.core.files import write_text
@@ -32,6 +34,18 @@ def mark_work_folder(folder: Path) -> None:
         with suppress(FileNotFoundError):
             if tag.read_bytes() == _CACHE_TAG.encode():
                 tag.unlink()
+
+
+@contextmanager
+def temporary_work_folder() -> Iterator[str]:
+    """A folder that is deleted after the block, even if this process is killed."""
+    with TemporaryDirectory(prefix="spoken-lid-") as folder:
+        # joblib's tracker is a process of its own, which outlives this one and its workers.
+        resource_tracker.register(folder, "folder")
+        try:
+            yield folder
+        finally:
+            resource_tracker.unregister(folder, "folder")
 
 
 def experiment_lock(folder: Path) -> BaseFileLock:
