@@ -185,10 +185,10 @@ def test_textgrid_times_are_read_as_written(put, sound):
     assert rows(manifest, "language", "start", "end") == expected
 
 
-def test_a_latin_1_textgrid_is_refused_only_for_a_label_that_is_needed(put, tmp_path):
+def test_a_textgrid_is_read_in_each_encoding_that_praat_writes(put, tmp_path):
     put("de/a.wav"), put("fr/a.wav"), put("de/a.TextGrid", b"ooBinaryFile\x08TextGrid")
     put("fr/a.TextGrid", textgrid("words", (0, 1, "été")), "latin-1")
     assert read_corpus(tmp_path)["language"].tolist() == ["de", "fr"]
-    path = put("fr/a.TextGrid", textgrid("language", (0, 1, "français")), "latin-1")
-    with pytest.raises(CorpusError, match="not UTF-8 text; in Praat, choose UTF-8"):
-        read_corpus(path)
+    for encoding in ("latin-1", "utf-8", "utf-16"):
+        path = put("fr/a.TextGrid", textgrid("language@Zoë", (0, 1, "français")), encoding)
+        assert read_corpus(path).loc[0, ["language", "speaker"]].tolist() == ["français", "Zoë"]

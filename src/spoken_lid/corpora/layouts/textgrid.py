@@ -16,11 +16,13 @@ from spoken_lid.formats.text import read_text
 _TOKEN = re.compile(
     r'"(?P<text>[^"]*(?:""[^"]*)*)"|!.*|(?<![^\s=])(?P<number>[-+]?\.?\d[^\s!"]*)',
 )
+# For the bytes that are not UTF-8. Besides that and UTF-16, Praat writes only Latin-1.
+_AS_LATIN_1 = {0xDC00 + byte: byte for byte in range(128, 256)}
 
 
 def parse(path: Path) -> Annotation:
-    # Praat may write Latin-1. That matters only if a label that we use has an accent.
-    tokens = (m for m in _TOKEN.finditer(read_text(path, errors="replace")) if m.lastgroup)
+    text = read_text(path, errors="surrogateescape").translate(_AS_LATIN_1)
+    tokens = (match for match in _TOKEN.finditer(text) if match.lastgroup)
     try:
         return Annotation(_tiers(tokens))
     except StopIteration as error:

@@ -73,11 +73,6 @@ class TierLayout:
                 for start, end, label in tier.spans
                 if label.strip() and end > max(start, 0)
             ]
-            if any("\ufffd" in label for tier in tiers for *_, label in tier.spans):
-                raise CorpusError(
-                    f"{file} is not UTF-8 text; in Praat, choose UTF-8 under Settings, "
-                    "Text writing settings, and save it again"
-                )
         if len(without) == len(self._files(tree)):
             raise CorpusError(
                 f"{tree.root} has no tier named {settings.tier or 'language'!r}; "
