@@ -49,6 +49,13 @@ def test_each_language_has_one_line_with_its_name_and_support(model, tmp_path):
     assert facts(path)["support"]["de"]["accuracy"] == 0.95
 
 
+def test_a_ready_model_is_described_by_its_encoders():
+    assert facts("ready")["systems"] == ["openai/whisper-small", "facebook/w2v-bert-2.0"]
+    text = command("info", "ready").stdout
+    assert "Encoders:  openai/whisper-small, facebook/w2v-bert-2.0" in text
+    assert "Systems:" not in text
+
+
 def test_a_released_model_says_what_it_can():
     path = Path(__file__).parents[1] / "core/frozen/format1/fusion.model"
     described = facts(path)

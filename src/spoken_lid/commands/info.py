@@ -13,7 +13,7 @@ from spoken_lid.recognition.ready import DEFAULT_MODEL
 @click.argument("model", default=DEFAULT_MODEL)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def info(model: str, as_json: bool) -> None:
-    """Show a model's languages, what it was trained on, and how well it did.
+    """Show a model's languages, training speech and results.
 
     MODEL is a model file, or ready (the default), ready-fast or ready-best.
     """
@@ -37,8 +37,8 @@ def _summary(facts: dict[str, Any]) -> str:
         "Model": facts["model"],
         "Languages": f"{len(facts['languages'])}"
         + (f", {untested} of them untested" if untested else ""),
-        "Systems": ", ".join(facts["systems"]),
-        "Encoder": ", ".join(facts["encoders"]),
+        "Systems": ", ".join(each for each in facts["systems"] if each not in facts["encoders"]),
+        "Encoders": ", ".join(facts["encoders"]),
         "Trained": trained
         or "not recorded; train it again to keep its amount of speech and results",
         "Version": f"{facts['version']} (model format {facts['format']})",

@@ -11,6 +11,7 @@ from spoken_lid.recognition.model import Model
 from spoken_lid.recognition.ready import model_path
 from spoken_lid.recognition.recognizer import Recognizer
 from spoken_lid.systems.encoder.front_end import EncoderFrontEnd
+from spoken_lid.systems.registry import SYSTEMS
 
 
 def describe_model(name: AnyPath) -> dict[str, Any]:
@@ -18,14 +19,23 @@ def describe_model(name: AnyPath) -> dict[str, Any]:
     model = Recognizer.load(name, prepare=False).model
     header = storage.read_header(model_path(name))
     card, languages = model.card, model.calibration.targets
-    encoders = [each for each in model.front_ends.values() if isinstance(each, EncoderFrontEnd)]
+    encoders = {
+        name: each.checkpoint.name
+        for name, each in model.front_ends.items()
+        if isinstance(each, EncoderFrontEnd)
+    }
+    # A ready model's systems are named only for their places, so their encoders say more.
+    systems = (
+        each.name if each.name in SYSTEMS else encoders.get(each.front_end_name, each.name)
+        for each in model.systems
+    )
     return {
         "model": str(name),
         "format": header["format"],
         "version": card.version if card else header.get("version", "0.1"),
         "date": card and card.date,
-        "systems": list(dict.fromkeys(system.name for system in model.systems)),
-        "encoders": [encoder.checkpoint.name for encoder in encoders],
+        "systems": list(dict.fromkeys(systems)),
+        "encoders": list(encoders.values()),
         "speech_seconds": card and sum(card.speech_seconds.values()),
         "unknown_prior": model.unknown_prior or default_unknown_prior(len(languages)),
         "results": [_finite(row) for row in card.results] if card else [],
