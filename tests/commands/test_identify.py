@@ -285,6 +285,31 @@ def test_a_mistyped_or_damaged_model_never_falls_back(model, clip, tmp_path, mon
         assert (result.stdout, cause in result.stderr) == ("", True), result.stderr
 
 
+@pytest.mark.usefixtures("with_ready")
+@pytest.mark.parametrize("folder", [".", "inbox"])
+@pytest.mark.parametrize("stray", ["LICENSE", "Thumbs.db", "about.txt", "album.JPG"])
+def test_a_stray_file_that_comes_first_fails_alone(clip, tmp_path, monkeypatch, folder, stray):
+    monkeypatch.chdir(tmp_path)
+    (inbox := Path(folder)).mkdir(exist_ok=True)
+    (inbox / stray).write_text("not audio")
+    (inbox / ".hidden").touch()
+    if stray.startswith("a"):  # as for a*, which is not the whole folder
+        (inbox / "other").touch()
+    failed, answered = lines(inbox / stray, shutil.copy(clip, inbox / "az.wav"), status=1)
+    assert failed["path"] == str(inbox / stray) and "not audio" in failed["error"]
+    assert answered["scores"] == lines(clip)[0]["scores"]
+
+
+def test_a_language_that_a_large_model_lacks_is_told_with_their_number(clip):
+    count = len(Recognizer.load("ready-fast", prepare=False).languages)
+    refused = command("identify", "ready-fast", clip, "--languages", "de,klingon", status=1)
+    assert refused.stderr.strip().endswith(f"lists all {count}")
+
+
+def test_the_help_gives_each_commands_summary_whole():
+    assert "..." not in command("--help").stdout.partition("Commands:")[2]
+
+
 def test_a_line_in_words_names_the_language_or_the_closest(model, clip):
     (answer,) = lines(model, clip)
     columns = command("identify", model, clip).stdout.rstrip("\n").split("\t")

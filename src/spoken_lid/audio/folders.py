@@ -84,7 +84,7 @@ def _is_recording(path: Path, headerless: bool) -> bool:
         return True
     if headerless and suffix in RAW_SUFFIXES:
         return True
-    if suffix in _text_and_picture_suffixes():
+    if suffix in text_and_picture_suffixes():
         return False
     try:
         with Recording(path).open():
@@ -94,6 +94,6 @@ def _is_recording(path: Path, headerless: bool) -> bool:
 
 
 @cache
-def _text_and_picture_suffixes() -> set[str]:
+def text_and_picture_suffixes() -> set[str]:
     types = mimetypes.MimeTypes().types_map[True]  # Python's own table, the same on every system
     return {suffix for suffix, kind in types.items() if kind.startswith(("text/", "image/"))}

@@ -54,9 +54,10 @@ def evaluate(
     device: str,
     **report_flags: bool,
 ) -> None:
-    """Score a model on a corpus's test rows, or on all of them if it has none.
+    """Score a model on a labelled corpus.
 
-    The corpus is read with the corpus.* parameters that trained the model; --params changes them.
+    Its test rows are used, or all of its rows if it has none. It is read with the corpus.*
+    parameters that trained the model; --params changes them.
     """
     from spoken_lid.core.arrays import use_device
     from spoken_lid.reporting.evaluation import evaluate_corpus
@@ -94,7 +95,7 @@ def evaluate(
     "--json", "as_json", is_flag=True, help="Print every measure, one JSON object a line."
 )
 def score(scores: str, key: str, kind: str, as_json: bool) -> None:
-    """Give the metrics for any system's SCORES, against a KEY of true languages."""
+    """Measure any system's SCORES against a KEY of true languages."""
     from spoken_lid.reporting.keys import read_systems
     from spoken_lid.reporting.results import format_results, results_table
 

@@ -22,7 +22,7 @@ from spoken_lid.recognition.ready import load_recognizer
 def explain(
     model: str, audio: str | None, language: str | None, top: int, phones: tuple[str, ...]
 ) -> None:
-    """List the n-grams that mark each language, or that decided one recording."""
+    """List the n-grams that mark each language, or one recording."""
     from spoken_lid.explanation import explain_language, explain_recording
 
     recognizer = load_recognizer(model, phones, decodes=audio is not None)

@@ -37,7 +37,7 @@ def group(
     embed_audio: bool,
     **keywords: Any,
 ) -> None:
-    """Group recordings by language, even in languages that the model does not know.
+    """Group recordings by language, even one that the model lacks.
 
     MODEL and AUDIO are as for identify. Type names for the groups in the table, and train --from
     learns them. The exit status is 1 if any recording cannot be read.

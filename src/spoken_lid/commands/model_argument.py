@@ -12,8 +12,8 @@ from spoken_lid.recognition.ready import DEFAULT_MODEL, READY_MODELS
 def split_model(arguments: Sequence[str], *, headerless: bool) -> tuple[str, list[str]]:
     """The model and the audio in ``[MODEL] AUDIO...``.
 
-    The first of several arguments is the model unless it is plainly audio. A mistyped or damaged
-    model thus stops the command, and the default model never answers in its place.
+    The first of several arguments is the model unless it is plainly audio or a stray file among it.
+    A mistyped or damaged model thus stops the command, and the default never answers in its place.
     """
     first, *rest = arguments
     if is_model(first) and (rest or not _is_folder(first)):
@@ -25,11 +25,21 @@ def split_model(arguments: Sequence[str], *, headerless: bool) -> tuple[str, lis
     if rest and not _is_audio(first, rest[0], headerless):
         if not Path(first).exists():
             return first, rest
-        raise ModelError(
-            f"{first}: not a spoken-lid model, or a damaged one; if you meant it as audio, "
-            f"name the model before it: spoken-lid identify {DEFAULT_MODEL} AUDIO..."
-        )
+        if not _is_stray(Path(first), arguments):
+            raise ModelError(
+                f"{first}: not a spoken-lid model, or a damaged one; if you meant it as audio, "
+                f"put the model's name before it, such as {DEFAULT_MODEL}"
+            )
     return DEFAULT_MODEL, list(arguments)
+
+
+def _is_stray(file: Path, arguments: Sequence[str]) -> bool:
+    """Whether a file has the name of a text or a picture, or came with its whole folder."""
+    from spoken_lid.audio.folders import text_and_picture_suffixes
+
+    if file.suffix.lower() in text_and_picture_suffixes():
+        return True
+    return file.is_file() and set(file.parent.glob("[!.]*")) <= set(map(Path, arguments))
 
 
 def _is_folder(argument: str) -> bool:

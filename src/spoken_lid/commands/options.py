@@ -58,7 +58,7 @@ def candidates(command: Callable[..., None]) -> Callable[..., None]:
             type=click.FloatRange(0, 1, max_open=True),
             metavar="P",
             help="How likely speech is to be in none of the candidates.  "
-            "[default: 0.2; less with over 15 languages; 0.6 if unknown is listed]",
+            "[default: the model's own, from 0.2 down; 0.6 if unknown is listed]",
         ),
         click.option("--closed-set", is_flag=True, help='Never answer "unknown".'),
         click.option(

@@ -175,4 +175,4 @@ def _hint(name: str, targets: Sequence[str]) -> str:
         spellings |= {target.casefold(): shown, (english or target).casefold(): shown}
     close = dict.fromkeys(spellings[each] for each in get_close_matches(name.casefold(), spellings))
     guess = f"did you mean {' or '.join(close)}? " if close else ""
-    return f"{guess}`spoken-lid info` lists all {len(targets)}"
+    return f"{guess}`spoken-lid info` lists all {len(set(targets) - {UNKNOWN})}"
