@@ -15,7 +15,7 @@ from support import command, pairs, read_manifest, train_model
 from spoken_lid import AudioError, Recognizer, Recording, group_archive
 from spoken_lid.audio import read_samples
 from spoken_lid.corpora import read_corpus
-from spoken_lid.errors import ModelError, ParameterError
+from spoken_lid.errors import CorpusError, ModelError, ParameterError
 from spoken_lid.features.mfcc import mfcc
 from spoken_lid.recognition.cascade import Cascade, Step
 from spoken_lid.recognition.embeddings import DIMENSIONS, Embedder, _project
@@ -148,6 +148,30 @@ def test_the_table_leads_to_the_tracks_that_were_grouped(cosines, archive):
     group_archive("film.mka", "tracks.csv", model=cosines, track="each")
     again = Recording.from_manifest(read_corpus("tracks.csv", labelled=False))
     assert [each.track for each in again] == [0, 1]
+
+
+@pytest.mark.parametrize("out", ["g.csv", "g.parquet"])
+def test_the_table_leads_to_every_file_of_a_mixed_cut(cosines, archive, out):
+    lhotse = pytest.importorskip("lhotse")
+    first, second, alone = (lhotse.Recording.from_file(path).to_cut() for path in archive[1:4])
+    joined = first.truncate(offset=1, duration=3).append(second.truncate(offset=2, duration=4))
+    lhotse.CutSet([joined, alone]).to_file("cuts.jsonl")
+    command("group", cosines, "cuts.jsonl", "--out", out, "--groups", 1, "--report", "g.html")
+    heard, _ = Recording.from_manifest(read_corpus(out, labelled=False))
+    np.testing.assert_allclose(heard.samples(8000), joined.load_audio()[0], atol=1e-4)
+    played = (soundfile.read(each) for each in Path(".spoken-lid/audio").glob("*.mp3"))
+    (end,) = [samples[-4 * rate :] for samples, rate in played if len(samples) < 8 * rate]
+    assert np.corrcoef(end[::2], heard.samples(8000)[-32000:])[0, 1] > 0.9
+
+    table = pd.read_csv(out) if out == "g.csv" else pd.read_parquet(out)
+    table.assign(language=["Klingon", None]).to_csv("named.csv", index=False)
+    rows = read_corpus("named.csv")
+    assert [str(Path(path).relative_to(Path.cwd())) for path in rows["path"]] == archive[1:4]
+    assert rows[["start", "end"]][:2].to_numpy().tolist() == [[1, 4], [2, 6]]
+    assert rows["recording"].nunique() == 2 and set(rows["language"]) == {"Klingon"}
+    table.assign(language="Klingon", pieces="[[1]]").to_csv("named.csv", index=False)
+    with pytest.raises(CorpusError, match=r"named\.csv, line 2: pieces .* has been edited"):
+        read_corpus("named.csv")
 
 
 def test_another_number_of_groups_needs_no_more_encoding(cosines, archive):

@@ -13,6 +13,7 @@ from spoken_lid.archive.own_output import is_audio, own_output, visible_files
 from spoken_lid.audio import Recording, file_of, find_audio
 from spoken_lid.audio.sources import is_rereadable
 from spoken_lid.core.files import AnyPath, Skip
+from spoken_lid.core.marks import origins
 from spoken_lid.errors import AudioError, CorpusError, ParameterError
 from spoken_lid.formats.records import Record
 from spoken_lid.formats.tables import is_manifest
@@ -41,6 +42,7 @@ class Files:
 
     def __init__(self, path: str, skip: Skip = lambda _: False, headerless: bool = False) -> None:
         self.paths = [path]
+        self.origins = [] if Path(path).is_absolute() else [Path.cwd()]
         self.unreadable: dict[str, str] = {}
         """Folders that could not be searched, with the cause. Each is a row too."""
         if os.path.isdir(path):  # noqa: PTH112 (Path's raises for what it may not look at)
@@ -70,6 +72,7 @@ class Corpus:
         from spoken_lid.corpora import list_corpus
 
         self._path = Path(path).absolute()
+        self.origins = [self._path] if self._path.is_dir() else origins(self._path)
         tables = filter(is_manifest, visible_files(path)) if self._path.is_dir() else [Path(path)]
         self._versions = {table: file_version(table) for table in tables}
         self._listing = list_corpus(path, settings, skip=skip)
@@ -129,6 +132,13 @@ class Collection:
     @property
     def is_lhotse(self) -> bool:
         return all(part.is_lhotse for part in self.parts)
+
+    @property
+    def origins(self) -> list[Path]:
+        """Where the relative paths in the `rows` start. Where the parts disagree there is no
+        answer, as one path could lead to a different recording from each."""
+        first, *others = [part.origins for part in self.parts if part.origins] or [[]]
+        return first if all(each == first for each in others) else []
 
     @property
     def own_columns(self) -> list[str]:

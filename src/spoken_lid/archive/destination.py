@@ -10,8 +10,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from spoken_lid.archive.own_output import is_untouched, side_file
+from spoken_lid.archive.own_output import is_untouched
 from spoken_lid.core.files import atomic_path, check_destination, file_digest
+from spoken_lid.core.marks import side_file
 from spoken_lid.errors import ParameterError
 
 _FORMATS = {

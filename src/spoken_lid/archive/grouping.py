@@ -17,14 +17,15 @@ from spoken_lid.archive.collection import Collection
 from spoken_lid.archive.destination import Destination
 from spoken_lid.archive.labelled import own_names, without_audio
 from spoken_lid.archive.labelling import job_settings, list_paths
-from spoken_lid.archive.own_output import side_file
 from spoken_lid.archive.progress import Progress, open_progress
 from spoken_lid.archive.summary import named
 from spoken_lid.archive.tables import write_rows
 from spoken_lid.audio import Recording, file_of
+from spoken_lid.audio.mixture import Mixture
 from spoken_lid.audio.sources import is_rereadable
 from spoken_lid.core.arrays import Array, use_device
 from spoken_lid.core.files import AnyPath
+from spoken_lid.core.marks import side_file
 from spoken_lid.errors import AudioError, ParameterError
 from spoken_lid.formats.records import Record
 from spoken_lid.formats.text import escape_name, printable
@@ -37,7 +38,7 @@ from spoken_lid.scoring.whitened_means import unit_rows
 
 logger = logging.getLogger(__name__)
 
-_PARTS = {"audio_track": int, "channel": int, "start": float, "end": float}
+_PARTS = {"audio_track": int, "channel": int, "start": float, "end": float, "pieces": str}
 _RESULTS = {"group": int, "closest": str, "language": str, "typicality": float}
 _RESULTS |= {"error": str, "warnings": str}
 _MAPPED = 600  # recordings; more would hide one another
@@ -126,7 +127,8 @@ def _pack(result: Embedding | AudioError) -> bytes:
 
 def _group(collection: Collection, saved: Progress, keys: Array, count: int | None) -> Groups:
     def cells(recording: Recording, key: int) -> list[Any]:
-        parts = [recording.track, recording.channel, recording.start, recording.end]
+        parts: list[Any] = [recording.track, recording.channel, recording.start, recording.end]
+        parts.append(json.dumps(recording.pieces) if isinstance(recording, Mixture) else None)
         return [escape_name(recording.name), *parts, *json.loads(saved.get(key).split(b"\n")[0])]
 
     def read(rows: Array) -> Array:

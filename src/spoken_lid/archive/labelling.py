@@ -14,7 +14,6 @@ from spoken_lid.archive.collection import Collection
 from spoken_lid.archive.destination import Destination
 from spoken_lid.archive.keeping import Filter, Result
 from spoken_lid.archive.labelled import write_answers, write_spans
-from spoken_lid.archive.own_output import side_file
 from spoken_lid.archive.progress import open_progress
 from spoken_lid.archive.segments import check_lhotse, lhotse_kind
 from spoken_lid.archive.sorting import Sorter
@@ -22,6 +21,7 @@ from spoken_lid.archive.summary import Summary
 from spoken_lid.audio import READER_VERSION
 from spoken_lid.core.arrays import use_device
 from spoken_lid.core.files import AnyPath, file_digest
+from spoken_lid.core.marks import note_origins, side_file
 from spoken_lid.errors import ParameterError
 from spoken_lid.formats.language_codes import spell_label
 from spoken_lid.recognition.candidates import UNKNOWN
@@ -104,6 +104,7 @@ def label_archive(
                 saved.add(key, recording, result)
         write = write_spans if by_span else write_answers
         write(table, collection, lambda: map(kept, map(saved.result, keys)), codes)
+        note_origins(table.path, collection.origins)
         for recording, key in zip(collection.recordings(), keys, strict=True):
             summary.add(recording, saved.result(key))
     return summary

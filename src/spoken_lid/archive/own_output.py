@@ -9,14 +9,12 @@ from pathlib import Path
 
 from spoken_lid.audio import AUDIO_SUFFIXES
 from spoken_lid.core.files import AnyPath, file_digest
+from spoken_lid.core.marks import is_our_link, side_file
 from spoken_lid.errors import CorpusError
 from spoken_lid.formats.records import parquet_schema
 from spoken_lid.formats.tables import is_manifest, is_table, table_kind
 
-SIDE_FOLDER = ".spoken-lid"
 PARQUET_MARK = b"spoken-lid"
-# Before the name in a link's target. It changes nothing, and stays with a link that is moved.
-_LINK_MARK = "/././"
 
 # How a CSV or JSON table of plain files starts. It holds nothing of the user's.
 _PART = "(track|channel|start|end)"
@@ -25,22 +23,12 @@ _PLAIN_TABLE = re.compile(
 )
 
 
-def side_file(table: Path, suffix: str) -> Path:
-    """Where we keep something about a table."""
-    return table.parent / SIDE_FOLDER / (table.name + suffix)
-
-
 def is_untouched(table: Path) -> bool:
     """Whether we wrote a table, and nobody has edited it since."""
     with suppress(OSError):
         digests = side_file(table, ".sha256").read_text().split()
         return file_digest(table) in digests
     return False
-
-
-def make_link(link: Path, target: Path) -> None:
-    """A symbolic link that `own_output` knows for ours."""
-    link.symlink_to(f"{target.parent}{_LINK_MARK}{target.name}")
 
 
 def own_output(folder: AnyPath, out: Path | None = None) -> Callable[[Path], bool]:
@@ -57,7 +45,7 @@ def own_output(folder: AnyPath, out: Path | None = None) -> Callable[[Path], boo
                 return True
         return is_untouched(table) or _looks_like_ours(table)
 
-    has_audio = any(is_audio(file) and not _is_our_link(file) for file in visible_files(folder))
+    has_audio = any(is_audio(file) and not is_our_link(file) for file in visible_files(folder))
     has_input = has_audio or any(
         is_audio(f) or (is_manifest(f) and not is_ours(f.absolute())) for f in visible_files(folder)
     )
@@ -65,7 +53,7 @@ def own_output(folder: AnyPath, out: Path | None = None) -> Callable[[Path], boo
     def is_output(path: Path) -> bool:
         if is_table(path):
             return has_input and is_ours(path.absolute())
-        return has_audio and _is_our_link(path)
+        return has_audio and is_our_link(path)
 
     return is_output
 
@@ -78,12 +66,6 @@ def visible_files(folder: AnyPath) -> Iterator[Path]:
 
 def is_audio(path: Path) -> bool:
     return path.suffix.lower() in AUDIO_SUFFIXES
-
-
-def _is_our_link(path: Path) -> bool:
-    with suppress(OSError):  # as it is no link
-        return os.readlink(path).rpartition("/")[0].endswith(_LINK_MARK[:-1])  # noqa: PTH115
-    return False
 
 
 def _looks_like_ours(table: Path) -> bool:

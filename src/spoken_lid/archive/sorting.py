@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from spoken_lid.archive.collection import Unreadable
-from spoken_lid.archive.own_output import make_link
 from spoken_lid.audio import Recording, file_of, table_row
 from spoken_lid.audio.sources import is_rereadable
+from spoken_lid.core.marks import make_link
 from spoken_lid.errors import ParameterError
 from spoken_lid.formats.text import printable
 

@@ -3,9 +3,12 @@
 import logging
 
 import pandas as pd
+from pydantic import TypeAdapter
 
+from spoken_lid.audio.mixture import Piece
 from spoken_lid.corpora.manifest import label_key, some_of
 from spoken_lid.errors import CorpusError
+from spoken_lid.formats.tables import cell_error
 
 logger = logging.getLogger(__name__)
 
@@ -41,3 +44,23 @@ def named_rows(table: pd.DataFrame) -> pd.DataFrame:
         raise CorpusError(f"{source} names no group; type a group's name in the column language")
     logger.info("%s names %d of its %d recordings.", source, len(named), len(table))
     return named
+
+
+def with_pieces(table: pd.DataFrame, *, apart: bool) -> pd.DataFrame:
+    """Check the rows whose audio is put together from ``pieces``, as a Lhotse cut's may be.
+
+    Training reads only files, so ``apart`` gives each piece a row, and keeps them in one fold.
+    """
+    rows, lines = [], []
+    for line, row in table[table["pieces"] != ""].iterrows():
+        try:
+            for piece in TypeAdapter(list[Piece]).validate_json(row["pieces"]):
+                stretch = dict(zip(("path", "channel", "start", "end"), piece, strict=False))
+                rows.append(dict(row) | stretch | {"recording": row["path"]})
+                lines.append(line)
+        except ValueError:
+            raise cell_error(table["pieces"], line, "has been edited; delete the row") from None
+    if not apart:
+        return table
+    parts = [table[table["pieces"] == ""], pd.DataFrame(rows, lines)]
+    return pd.concat(parts).drop(columns="pieces").sort_index(kind="stable")

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from spoken_lid.audio import AUDIO_SUFFIXES
 from spoken_lid.core.files import AnyPath, Skip
+from spoken_lid.core.marks import is_our_link
 from spoken_lid.corpora.manifest import SPLIT_NAMES
 from spoken_lid.errors import CorpusError
 from spoken_lid.formats.text import escape_name, unescape_name
@@ -34,7 +35,8 @@ class Tree:
         # A link to a folder above would bring in everything that lies beside the corpus.
         unreadable: dict[Path, str] = {}
         files = _walk(root, frozenset(root.resolve().parents), unreadable, is_root=True)
-        return cls(root, [file for file in files if not (skip and skip(file))], unreadable)
+        wanted = [file for file in files if not (skip and skip(file))]
+        return cls(root, _without_sorted_links(root, wanted), unreadable)
 
     @property
     def is_file(self) -> bool:
@@ -105,6 +107,22 @@ def _walk(
             yield from _walk(path, above | {real}, unreadable)
         else:
             yield path
+
+
+def _without_sorted_links(root: Path, files: list[Path]) -> list[Path]:
+    """A link of ``--sort-into`` to a file that is here anyway repeats it under a guessed label.
+
+    Loose files that were sorted into the root itself have no other label, so those links stay.
+    """
+    if not (links := set(filter(is_our_link, files))):
+        return files
+    originals = {os.path.realpath(file): file for file in files if file not in links}
+
+    def is_repeat(link: Path) -> bool:
+        original = originals.get(os.path.realpath(link))
+        return original is not None and not original.parent == link.parent.parent == root
+
+    return [file for file in files if not (file in links and is_repeat(file))]
 
 
 def first_line(path: Path) -> bytes:

@@ -59,7 +59,7 @@ class Playlist:
         """
         places = rows.reindex(columns=["channel", "start", "end", "audio_track"])
         places = places.fillna({"channel": -1}).astype({"channel": int})
-        places = places.assign(path=text_column(rows, "path"))
+        places = places.assign(path=text_column(rows, "path"), pieces=text_column(rows, "pieces"))
         entries: list[Entry] = []
         recordings, records = Recording.from_manifest(places), rows.to_dict("records")
         speakers = text_column(rows, "speaker")

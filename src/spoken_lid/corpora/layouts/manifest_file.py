@@ -11,8 +11,9 @@ from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
+from spoken_lid.core.marks import origins
 from spoken_lid.corpora.columns import ALIASES, names_of
-from spoken_lid.corpora.group_names import is_table_of_groups, named_rows
+from spoken_lid.corpora.group_names import is_table_of_groups, named_rows, with_pieces
 from spoken_lid.corpora.layouts.times import NO_NUMBER, with_times
 from spoken_lid.corpora.listing import Listing, Request
 from spoken_lid.corpora.manifest import SPLIT_NAMES, build_manifest, translate
@@ -118,7 +119,7 @@ def _required(labelled: bool) -> tuple[str, ...]:
 
 def _list_file(path: Path, request: Request) -> Listing:
     tree, kind, required = request.tree, table_kind(path), _required(request.labelled)
-    folders = [path.parent] if tree.is_file else [path.parent, tree.root]
+    folders = origins(path) if tree.is_file else [*origins(path), tree.root]
     listing = list_cells(
         read_cells(path, required, ALIASES),
         [*folders, Path.cwd()] if kind == "json" else folders,  # as NeMo does
@@ -177,8 +178,10 @@ def list_cells(
     ends = table["end"] if "end" in table else timed["end"].astype(str)
     ends.attrs = table.attrs
     timed["fault"] = _add_faults(timed["fault"], ends, backwards, "does not come after the start")
+    if is_table_of_groups(timed) and "stated_pieces" in timed:
+        timed = with_pieces(timed.rename(columns={"stated_pieces": "pieces"}), apart=labelled)
     path_column = None if cells.audio else headers["path"]
-    return Listing(build_manifest(timed), path_column=path_column, lines=table.index)
+    return Listing(build_manifest(timed), path_column=path_column, lines=timed.index)
 
 
 def parse_splits(column: pd.Series, default: str = "train", *, strict: bool = True) -> pd.Series:
