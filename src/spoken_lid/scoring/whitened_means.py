@@ -173,10 +173,12 @@ def _principal_directions(
     This is the randomised Nyström method (Halko, Martinsson and Tropp, 2011), which needs only
     products with the matrix, and never the matrix itself.
     """
+    from scipy.linalg import qr  # NumPy's works in float64, and takes three times as long
+
     size = min(count + _SPARE_DIRECTIONS, dimensions)
     product = np.random.default_rng(0).standard_normal((dimensions, size), np.float32)
     for _ in range(2):
-        basis = np.linalg.qr(product).Q
+        basis = qr(product, mode="economic")[0]
         product, trace = np.zeros_like(basis), 0.0
         for rows in parts():
             product += rows.T @ (rows @ basis)
