@@ -76,7 +76,7 @@ def _section(heading: str, text: str | None, cells: dict[str, str]) -> str:
 def _allowed(schema: dict[str, Any]) -> str:
     schema = schema.get("anyOf", [schema])[0]
     schema = schema.get("items", schema)
-    bounds = [f"{sign} {schema[key]:g}" for key, sign in _BOUNDS.items() if key in schema]
+    bounds = [f"{sign} {schema[key]:.12g}" for key, sign in _BOUNDS.items() if key in schema]
     return ", ".join(map(str, schema.get("enum", bounds)))
 
 

@@ -24,7 +24,6 @@ NOT_RUN = {
     'pip install ".[serve]"': "it would change the environment under test",
     "make run": "it installs, and then trains on four hours of speech",
     "spoken-lid identify ready-best call.m4a": "it downloads gigabytes that no other test needs",
-    "make test": "it would run this test",
     "arecord -q -t raw -f S16_LE -r 16000 | spoken-lid listen ready-fast --rate 16000 "
     "--encoding s16le": "it needs a microphone",
     'ffmpeg -v quiet -i "$SOURCE" -ac 1 -ar 16000 -f s16le - | spoken-lid listen --rate 16000 '

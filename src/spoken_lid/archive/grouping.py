@@ -58,6 +58,7 @@ class Groups:
 
     @property
     def errors(self) -> list[str]:
+        """One text for each recording that could not be read."""
         return self.rows["error"].dropna().tolist()
 
     def __str__(self) -> str:

@@ -29,8 +29,9 @@ Corpus: TypeAlias = AnyPath | pd.DataFrame | Any
 def read_corpus(
     path: Corpus, settings: CorpusSettings | None = None, *, labelled: bool = True
 ) -> pd.DataFrame:
-    """Read a corpus into a manifest, without decoding its audio. See `list_corpus`.
+    """Read a corpus into a manifest, without decoding its audio.
 
+    Unless ``labelled``, it needs no languages, and a column ``fault`` says why a row is unusable.
     Audio in memory is written to a temporary file, so that every path can be opened.
     """
     listing = list_corpus(path, settings, labelled=labelled)

@@ -47,7 +47,7 @@ class Follower:
         return self._count / self.sample_rate
 
     def push(self, samples: Array) -> None:
-        """Add (samples,) or (samples, channels). Only the last `KEPT_SECONDS` are kept."""
+        """Add (samples,) or (samples, channels). Only the last 12 s are kept."""
         mono = self._mixer.mix(as_frames(samples))
         self._samples = np.concatenate([self._samples, mono])[-KEPT_SECONDS * self.sample_rate :]
         self._count += len(mono)

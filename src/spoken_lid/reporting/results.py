@@ -24,7 +24,7 @@ def results_table(
     """Every measure as a fraction (Cllr in bits), NaN where the trials cannot define it.
 
     The columns are system, test_set, duration, trials (in set), out_of_set_trials, no_speech,
-    speakers, and the names in `METRICS`. With ``resamples``, each measure also has ``_low`` and
+    speakers, and the ``metrics``. With ``resamples``, each measure also has ``_low`` and
     ``_high``, the ends of its 95% bootstrap interval over speakers.
     """
     records = []
