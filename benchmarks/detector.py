@@ -111,16 +111,18 @@ def fainter_voices(bench: Bench, recognizer: Recognizer) -> None:
     alone = [recognizer.identify(clip, RATE).language for clip, _ in clips]
     print(f"alone: {sum(alone == pairs['language'])} of {len(pairs)} answers are right")
     for decibels in (15, 25):
-        mixed = (scenes.with_television(*pair, decibels, rng) for pair in clips)
+        mixed = [scenes.with_television(*pair, decibels, rng) for pair in clips]
+        kept = sum(_has_first_turn(_spans(each)) for each in mixed)
         answers = [recognizer.identify(each, RATE).language for each in mixed]
         print(
-            f"a television {decibels} dB down: {sum(answers == pairs['language'])} are right, and "
+            f"a television {decibels} dB down counts in {kept}: "
+            f"{sum(answers == pairs['language'])} answers are right, and "
             f"{sum(answers == pairs['language_other'])} are its own (target: at most 1 in 15)"
         )
     far = [(clip, scenes.across_a_room(other, rng)) for clip, other in clips]
     for place, voices, decibels in [("line", clips, 15), ("line", clips, 25), ("room", far, 15)]:
         found = (_spans(scenes.with_second_party(*pair, decibels)) for pair in voices)
-        kept = sum(np.diff(spans.clip(max=ALONE_SECONDS)).sum() > 1.5 for spans in found)
+        kept = sum(map(_has_first_turn, found))
         print(f"a second party across a {place}, {decibels} dB down: counts in {kept}", flush=True)
 
 
@@ -186,6 +188,11 @@ def _spans(source: Array | str, rate: int | None = RATE) -> Array:
     """(k, 2) start and end of each piece of speech, in seconds."""
     sessions = read_sessions(source, AudioSettings(), sample_rate=rate)
     return np.concatenate([np.empty((0, 2)), *(speech.spans for speech in sessions)])
+
+
+def _has_first_turn(spans: Array) -> bool:
+    """Whether half of the time before the speaker's turn counts as speech."""
+    return bool(np.diff(spans.clip(max=ALONE_SECONDS)).sum() > ALONE_SECONDS / 2)
 
 
 def _report(name: str, found: list[Array], clean: list[Array] | None = None) -> None:

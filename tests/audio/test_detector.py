@@ -12,7 +12,7 @@ from spoken_lid.audio import read_samples, read_sessions, resample, telephone
 from spoken_lid.audio.augmentation import reverberate
 from spoken_lid.audio.detection import CONTEXT_SECONDS, CUES, choose_speech, measure
 from spoken_lid.audio.frames import FRAME_RATE, power_spectra
-from spoken_lid.audio.network import log_odds
+from spoken_lid.audio.network import OVERLAP_PATH, forward, log_odds
 from spoken_lid.audio.speech import rms
 from spoken_lid.parameters.audio import AudioSettings
 
@@ -107,11 +107,34 @@ def test_a_quiet_second_party_counts():
     assert kept(call, 8000) > 12.5
 
 
-def cues(seconds, speech, singing=-9, distant=-6, decibels=0, dips=0):
-    """Cues that hold still, but that the last fifth of every second is ``dips`` dB fainter."""
-    made = np.array([(speech, singing, distant, 10 ** (decibels / 10), True)] * FRAME_RATE, CUES)
-    made["power"][-FRAME_RATE // 5 :] *= 10 ** (-dips / 10)
-    return np.resize(made, round(seconds * FRAME_RATE))
+def test_a_voice_across_the_room_counts_unless_it_talks_on_under_the_speaker(shared):
+    # Without the readers' long silences, in which a television would not be talking on.
+    speech = [
+        session.samples
+        for clip in clips(shared / "speech" / "rare8.csv", every=5)
+        for session in read_sessions(clip, AudioSettings(), sample_rate=RATE)
+        if session.seconds > 5
+    ]
+    party, television = [], []
+    for seed, (near, far) in enumerate(zip(speech[:20], speech[::-1], strict=False)):
+        far = reverberate(np.resize(far, 6 * RATE), RATE, decay_seconds=0.4, tail_db=3, seed=seed)
+        near = near[: 5 * RATE]
+        far *= rms(near) / rms(far) * 10 ** (-15 / 20)
+        for heard, scene in (
+            (party, np.insert(far, 3 * RATE, near)),
+            (television, np.resize(far, 11 * RATE) + np.pad(near, 3 * RATE)),
+        ):
+            found = spans(scene)
+            heard.append(np.diff(found).sum() - np.diff(found.clip(3, 8)).sum() > 2)
+    assert len(party) == 20
+    assert sum(party) >= 16
+    assert sum(television) <= 4
+
+
+def cues(seconds, speech, singing=-9, distant=-6, decibels=0):
+    """Cues that hold still."""
+    frame = (speech, singing, distant, 10 ** (decibels / 10), True, 0)
+    return np.array([frame] * round(seconds * FRAME_RATE), CUES)
 
 
 SILENCE, MUSIC, SONG = cues(10, -9, decibels=-70), cues(10, -7), cues(10, 2, singing=0)
@@ -131,15 +154,33 @@ WORD, FAR_VOICE = cues(0.5, 3), cues(4, 6, distant=4, decibels=-15)
         pytest.param([cues(40, -6, singing=4)], 0, id="a long song"),
         pytest.param([MUSIC[:200], cues(1, 6)], 1, id="a short line after a jingle"),
         pytest.param([SONG, cues(5, 7)], 5, id="speech wins over a song"),
-        pytest.param([FAR_VOICE, cues(5, 7, dips=15)], 5, id="a television talks on"),
-        pytest.param([FAR_VOICE, cues(5, 7, dips=35)], 9, id="an interviewer waits"),
-        pytest.param([FAR_VOICE, cues(5, 7, distant=4)], 9, id="all are far at a meeting"),
+        pytest.param([cues(2, -7, decibels=-5), WORD], 0.5, id="a word over its backing"),
+        pytest.param([cues(2, -7, decibels=-5), WORD, SILENCE[:100]], 0, id="part of a laugh"),
     ],
 )
 def test_whose_speech_counts(parts, seconds):
     mask = choose_speech(np.concatenate(parts), margin_seconds=0, pause_seconds=0.5)
     assert mask.sum() / FRAME_RATE == pytest.approx(seconds, rel=0.1, abs=1.1 * bool(seconds))
     assert mask.any() == bool(seconds)
+
+
+@pytest.mark.parametrize(
+    ("parts", "talks_on", "counts"),
+    [
+        pytest.param([FAR_VOICE, cues(5, 7)], 0, False, id="a television talks on"),
+        pytest.param([FAR_VOICE, cues(5, 7)], -2, True, id="an interviewer waits"),
+        pytest.param([FAR_VOICE, cues(20, 7)], 0, True, id="in doubt, but cannot outvote"),
+        pytest.param([FAR_VOICE, cues(20, 7)], 3, False, id="no doubt"),
+        pytest.param([FAR_VOICE, SILENCE, cues(5, 7)], 3, True, id="it had stopped long before"),
+        pytest.param([FAR_VOICE, cues(5, 7, distant=5)], 3, True, id="the speaker is further off"),
+        pytest.param([cues(4, 6, decibels=-15), cues(5, 7)], 3, True, id="a party on a line"),
+    ],
+)
+def test_when_a_faint_voice_counts(monkeypatch, parts, talks_on, counts):
+    monkeypatch.setattr("spoken_lid.audio.detection.overlap_log_odds", lambda *_: talks_on)
+    mask = choose_speech(np.concatenate(parts), margin_seconds=0, pause_seconds=0.5)
+    assert mask[: 3 * FRAME_RATE].mean() == counts
+    assert mask[-5 * FRAME_RATE :].all()
 
 
 @pytest.fixture
@@ -184,3 +225,18 @@ def test_training_learns_weights_that_numpy_can_run(tools):
     sounds += [clips.Clip.of(kind, "", hiss) for kind in scenes.SOUNDS]
     weights = fitting.fit(sounds, 25, rng)
     assert log_odds(speech[1], weights).speech.mean() > log_odds(hiss, weights).speech.mean() + 1
+
+
+def test_the_shipped_weights_hear_the_overlap_in_the_tools_scenes(shared, tools):
+    pytest.importorskip("torch")
+    import safetensors.numpy
+
+    from tools.speech_detector.overlap import Overlaps
+
+    speech = clips(shared / "speech" / "main15.csv", every=40, split="test")
+    speech = [resample(clip, from_rate=RATE, to_rate=8000) for clip in speech]
+    rng = np.random.default_rng(0)
+    scenes = Overlaps(speech, [rng.standard_normal(8000, np.float32)], rng)
+    inputs, labels = map(np.stack, zip(*(scenes.draw(200) for _ in range(60)), strict=True))
+    heard = forward(inputs, safetensors.numpy.load_file(OVERLAP_PATH), np).mean(axis=1) > 0
+    assert np.mean(heard == labels[:, 0]) > 0.75

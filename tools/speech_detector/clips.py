@@ -1,5 +1,6 @@
 """The clips that the network learns from, as spectra, each through some room and line."""
 
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -30,6 +31,7 @@ from tools.speech_detector.signals import RATE, envelope, log_uniform, noise, sa
 UNSURE = -1
 """The label of frames that the loss leaves out, such as those at the edges of speech."""
 
+FOLDS = 4
 _SPEECH_MANIFESTS = ("world", "more", "others", "accents")
 _LONGEST_SECONDS = 10
 _LONGEST_WORD_SECONDS = 0.9
@@ -95,13 +97,23 @@ def training_rows(folder: Path, *names: str) -> pd.DataFrame:
     return rows.assign(path=[folder / path for path in rows["path"]])
 
 
+def speech_rows(reference: Path) -> pd.DataFrame:
+    """The training rows of ``speech``, each with its `Clip.group`."""
+    rows = training_rows(reference / "speech", *_SPEECH_MANIFESTS)
+    # FLEURS has no speaker labels, so its languages are held out whole.
+    return rows.assign(group=np.where(rows.collection == "fleurs", rows.language, rows.speaker))
+
+
+def fold_of(group: str) -> int:
+    # Not the checksum's last bits, by which human.csv chose its test rows.
+    return zlib.crc32(group.encode()) // FOLDS % FOLDS
+
+
 def all_clips(reference: Path, rng: Generator) -> Iterator[Clip]:
     """The clips of the training rows of ``speech`` and ``sounds``, and synthesis."""
-    for row in training_rows(reference / "speech", *_SPEECH_MANIFESTS).itertuples():
+    for row in speech_rows(reference).itertuples():
         samples = read_samples(row.path, sample_rate=RATE, end=_LONGEST_SECONDS)
-        # FLEURS has no speaker labels, so its languages are held out whole.
-        group = row.language if row.collection == "fleurs" else row.speaker
-        yield from _clips_of_speech(group, samples, rng)
+        yield from _clips_of_speech(row.group, samples, rng)
 
     for variety in VARIETIES:
         scripts = [speakers.random_script(variety, each, 8, rng) for each in ["female", "male"] * 8]
@@ -109,8 +121,8 @@ def all_clips(reference: Path, rng: Generator) -> Iterator[Clip]:
             narrow = resample(samples, from_rate=speakers.SAMPLE_RATE, to_rate=RATE)
             yield _voice("synthetic speech", "", narrow, rng)
             for _ in range(3):  # as in the worst recordings of the demo
-                far = telephone(_in_a_room(narrow, rng.uniform(0.5, 1.3), 2.5, rng), RATE)
-                labels = _speech_labels(power_spectra(narrow, RATE))
+                far = telephone(in_a_room(narrow, rng.uniform(0.5, 1.3), 2.5, rng), RATE)
+                labels = speech_labels(power_spectra(narrow, RATE))
                 yield Clip.of("synthetic speech", "", power_spectra(far, RATE), labels, distant=1)
 
     for row in training_rows(reference / "sounds", "sounds", "human").itertuples():
@@ -179,7 +191,7 @@ def _voice(
     room: float = _ROOM_SHARE,
 ) -> Clip:
     dry, heard, distant = _altered(samples, pitch, pace, rng, room)
-    return Clip.of(kind, group, heard, _speech_labels(dry), distant)
+    return Clip.of(kind, group, heard, speech_labels(dry), distant)
 
 
 def _altered(
@@ -195,7 +207,7 @@ def _altered(
     distant = 0
     if rng.random() < room:
         seconds, strength = log_uniform(rng, 0.2, 1.5), log_uniform(rng, 0.3, 4)
-        heard = _in_a_room(heard, seconds, strength, rng)
+        heard = in_a_room(heard, seconds, strength, rng)
         distant = 1 if seconds > 0.25 and strength > 0.5 else UNSURE
     if rng.random() < 0.13:
         heard = unit(heard).clip(-(limit := log_uniform(rng, 0.08, 2.5)), limit)
@@ -205,7 +217,7 @@ def _altered(
     return dry, dry if heard is samples else power_spectra(heard, RATE, hop), distant
 
 
-def _in_a_room(samples: Array, seconds: float, strength: float, rng: Generator) -> Array:
+def in_a_room(samples: Array, seconds: float, strength: float, rng: Generator) -> Array:
     """With a reverberation that lasts this long, and has ``strength`` times their amplitude."""
     count = samples_in(seconds)
     tail = noise(rng, count) if rng.random() < 0.5 else rng.standard_normal(count)
@@ -214,7 +226,7 @@ def _in_a_room(samples: Array, seconds: float, strength: float, rng: Generator) 
     return samples + fftconvolve(samples, tail.astype(np.float32))[: len(samples)]
 
 
-def _speech_labels(spectra: Array) -> Array:
+def speech_labels(spectra: Array) -> Array:
     """Vowels and what lies between them are speech. Weaker sounds may be breaths and clicks."""
     power = slide(np.add, spectra[:, (HERTZ >= 200) & (HERTZ < 2000)].sum(axis=1), 1)
     quiet, loud = np.percentile(power, [5, 95])

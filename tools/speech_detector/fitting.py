@@ -1,15 +1,17 @@
 """Training the network, and measuring it on the speakers and pieces that were held out."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import safetensors.numpy
 import torch
 from numpy.random import Generator
 
 from spoken_lid.audio.detection import choose_speech, cues_of
-from spoken_lid.audio.network import LAYERS, STRIDE, Weights, forward, patches
+from spoken_lid.audio.network import LAYERS, STRIDE, WIDTH, Weights, forward, patches
 from spoken_lid.core.arrays import Array
 from tools.speech_detector.clips import UNSURE, Clip
 from tools.speech_detector.scenes import Scenes
@@ -23,14 +25,35 @@ _IMPORTANCE = (3, 0.4, 0.3)  # of each output, in the order of `LogOdds`
 
 def fit(clips: Sequence[Clip], steps: int, rng: Generator) -> dict[str, Array]:
     """The network's weights."""
+    weights, scenes = initial_weights(len(_IMPORTANCE), rng), Scenes(clips, rng)
+
+    def draw(frames: int) -> tuple[Array, Array]:
+        spectra, labels = scenes.draw(frames)
+        return patches(spectra), labels[::STRIDE]
+
+    return optimise(weights, draw, _IMPORTANCE, steps, rng)
+
+
+def initial_weights(output_count: int, rng: Generator) -> dict[str, torch.Tensor]:
     weights = {}
-    for name, (inputs, outputs) in LAYERS.items():
+    for name, (inputs, outputs) in (LAYERS | {"output": (WIDTH, output_count)}).items():
         gain = 2 if name in ("patch", "group", "frame") else 0.2
         initial = rng.normal(0, (gain / inputs) ** 0.5, (inputs, outputs))
         weights[f"{name}.weight"] = torch.tensor(initial, dtype=torch.float32, requires_grad=True)
         weights[f"{name}.bias"] = torch.zeros(outputs, requires_grad=True)
+    return weights
+
+
+def optimise(
+    weights: dict[str, torch.Tensor],
+    draw: Callable[[int], tuple[Array, Array]],
+    importance: Sequence[float],
+    steps: int,
+    rng: Generator,
+) -> dict[str, Array]:
+    """The weights, trained. ``draw`` gives the patches and labels of a scene of so many frames."""
     matrices = {
-        name: each for name, each in weights.items() if each.shape[1:] > LAYERS["output"][1:]
+        name: each for name, each in weights.items() if each.ndim == 2 and "output" not in name
     }
     others = [each for name, each in weights.items() if name not in matrices]
     # Muon needs several times fewer steps than Adam, but is only for matrices.
@@ -40,17 +63,16 @@ def fit(clips: Sequence[Clip], steps: int, rng: Generator) -> dict[str, Array]:
         ),
         torch.optim.AdamW(others, _LEARNING_RATE, weight_decay=0),
     ]
-    scenes, losses, importance = Scenes(clips, rng), [], torch.tensor(_IMPORTANCE)
+    losses = []
     for step in range(steps):
         frames = rng.choice(_SCENE_FRAMES)
-        batch = [scenes.draw(frames) for _ in range(_BATCH_FRAMES // frames)]
-        inputs = torch.from_numpy(np.stack([patches(spectra) for spectra, _ in batch]))
-        labels = torch.from_numpy(np.stack([labels[::STRIDE] for _, labels in batch]))
+        batch = [draw(frames) for _ in range(_BATCH_FRAMES // frames)]
+        inputs, labels = (torch.from_numpy(np.stack(each)) for each in zip(*batch, strict=True))
         # Half the precision takes half the time, on a processor that has bfloat16.
         halves = {name: each.bfloat16() for name, each in weights.items()}
         outputs = forward(inputs.bfloat16(), halves, torch).float()
         loss = torch.nn.functional.binary_cross_entropy_with_logits(
-            outputs, labels.float(), (labels != UNSURE) * importance
+            outputs, labels.float(), (labels != UNSURE) * torch.tensor(importance)
         )
         loss.backward()
         torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
@@ -64,6 +86,11 @@ def fit(clips: Sequence[Clip], steps: int, rng: Generator) -> dict[str, Array]:
         if not (step + 1) % 500:
             print(f"step {step + 1}: loss {np.mean(losses[-500:]):.4f}", file=sys.stderr)
     return {name: each.detach().numpy() for name, each in weights.items()}
+
+
+def save(weights: Weights, path: Path) -> None:
+    halves = {name: values.astype(np.float16) for name, values in weights.items()}
+    path.write_bytes(safetensors.numpy.save(halves))
 
 
 def passing(clips: Sequence[Clip], weights: Weights, rng: Generator) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from spoken_lid.audio.sources import Source, open_bytes, source_digest
 from spoken_lid.audio.speech import Speech, resample
 from spoken_lid.audio.table_rows import file_of, table_row
 
-READER_VERSION = "6"
+READER_VERSION = "7"
 """Part of the cache key of cut recordings. Change it with the decoders or the speech detector."""
 
 __all__ = [

@@ -17,14 +17,22 @@ from spoken_lid.audio.frames import (
     slide,
     without_short_runs,
 )
-from spoken_lid.audio.network import LogOdds, Weights, log_odds
+from spoken_lid.audio.network import LogOdds, Weights, log_odds, overlap_log_odds
 from spoken_lid.core.arrays import Array
 
 CONTEXT_SECONDS = 5
 """A frame's cues depend on the audio no further away than this."""
 
-CUES = np.dtype([*((name, "f4") for name in LogOdds._fields), ("power", "f4"), ("rises", "?")])
-"""A frame's `LogOdds`, its power, and whether that rises above the steady background."""
+CUES = np.dtype(
+    [
+        *((name, "f4") for name in LogOdds._fields),
+        ("power", "f4"),
+        ("rises", "?"),
+        ("spectrum", "f4", HERTZ.shape),
+    ],
+    align=True,
+)
+"""A frame's `LogOdds`, its power, whether that rises above the steady background, and its bins."""
 
 _LOWEST_HERTZ = 200  # for the power, which rumble would upset
 _BAND_BINS = 16
@@ -37,6 +45,7 @@ _EDGE_REACH = 12
 _SYLLABLE_REACH = 30
 _FLOOR_REACH = 37
 _PHRASE_REACH = 75
+_TURN_REACH = 5 * FRAME_RATE
 _SCENE_REACH = 15 * FRAME_RATE
 
 # Log odds of speech.
@@ -51,13 +60,14 @@ _LEAST_SHARED = 1.0  # of a bout that rests on its neighbours' sure evidence
 _OTHER_SOUND_DB = 20.0  # what is fainter than the speech by more than this is ignored
 
 _CLIP_FRAMES = 12 * FRAME_RATE  # less than a stretch that is sampled from a long recording
+_BACKING_DB = 20.0  # a clip whose level varies less than this has music or noise all through
 _SINGING_DOUBT = 2.0  # log odds; instruments often sound a little like singing
 _SUNG = -2.0  # log odds of singing
 _LEAST_SPEAKER_FRAMES = 2 * FRAME_RATE  # that outrank singing or a voice in the background
 _FAINT_DB = 6.0  # under the speaker
 _DISTANT = -1.0  # log odds
-_MORE_DISTANT = 2.5  # log odds over the speaker's
-_SILENT_DB = 10.0  # under the faint voice; a speaker's pauses that deep show that it had stopped
+_TALKS_ON = -0.5  # log odds; under even, as a programme has pauses of its own
+_SURELY_TALKS_ON = 1.0
 
 
 def detect_speech(
@@ -77,15 +87,15 @@ def cues_of(spectra: Array, weights: Weights | None = None) -> Array:
     """(frames,) `CUES` of (frames, bins) power spectra."""
     bands = spectra[:, HERTZ >= _LOWEST_HERTZ].reshape(len(spectra), -1, _BAND_BINS)
     bands = np.einsum("fbk->fb", bands)
-    columns = [*log_odds(spectra, weights), bands.sum(axis=1), _above_floor(bands)]
+    columns = [*log_odds(spectra, weights), bands.sum(axis=1), _above_floor(bands), spectra]
     return np.asarray(np.rec.fromarrays(columns, CUES))
 
 
 def choose_speech(cues: Array, *, margin_seconds: float, pause_seconds: float) -> Array:
     """(frames,) mask of the speech that counts, among (frames,) `CUES`."""
-    likely = _convincing(cues, cues["speech"])
-    if not likely.any() and len(cues) < _CLIP_FRAMES:  # it may be chanted, or recited to music
-        likely = _convincing(cues, np.logaddexp(cues["speech"], cues["singing"] - _SINGING_DOUBT))
+    likely = _convincing(cues, cues["speech"], _OTHER_SOUND_DB)
+    if not likely.any() and len(cues) < _CLIP_FRAMES:
+        likely = _second_hearing(cues)
     if not likely.any():
         return likely
     likely &= ~_sung(cues, likely)
@@ -98,7 +108,7 @@ def choose_speech(cues: Array, *, margin_seconds: float, pause_seconds: float) -
     return grow(bridged, round(margin_seconds * FRAME_RATE))
 
 
-def _convincing(cues: Array, odds: Array) -> Array:
+def _convincing(cues: Array, odds: Array, other_sound_db: float) -> Array:
     """The frames of those bouts of possible speech that have enough evidence.
 
     Every second of other sound is a chance of a false alarm. So a word on its own needs little,
@@ -112,7 +122,7 @@ def _convincing(cues: Array, odds: Array) -> Array:
     for start, end in runs(bridge(possible, _PHRASE_REACH)):
         bout, around = slice(start, end), slice(max(start - _SCENE_REACH, 0), end + _SCENE_REACH)
         level = np.average(power[bout], weights=evidence[bout])
-        others = other_sound[around] & (power[around] > level * _down(_OTHER_SOUND_DB))
+        others = other_sound[around] & (power[around] > level * _down(other_sound_db))
         seconds = others.sum() / FRAME_RATE
         stands_alone = evidence[bout].sum() > np.interp(seconds, *_OWN_NEED)
         has_speaker = sure[around].sum() > np.interp(seconds, *_SURE_NEED)
@@ -120,6 +130,18 @@ def _convincing(cues: Array, odds: Array) -> Array:
             # Even odds are asked of a frame, or less where the whole bout is doubtful.
             likely[bout] = odds[bout] > np.clip(odds[bout].max() + _POSSIBLE, _POSSIBLE, 0)
     return likely
+
+
+def _second_hearing(cues: Array) -> Array:
+    """The likely frames of a clip that seemed to have none: it may be chanted, or said over music.
+
+    A voice adds to the level of its backing, so there only louder sound counts against it. A laugh
+    or a cough stands amid silence, and its fainter parts are what gives it away.
+    """
+    quiet, loud = np.percentile(cues["power"], [10, 90])
+    has_backing = quiet > loud * _down(_BACKING_DB)
+    odds = np.logaddexp(cues["speech"], cues["singing"] - _SINGING_DOUBT)
+    return _convincing(cues, odds, 0 if has_backing else _OTHER_SOUND_DB)
 
 
 def _sung(cues: Array, likely: Array) -> Array:
@@ -132,7 +154,8 @@ def _in_the_background(cues: Array, likely: Array) -> Array:
     """The frames of a voice that is fainter and further off than the speaker's, and talks on.
 
     A second party is often as faint. But on a line they are no further off, and in a room they
-    keep quiet while the speaker has the turn.
+    keep quiet while the speaker has the turn. In doubt, a voice is kept if it says too little to
+    outvote the speaker.
     """
     background, power = np.zeros(len(cues), bool), cues["power"]
     if likely.sum() <= _LEAST_SPEAKER_FRAMES:
@@ -140,13 +163,17 @@ def _in_the_background(cues: Array, likely: Array) -> Array:
     # A morphological closing: the level of the syllables' peaks, with sharp steps between voices.
     peaks = slide(np.minimum, slide(np.maximum, power * likely, _SYLLABLE_REACH), _SYLLABLE_REACH)
     loud = peaks >= np.sort(peaks[likely])[-_LEAST_SPEAKER_FRAMES] * _down(_FAINT_DB)
-    too_distant = max(cues["distant"][loud & likely].mean() + _MORE_DISTANT, _DISTANT)
-    between_syllables = np.percentile(power[loud], 10)
+    too_distant = max(cues["distant"][loud & likely].mean(), _DISTANT)
     for start, end in runs(~loud):
-        if len(voice := cues[start:end][likely[start:end]]):
-            talks_on = between_syllables > np.median(voice["power"]) * _down(_SILENT_DB)
-            background[start:end] = talks_on and voice["distant"].mean() > too_distant
-    return background
+        if len(distant := cues["distant"][start:end][likely[start:end]]):
+            background[start:end] = distant.mean() > too_distant
+    voice = background & likely
+    speaker = loud & grow(voice, _TURN_REACH)
+    if speaker.sum() < FRAME_RATE:  # it fell silent long before the speaker's turn
+        return np.zeros_like(background)
+    needed = _TALKS_ON if 2 * voice.sum() > (loud & likely).sum() else _SURELY_TALKS_ON
+    spectra = cues["spectrum"]
+    return background & (overlap_log_odds(spectra[speaker], spectra[voice]) > needed)
 
 
 def _above_floor(bands: Array) -> Array:
