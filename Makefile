@@ -39,6 +39,7 @@ lint: .venv/.dev
 docs: .venv/.demo
 	$(BIN)/python -m tools.parameter_docs
 	$(BIN)/python -m tools.api_reference
+	$(BIN)/python -m tools.english_names
 
 viz: .venv/.viz
 	$(BIN)/kedro viz run

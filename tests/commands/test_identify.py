@@ -435,10 +435,14 @@ def test_answers_are_printed_at_once_and_ctrl_c_waits_for_no_work(model, clip, t
             process.kill()
 
 
-def test_a_ready_model_is_loaded_without_the_slow_imports_of_the_classic_systems():
+@pytest.mark.parametrize(
+    "path", ["ready-fast", Path(__file__).parents[1] / "core/frozen/format2/bottleneck_vsm.model"]
+)
+def test_a_model_is_loaded_without_the_slow_imports_of_other_systems(path):
     program = (
-        "import sys, spoken_lid; spoken_lid.Recognizer.load('ready-fast')\n"
-        "print({'numba', 'scipy', 'pandas', 'httpx'} & set(sys.modules))"
+        f"import sys, spoken_lid; spoken_lid.Recognizer.load({str(path)!r})\n"
+        "spoken_lid.Identification('de').name\n"
+        "print({'numba', 'scipy', 'pandas', 'httpx', 'langcodes'} & set(sys.modules))"
     )
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
     assert result.stdout == b"set()\n"

@@ -1,8 +1,16 @@
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spoken_lid.formats.language_names import english_name, language_code, language_tag
+from spoken_lid.formats.language_names import (
+    COMMON_NAMES_PATH,
+    english_name,
+    language_code,
+    language_tag,
+    look_up_name,
+)
 
 
 @pytest.mark.parametrize(
@@ -56,3 +64,9 @@ def test_a_name_with_a_capital_is_no_code_and_hong_kong_speaks_cantonese():
     codes = {"Mon": "mnw", "mon": "mn", "Ga": "gaa", "ga": "ga", "En": "en", "Ko": "ko"}
     codes |= {"zh-HK": "yue", "zh_Hant_HK": "yue", "zh-TW": "zh", "cmn-HK": "zh"}
     assert {label: language_code(label) for label in codes} == codes
+
+
+def test_the_short_table_of_names_agrees_with_the_full_ones():
+    names = json.loads(COMMON_NAMES_PATH.read_bytes())
+    assert names["de"] == "German"
+    assert names == {label: look_up_name(label) for label in names}

@@ -51,6 +51,16 @@ def test_what_is_short_or_cannot_be_sought_in_is_heard_whole():
         assert cut_stretches(recording) == []
 
 
+def test_a_file_too_small_to_be_long_is_not_opened_for_its_length(tmp_path):
+    class Hour(Recording):
+        def seekable_seconds(self):
+            return 3600
+
+    for size, count in ((239_999, 0), (240_000, 240)):
+        (path := tmp_path / "file").write_bytes(bytes(size))
+        assert len(cut_stretches(Hour(path))) == count
+
+
 def test_an_hour_in_one_language_is_settled_by_a_twentieth_of_it():
     assert poll(lambda times: times >= 0) == (1, 0.05)
 

@@ -1,5 +1,7 @@
 """Copies of speech as another speaker or channel might have given it."""
 
+from __future__ import annotations  # or `np.random` would be imported with this module
+
 import io
 
 import numpy as np

@@ -1,7 +1,9 @@
 """The command that names the language of recordings."""
 
+import gc
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -81,7 +83,8 @@ def identify(
     MODEL is a model file, or ready (the default), ready-fast or ready-best. AUDIO is files,
     folders, manifests, or - for standard input. The exit status is 1 if any cannot be read.
     """
-    model, audio = split_model(arguments, headerless=bool(keywords["encoding"]))
+    with _starting_up():
+        model, audio = split_model(arguments, headerless=bool(keywords["encoding"]))
     keywords["timeline"] |= bool(timeline_format or timeline_dir)
     keywords["sample_rate"], keywords["parameters"] = keywords.pop("rate"), keywords.pop("params")
     if out:
@@ -116,17 +119,18 @@ def _print_answers(
     device: str,
     **keywords: Any,
 ) -> "Summary":
-    from spoken_lid.archive.cluster import Cluster
-    from spoken_lid.archive.collection import Collection
-    from spoken_lid.archive.keeping import Filter
-    from spoken_lid.archive.sorting import Sorter
-    from spoken_lid.archive.summary import Summary
-    from spoken_lid.commands.answers import TimelineFiles, show
-    from spoken_lid.core.arrays import use_device
-
     if sys.__stdout__ is None and not (sort_into or timeline_dir):
         raise ParameterError("standard output is closed, so the answers would be lost; use --out")
-    recognizer = load_recognizer(model, phones)
+    with _starting_up():
+        from spoken_lid.archive.cluster import Cluster
+        from spoken_lid.archive.collection import Collection
+        from spoken_lid.archive.keeping import Filter
+        from spoken_lid.archive.sorting import Sorter
+        from spoken_lid.archive.summary import Summary
+        from spoken_lid.commands.answers import TimelineFiles, show
+        from spoken_lid.core.arrays import use_device
+
+        recognizer = load_recognizer(model, phones)
     kept = Filter(recognizer, keep, min_probability, keywords)
     reading = {name: keywords.pop(name) for name in _READING_OPTIONS}
     recordings = list(Collection(audio, **reading).recordings())
@@ -155,6 +159,20 @@ def _print_answers(
     if kept.is_set or sort_into or scheduler:
         click.echo(summary, err=True)
     return summary
+
+
+@contextmanager
+def _starting_up() -> Iterator[None]:
+    """Keep the garbage collector from searching the many lasting objects that imports make.
+
+    It must run as usual afterwards, because only it frees what PyAV holds for each file.
+    """
+    gc.disable()
+    try:
+        yield
+        gc.freeze()
+    finally:
+        gc.enable()
 
 
 def progress_bar(results: Iterable[Any], **counts: Any) -> Iterable[Any]:

@@ -1,5 +1,7 @@
 """The ``spoken-lid`` command. Each command imports what it needs only when it runs."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -91,6 +93,7 @@ def _write_any_text(stream: TextIO) -> None:
 @click.version_option(package_name="spoken-lid")
 def main() -> None:
     """Tell which language is spoken in a recording, and train such recognizers."""
+    atexit.register(gc.freeze)  # a last search for garbage would only delay the exit
     _write_any_text(sys.stdout)
     _write_any_text(sys.stderr)
     (handler := logging.StreamHandler()).setFormatter(_PrintableLog())

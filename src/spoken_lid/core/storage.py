@@ -6,7 +6,7 @@ but the validation of settings.
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar, get_origin, get_type_hints
@@ -82,8 +82,11 @@ def read_header(path: AnyPath) -> dict[str, Any]:
     return header
 
 
-def load(path: AnyPath) -> Any:
-    """Read what `save` wrote, in this format or an earlier one."""
+def load(path: AnyPath, define: Callable[[str], object] = lambda _: None) -> Any:
+    """Read what `save` wrote, in this format or an earlier one.
+
+    ``define`` is given any tag that no class has yet, and may import the class.
+    """
     header = read_header(path)
     with _reading(path):
         content, arrays = header["content"], safetensors.numpy.load_file(path)
@@ -91,7 +94,7 @@ def load(path: AnyPath) -> Any:
             raise ModelError("the model is damaged (its checksum does not match)")
         for upgrade in UPGRADES[header["format"] - 1 :]:
             content = upgrade(content, arrays)
-        return _decode(content, arrays)
+        return _decode(content, arrays, define)
 
 
 @contextmanager
@@ -151,21 +154,23 @@ def _encode(root: Any, *, for_training: bool) -> tuple[Any, dict[str, Array]]:
     return encode(root), arrays
 
 
-def _decode(content: Any, arrays: dict[str, Array]) -> Any:
+def _decode(content: Any, arrays: dict[str, Array], define: Callable[[str], object]) -> Any:
     if isinstance(content, list):
-        return [_decode(item, arrays) for item in content]
+        return [_decode(item, arrays, define) for item in content]
     if not isinstance(content, dict):
         return content
     if "array" in content:
         return arrays[content["array"]]
     if "dict" in content:
-        return {key: _decode(item, arrays) for key, item in content["dict"]}
+        return {key: _decode(item, arrays, define) for key, item in content["dict"]}
+    if content["type"] not in _TYPES:
+        define(content["type"])
     if content["type"] not in _TYPES:
         raise ModelError(
             f"not a spoken-lid model, or its stage {content['type']!r:.60} is not installed"
         )
     cls = _TYPES[content["type"]]
-    fields = {name: _decode(value, arrays) for name, value in content["fields"].items()}
+    fields = {name: _decode(value, arrays, define) for name, value in content["fields"].items()}
     if cls._tag:
         _check_fields(cls, fields)
     if issubclass(cls, BaseModel):

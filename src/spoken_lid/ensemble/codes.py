@@ -30,7 +30,8 @@ class LinearCoder(Stored, tag="linear_coder"):
     def transform(self, vectors: Matrix, rows: Array | None = None) -> Array:
         """(sessions, Q) codes of all the vectors, or of those at the indices ``rows``."""
         rows = np.arange(vectors.shape[0]) if rows is None else rows
-        parts = [vectors[rows[part]] @ self.weights for part in chunks(len(rows), 2048)]
+        # Unlike @, dot frees Python's global lock however few the results are.
+        parts = [vectors[rows[part]].dot(self.weights) for part in chunks(len(rows), 2048)]
         return np.concatenate(parts) + self.biases
 
 

@@ -18,11 +18,14 @@ def band_energies(samples: Array, *, window: Array, hop: int, bands: Array) -> A
     frames = sliding_window_view(samples, len(window))[::hop]
     energies = np.empty((len(frames), bands.shape[1]), np.float32)
     # NumPy's FFT is much slower when it has to pad the frames itself.
-    padded = np.zeros((_FRAMES_AT_ONCE, 2 * (len(bands) - 1)), np.float32)
+    size = 2 * (len(bands) - 1)
+    padded = np.zeros((_FRAMES_AT_ONCE, size), np.float32)
+    # It also stays in float32 only if it is normalised, which this scale undoes.
+    window = (size * window).astype(np.float32)
     for rows in chunks(len(frames), _FRAMES_AT_ONCE):
         batch = padded[: rows.stop - rows.start]
         np.multiply(frames[rows], window, out=batch[:, : len(window)])
-        spectra = np.fft.rfft(batch)
+        spectra = np.fft.rfft(batch, norm="forward")
         energies[rows] = (spectra.real**2 + spectra.imag**2) @ bands
     return energies
 

@@ -4,12 +4,17 @@ Labels are whatever a corpus calls its classes, and there are so many ISO 639 co
 most short words are one. A wrong name is worse than none, so doubtful labels get none.
 """
 
+import json
 import re
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from langcodes import Language
+
+COMMON_NAMES_PATH = Path(__file__).with_name("english_names.json")
+"""`look_up_name` of the commonest labels, as the full tables take a tenth of a second to load."""
 
 # Valid codes that, as labels, nearly always mean something else. The first four are ISO's own
 # for "no particular language".
@@ -46,6 +51,11 @@ def is_commonest_variety(tag: str) -> bool:
 @lru_cache(maxsize=4096)
 def english_name(label: str) -> str | None:
     """The language in English, with any region: "German", or "English (India)" for en-IN."""
+    return _common_names()[label] if label in _common_names() else look_up_name(label)
+
+
+def look_up_name(label: str) -> str | None:
+    """`english_name`, from the full tables."""
     language = _parse(label)
     if language is None:
         return None
@@ -61,6 +71,11 @@ def speaker_count(label: str) -> int:
     if language is None:
         return 0
     return language.speaking_population() or language.get(language.to_tag()).speaking_population()
+
+
+@cache
+def _common_names() -> dict[str, str | None]:
+    return json.loads(COMMON_NAMES_PATH.read_bytes())
 
 
 @lru_cache(maxsize=4096)

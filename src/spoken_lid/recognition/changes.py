@@ -130,7 +130,8 @@ def _voice_contrast(speech: Speech, seconds: float) -> Array:
 
     def misfit(first: Array, last: Array) -> Array:
         mean = (moments[last] - moments[first]) / (last - first)[:, None, None]
-        return (last - first) * np.linalg.slogdet(mean + floor)[1]
+        roots = np.linalg.cholesky(mean + floor).diagonal(axis1=1, axis2=2)
+        return (last - first) * 2 * np.log(roots).sum(axis=1)
 
     middle, reach = np.arange(1, steps), round(seconds / _STEP_SECONDS)
     first, last = (middle - reach).clip(0), (middle + reach).clip(max=steps)

@@ -1,7 +1,6 @@
 """A trained model, as users meet it: load, identify, save."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from importlib import import_module
@@ -45,7 +44,7 @@ class Recognizer:
 
         With ``prepare=False``, its encoders are not fetched until it is first given audio.
         """
-        model = _load_stored(model_path(path))
+        model = storage.load(model_path(path), _import_system)
         if not isinstance(model, Model):
             raise ModelError(f"{path}: holds one stage of a pipeline, not a whole model")
         recognizer = cls(model)
@@ -253,13 +252,14 @@ def _recording(audio: Source | Recording, **given: Any) -> Recording:
     return replace(recording, **{key: each for key, each in given.items() if each is not None})
 
 
-def _load_stored(path: Path) -> Any:
-    """Only imported classes can be loaded, and the encoder's do without Numba's slow import."""
-    with suppress(ModelError):
-        import_module("spoken_lid.systems.encoder.recipes")
-        return storage.load(path)
-    import_module("spoken_lid.systems.registry")
-    return storage.load(path)
+def _import_system(tag: str) -> None:
+    """Import no more systems than a model needs, since some take the slow import of Numba."""
+    modules = {
+        "encoder_front_end": "encoder.recipes",
+        "bottleneck_front_end": "bottleneck.recipes",
+        "phone_front_end": "phones.recipes",
+    }
+    import_module(f"spoken_lid.systems.{modules.get(tag, 'registry')}")
 
 
 @lru_cache(maxsize=2)

@@ -1,13 +1,15 @@
 """Sampling a long recording: which stretches to hear, and when enough have been heard."""
 
+import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 from math import ceil
 
 import numpy as np
 
-from spoken_lid.audio.recording import Recording
+from spoken_lid.audio import Recording, file_of
 from spoken_lid.core.arrays import Array
 from spoken_lid.recognition.candidates import UNKNOWN
 from spoken_lid.recognition.identification import Identification
@@ -15,6 +17,7 @@ from spoken_lid.recognition.identification import Identification
 LONG_SECONDS = 480.0
 """A shorter recording is heard whole, since a sample would save little."""
 
+_LEAST_BYTES = 500 * LONG_SECONDS  # at 4 kbit/s, which is less than any usual codec takes
 _STRETCH_SECONDS = 15.0
 _LEAST_STRETCHES = 12  # with speech; this many seldom miss a language that fills a fifth of it
 _GROWTH = 1.5
@@ -28,7 +31,7 @@ _TIE_ERROR = 0.03
 def cut_stretches(recording: Recording) -> list[Recording]:
     """Equal stretches that cover a long recording; empty if it is short or cannot be sought in."""
     start, end = recording.start or 0.0, np.inf if recording.end is None else recording.end
-    if end - start < LONG_SECONDS:
+    if end - start < LONG_SECONDS or _is_small(recording):
         return []
     end = min(end, recording.seekable_seconds() or 0.0)
     if not end - start >= LONG_SECONDS:
@@ -36,6 +39,14 @@ def cut_stretches(recording: Recording) -> list[Recording]:
     count = round((end - start) / _STRETCH_SECONDS)
     edges = [*np.linspace(start, end, count + 1)[:-1].tolist(), recording.end]
     return [replace(recording, start=start, end=end) for start, end in pairwise(edges)]
+
+
+def _is_small(recording: Recording) -> bool:
+    """Whether its size shows that it is short. Opening a clip for its length costs far more."""
+    if isinstance(recording.source, str | os.PathLike):
+        with suppress(OSError, ValueError):
+            return file_of(recording.source).stat().st_size < _LEAST_BYTES
+    return False
 
 
 def rounds(stretches: list[Recording]) -> Iterator[list[Recording]]:

@@ -12,8 +12,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from spoken_lid.core.arrays import use_threads
+from spoken_lid.parameters.encoder import EncoderSettings
 from spoken_lid.systems.encoder import disk
+from spoken_lid.systems.encoder.engines import onnx_network
 from spoken_lid.systems.encoder.engines.onnx_graph import quantise
+from spoken_lid.systems.encoder.front_end import EncoderFrontEnd
 
 WEIGHTS = bytes(range(256)) * 5000
 
@@ -94,6 +98,18 @@ def test_weights_are_hashed_again_only_after_a_change(cache, tmp_path, monkeypat
         path.write_bytes(b"new")
         os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert disk.weights_digest([path]) == hashlib.sha256(b"new").hexdigest()
+
+
+def test_weights_are_repacked_only_for_many_runs_and_give_the_same_bits(monkeypatch):
+    monkeypatch.setattr(onnx_network, "_RUNS_BEFORE_REPACKING", 2)
+    front_end = EncoderFrontEnd(EncoderSettings(model="openai/whisper-tiny"))
+    network = onnx_network.OnnxNetwork(front_end.network().family, front_end.network().job)
+    wave = np.random.default_rng(0).normal(0, 0.05, 16000).astype(np.float32)
+    expected = network.forward([wave], front_end.pooled)
+    for is_repacked in (False, True):
+        with use_threads(2):
+            np.testing.assert_equal(network.forward([wave], front_end.pooled), expected)
+        assert bool(network._sessions[True].get_overridable_initializers()) != is_repacked
 
 
 def test_whisper_needs_no_pytorch_and_once_prepared_no_onnx(cache):

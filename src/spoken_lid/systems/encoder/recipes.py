@@ -1,8 +1,8 @@
 """Paper A's back end on a pretrained speech encoder."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
-from spoken_lid.parameters.root import Parameters
 from spoken_lid.scoring.cosine import CosineScorer
 from spoken_lid.scoring.output_codes import OutputCodes
 from spoken_lid.stages import Scorer
@@ -13,8 +13,11 @@ from spoken_lid.systems.encoder.front_end import EncoderFrontEnd
 from spoken_lid.systems.encoder.pooling import PooledLayers
 from spoken_lid.systems.encoder.ridge import RidgeCodes
 
+if TYPE_CHECKING:  # loading a model imports this module, and has no need of every parameter
+    from spoken_lid.parameters.root import Parameters
 
-def encoder_vsm(parameters: Parameters) -> Recipe:
+
+def encoder_vsm(parameters: "Parameters") -> Recipe:
     scorers: dict[str, Scorer] = {
         "codes": OutputCodes(parameters.ensemble, parameters.detectors, parameters.seed),
         "ridge": RidgeCodes(parameters.seed),

@@ -41,6 +41,20 @@ def write_graph(family: DefinedFamily, job: Job, file: BinaryIO, file_name: str)
     return graph.serialise()
 
 
+def weights_as_inputs(graph: bytes) -> bytes:
+    """What to append to a graph, so that its 8-bit weights are read where they lie in their file.
+
+    They become inputs with defaults, which ONNX Runtime does not repack as it does constants.
+    Two protocol buffers that are joined read as one, with the fields of both.
+    """
+    inputs = [
+        helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims)
+        for tensor in onnx.load_from_string(graph).graph.initializer
+        if tensor.data_type == onnx.TensorProto.INT8
+    ]
+    return onnx.ModelProto(graph=onnx.GraphProto(input=inputs)).SerializeToString()
+
+
 def quantise(weight: Array) -> tuple[Array, Array]:
     """(outputs, inputs) as int8, and the (outputs,) scales that restore it.
 

@@ -24,6 +24,9 @@ from spoken_lid.systems.encoder.network import (
     pooled_name,
 )
 
+# Repacking the weights makes a run a tenth quicker, with the same outputs, but takes as long as
+# two runs. A lone file is run with threads, and seldom needs this many.
+_RUNS_BEFORE_REPACKING = 12
 _networks: "weakref.WeakSet[OnnxNetwork]" = weakref.WeakSet()
 
 
@@ -49,6 +52,8 @@ class OnnxNetwork(Network):
         key = fingerprint(family.version, family.settings(), *weights)
         self._name = f"{family.config['model_type']}-{kind}-{key}"
         self._path, self._graph = prepared_graph(self._name, self._write)
+        self._inputs_path, self._inputs = prepared_graph(f"{self._name}-inputs", self._write_inputs)
+        self._threaded_runs = 0
         self._sessions: dict[bool, onnxruntime.InferenceSession] = {}
         self._opening = threading.Lock()
         _networks.add(self)
@@ -58,8 +63,14 @@ class OnnxNetwork(Network):
 
         return write_graph(self.family, self.job, file, self._name)
 
+    def _write_inputs(self, _: BinaryIO) -> bytes:
+        from spoken_lid.systems.encoder.engines.onnx_graph import weights_as_inputs
+
+        return weights_as_inputs(self._graph)
+
     def export(self, folder: Path) -> None:
-        copy_file(self._path, graph_path(folder, self._name))
+        for path in (self._path, self._inputs_path):
+            copy_file(path, graph_path(folder, path.name))
 
     def forward(self, waves: Sequence[Array], pooled: Pooling) -> dict[str, Array]:
         ((speech, frames),) = map(self.family.frames, waves)
@@ -82,6 +93,9 @@ class OnnxNetwork(Network):
         """A session's threads are fixed and it holds its own weights, so there are two at most."""
         threads = current_threads()
         with self._opening:
+            self._threaded_runs += threads > 1
+            if threads > 1 and self._threaded_runs == _RUNS_BEFORE_REPACKING:
+                self._sessions.pop(True, None)
             session = self._sessions.get(threads > 1) or self._open(threads)
             return self._sessions.setdefault(threads > 1, session)
 
@@ -100,6 +114,6 @@ class OnnxNetwork(Network):
         options.add_session_config_entry(
             "session.model_external_initializers_file_folder_path", str(self._path.parent)
         )
-        return onnxruntime.InferenceSession(
-            self._graph, options, providers=["CPUExecutionProvider"]
-        )
+        is_brief = threads > 1 and self._threaded_runs < _RUNS_BEFORE_REPACKING
+        graph = self._graph + self._inputs if is_brief else self._graph
+        return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
