@@ -2,12 +2,14 @@
 
 import logging
 import os
+import pickle
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from spoken_lid.archive.own_output import is_audio, own_output, visible_files
 from spoken_lid.audio import Recording, file_of, find_audio
@@ -20,9 +22,13 @@ from spoken_lid.formats.tables import is_manifest
 from spoken_lid.formats.text import escape_name
 from spoken_lid.recognition.sources import in_memory
 
+if TYPE_CHECKING:
+    from spoken_lid.corpora.listing import Listing
+
 logger = logging.getLogger(__name__)
 
 EACH = "each"
+_PACKED_AT_ONCE = 1000
 
 
 @dataclass(frozen=True)
@@ -69,13 +75,16 @@ class Corpus:
     """A manifest, or a folder in any layout that training takes."""
 
     def __init__(self, path: str, settings: Any, skip: Skip) -> None:
-        from spoken_lid.corpora import list_corpus
+        from spoken_lid.corpora.reading import list_corpus, list_pieces
 
         self._path = Path(path).absolute()
         self.origins = [self._path] if self._path.is_dir() else origins(self._path)
         tables = filter(is_manifest, visible_files(path)) if self._path.is_dir() else [Path(path)]
         self._versions = {table: file_version(table) for table in tables}
-        self._listing = list_corpus(path, settings, skip=skip)
+        try:
+            self._hold(list_pieces(path, settings, skip=skip))
+        except (CorpusError, OSError):  # other rows may settle what one piece leaves in doubt
+            self._hold([list_corpus(path, settings, skip=skip)])
         self.schema, self.is_lhotse = self._listing.schema, self._listing.kind == "lhotse"
 
     @property
@@ -83,8 +92,8 @@ class Corpus:
         return self._listing.columns
 
     def recordings(self) -> Iterator[Recording]:
-        rows = zip(self._listing.recordings(), self._listing.manifest["fault"], strict=True)
-        return (Unreadable(each.source, fault=fault) if fault else each for each, fault in rows)
+        for packed in self._packed:
+            yield from pickle.loads(zlib.decompress(packed))
 
     def rows(self) -> Iterator[Record]:
         """The rows as they were typed. Where a folder has a table in each subfolder, their
@@ -96,11 +105,23 @@ class Corpus:
         listing, prefix = self._listing, f"{self._path}{os.sep}"
         column = listing.path_column or ""
         is_joined = column and listing.kind != "files" and self._path.is_dir()
-        for row, path in zip(listing.rows(), listing.manifest["path"], strict=True):
+        for row, recording in zip(listing.rows(), self.recordings(), strict=True):
             typed = row.get(column)
             if is_joined and typed and isinstance(typed, str) and not os.path.isabs(typed):  # noqa: PTH117
-                row = row | {column: path.removeprefix(prefix)}
+                row = row | {column: str(recording.source).removeprefix(prefix)}
             yield row
+
+    def _hold(self, pieces: Iterable["Listing"]) -> None:
+        """Keep the recordings compressed, which takes a few bytes for each."""
+        self._packed: list[bytes] = []
+        for piece in pieces:
+            rows = zip(piece.recordings(), piece.manifest["fault"], strict=True)
+            found = (
+                Unreadable(each.source, fault=fault) if fault else each for each, fault in rows
+            )
+            while batch := list(islice(found, _PACKED_AT_ONCE)):
+                self._packed.append(zlib.compress(pickle.dumps(batch), 1))
+            self._listing = piece
 
 
 @dataclass
@@ -128,6 +149,12 @@ class Collection:
         self._settings = _corpus_settings(self.parameters) if self.parameters else None
         self._divided: dict[Recording, list[Recording]] = {}
         self.parts = list(map(self._read, self.paths))
+
+    def __iter__(self) -> Iterator[Recording]:
+        return self.recordings()
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self.recordings())
 
     @property
     def is_lhotse(self) -> bool:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
@@ -78,7 +78,7 @@ class TimelineFiles:
     """A file for each recording, named so as not to replace an annotation that lies beside it."""
 
     def __init__(
-        self, recordings: Sequence[Recording], folder: Path, kind: str, overwrite: bool
+        self, recordings: Iterable[Recording], folder: Path, kind: str, overwrite: bool
     ) -> None:
         """Refuse now, before the work, any file that could not be written."""
         self._folder, self._kind, self._overwrite = folder, kind, overwrite

@@ -133,7 +133,7 @@ def _print_answers(
         recognizer = load_recognizer(model, phones)
     kept = Filter(recognizer, keep, min_probability, keywords)
     reading = {name: keywords.pop(name) for name in _READING_OPTIONS}
-    recordings = list(Collection(audio, **reading).recordings())
+    recordings = Collection(audio, **reading)
     summary = Summary(kept, Sorter(sort_into, recordings, kept.languages) if sort_into else None)
     files, form = None, "json" if as_json else "words"
     if timeline_dir:

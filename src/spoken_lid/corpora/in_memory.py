@@ -37,7 +37,7 @@ def list_table(table: Any, labelled: bool, name: str = "") -> Listing:
             names = list(map(str, table.columns))
             return (dict(zip(names, row, strict=True)) for row in table.itertuples(False, None))
 
-        cells = record_cells(source, enumerate(rows(), 1))
+        cells = record_cells(source, lambda: enumerate(rows(), 1))
     elif getattr(table, "features", None) and hasattr(table, "with_format"):
         # In this format, datasets decodes no audio.
         schema, arrow = table.features.arrow_schema, table.with_format("arrow")

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -12,7 +13,7 @@ import pandas as pd
 from spoken_lid.core.files import AnyPath, Skip
 from spoken_lid.corpora.group_names import is_table_of_groups
 from spoken_lid.corpora.in_memory import list_table, save_table
-from spoken_lid.corpora.layouts import LAYOUTS, folders
+from spoken_lid.corpora.layouts import LAYOUTS, folders, manifest_file
 from spoken_lid.corpora.listing import IN_MEMORY, Listing, Request, is_in_memory
 from spoken_lid.corpora.manifest import SPLITS, build_manifest, some_of
 from spoken_lid.corpora.paths import Tree
@@ -86,6 +87,24 @@ def list_corpus(
     if (unlabelled := manifest["language"] == "").any():
         raise CorpusError(f"{name} gives no language for {manifest['path'][unlabelled.idxmax()]}")
     return replace(listing, manifest=manifest.drop(columns="fault", errors="ignore"))
+
+
+def list_pieces(
+    path: AnyPath, settings: CorpusSettings | None = None, *, skip: Skip | None = None
+) -> Iterator[Listing]:
+    """`list_corpus` without labels. A lone table comes in pieces, and so takes flat memory."""
+    request = Request(Tree.at(path, skip), settings or CorpusSettings(), labelled=False)
+    if not request.tree.is_file or LAYOUTS[name := _layout_name(request)] is not manifest_file:
+        yield list_corpus(path, settings, skip=skip)
+        return
+    root, count = escape_name(request.tree.root), 0
+    for piece in manifest_file.read_pieces(request):
+        count += len(piece.manifest)
+        faults = _faults(piece.manifest, f"{root}, read as {name},")
+        yield replace(piece, manifest=piece.manifest.assign(fault=faults))
+    if not count:
+        raise CorpusError(f"{root} lists no recordings")
+    logger.info("Read %s as %s: %d rows", root, name, count)
 
 
 def _in_language(manifest: pd.DataFrame, language: str, name: str) -> pd.DataFrame:

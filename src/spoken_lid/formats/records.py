@@ -11,7 +11,7 @@ import json
 import os
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import reduce
 from itertools import chain, count
@@ -79,20 +79,29 @@ def _gzipped_lines(path: Path) -> Iterator[tuple[int, str]]:
         raise CorpusError(f"cannot read {path}: {error}") from error
 
 
-def record_cells(source: str, records: Iterable[tuple[int, Record]]) -> Cells:
-    """Records, which need not all have the same keys. Nested values are left out."""
+def record_cells(source: str, records: Callable[[], Iterable[tuple[int, Record]]]) -> Cells:
+    """Records, which need not all have the same keys. Nested values are left out.
+
+    They are read twice, first for their keys, so that none need be held.
+    """
     columns: dict[str, int] = {}
-    rows, audio = [], None
-    for position, (line, record) in enumerate(records):
-        cells = [""] * (len(columns) + len(record))
-        for name, value in record.items():
-            if _is_audio_value(name, value) and audio in (None, name):
-                audio = name
-                value = f"{source}#{position}" if _holds_audio(value) else value.get("path")
-            if not isinstance(value, Mapping | list | tuple | bytes | np.ndarray):
-                cells[columns.setdefault(name, len(columns))] = _as_text(value)
-        rows.append((line, cells[: len(columns)]))
-    return Cells(source, list(map(escape_name, columns)), rows, audio)
+    audio = None
+
+    def rows() -> Iterator[tuple[int, list[str]]]:
+        nonlocal audio
+        for position, (line, record) in enumerate(records()):
+            cells = [""] * (len(columns) + len(record))
+            for name, value in record.items():
+                if _is_audio_value(name, value) and audio in (None, name):
+                    audio = name
+                    value = f"{source}#{position}" if _holds_audio(value) else value.get("path")
+                if not isinstance(value, Mapping | list | tuple | bytes | np.ndarray):
+                    cells[columns.setdefault(name, len(columns))] = _as_text(value)
+            yield line, cells[: len(columns)]
+
+    for _ in rows():
+        pass
+    return Cells(source, list(map(escape_name, columns)), rows(), audio)
 
 
 def _is_audio_value(name: str, value: Any) -> bool:

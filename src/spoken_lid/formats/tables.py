@@ -9,7 +9,7 @@ import csv
 import io
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
@@ -20,7 +20,7 @@ from spoken_lid.core.arrays import Array
 from spoken_lid.core.files import AnyPath, write_text
 from spoken_lid.errors import CorpusError
 from spoken_lid.formats.records import Cells, Record, parquet_cells, read_json, record_cells
-from spoken_lid.formats.text import escape_name, read_text
+from spoken_lid.formats.text import escape_name, stream_lines
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -102,10 +102,11 @@ def read_cells(
     if table_kind(path) == "parquet":
         return parquet_cells(path)
     if table_kind(path) == "json":
-        return record_cells(escape_name(path), read_json(path))
-    lines = read_text(path).split("\n")
-    delimiter, title_lines = _find_header(lines, required, aliases)
-    rows = _text_rows(path, lines, delimiter, title_lines, quoted)
+        return record_cells(escape_name(path), lambda: read_json(path))
+    lines = stream_lines(path)
+    top = list(islice(lines, _MAX_TITLE_ROWS)) or [""]
+    delimiter, title_lines = _find_header(top, required, aliases)
+    rows = _text_rows(path, deque(top[title_lines:]), lines, delimiter, title_lines, quoted)
     _, header = next(rows, (0, []))
     width = max((column + 1 for column, name in enumerate(header) if name), default=0)
 
@@ -173,8 +174,7 @@ def tabulate(cells: Cells, required: Collection[str], aliases: Mapping[str, str]
     # In pieces, because a cell takes far more memory as a Python string than in a DataFrame.
     pieces = [pd.DataFrame([], pd.Index([], int), names, dtype=str)]
     while piece := dict(islice(rows, _PIECE_ROWS)):
-        filled = [row + [""] * (len(names) - len(row)) for row in piece.values()]
-        pieces.append(pd.DataFrame(filled, list(piece), names, dtype=str))
+        pieces.append(pd.DataFrame(list(piece.values()), list(piece), names, dtype=str))
     table = pd.concat(pieces)[[name for name in names if name]]
     headers = {name: typed for name, typed in zip(names, cells.header, strict=True) if name}
     table.attrs = {"source": cells.source, "delimiter": cells.delimiter, "headers": headers}
@@ -273,7 +273,7 @@ def _find_header(
     lines: list[str], required: Collection[str], aliases: Mapping[str, str]
 ) -> tuple[str, int]:
     """The delimiter and the number of lines above the row that looks most like the header."""
-    lines = [line[: csv.field_size_limit()] for line in lines[:_MAX_TITLE_ROWS]]
+    lines = [line[: csv.field_size_limit()] for line in lines]
     best, choice = (0, False, False, 0), (",", 0)
     for delimiter in _DELIMITERS:
         rows = [
@@ -293,40 +293,48 @@ def _find_header(
 
 
 def _text_rows(
-    path: Path, lines: list[str], delimiter: str, title_lines: int, quoted: bool
+    path: Path, ahead: deque[str], rest: Iterator[str], delimiter: str, done: int, quoted: bool
 ) -> Iterator[tuple[int, list[str]]]:
-    """Each row that holds anything, with the number of its first line."""
+    """Each row that holds anything, with the number of its first line.
 
-    def reader(first: int, quoted: bool) -> Any:
+    After ``done`` lines of the file come those that were read ``ahead``, and then the ``rest``.
+    """
+    taken: list[str] = []  # the lines of the latest row
+
+    def lines() -> Iterator[str]:
+        while (text := ahead.popleft() if ahead else next(rest, None)) is not None:
+            taken.append(text)
+            yield text + "\n"
+
+    def reader(lines: Iterable[str], quoted: bool) -> Any:
+        mark = '"' if quoted else None
         return csv.reader(
-            (lines[number] + "\n" for number in range(first, len(lines))),
-            delimiter=delimiter,
-            quotechar='"' if quoted else None,
-            skipinitialspace=True,
-            strict=True,
+            lines, delimiter=delimiter, quotechar=mark, skipinitialspace=True, strict=True
         )
 
     # A program that puts quotes around the header's names is careful with all of them.
-    quotes_all = lines[title_lines].startswith('"')
+    quotes_all = ahead[0].startswith('"')
     quoted = quoted or quotes_all
-    done = first = title_lines
-    rows, width = reader(first, quoted), 0
-    while done < len(lines):
+    rows, width = reader(lines(), quoted), 0
+    while True:
         line = done + 1
         try:
-            row = next(rows)
-            done = first + rows.line_num
-            if '"' in lines[line - 1] and _swallows_cells(row, lines[line - 1], delimiter, width):
+            if (row := next(rows, None)) is None:
+                return
+            if '"' in taken[0] and _swallows_cells(row, taken[0], delimiter, width):
                 raise csv.Error("the cell would swallow those after it")
         except csv.Error as error:
-            if delimiter != "\t" or quotes_all or len(lines[line - 1]) > csv.field_size_limit():
+            if delimiter != "\t" or quotes_all or len(taken[0]) > csv.field_size_limit():
                 raise CorpusError(
                     f"{path}, line {line}: a quotation mark is not closed at the end of its cell "
                     f"({error}); close it, or double it if it is part of the text"
                 ) from error
             # Most programs that write TSV quote nothing, so the mark is part of the text.
-            row, done, first = next(reader(line - 1, False)), line, line
-            rows = reader(first, quoted)
+            while len(taken) > 1:
+                ahead.appendleft(taken.pop())
+            row, rows = next(reader(taken, False)), reader(lines(), quoted)
+        done += len(taken)
+        taken.clear()
         cells = [_clean(cell) for cell in row]
         is_comment = width and cells and cells[0].startswith("# ") and not any(cells[1:])
         if any(cells) and not is_comment:

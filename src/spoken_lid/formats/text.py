@@ -1,8 +1,11 @@
 """Reading text files, and writing any file name as text."""
 
+import codecs
+import io
 import os
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import webencodings
@@ -20,10 +23,29 @@ _ESCAPED_BYTE = re.compile(r"\\x([89a-f][0-9a-f])")
 
 def read_text(path: AnyPath, *, errors: str = "strict") -> str:
     """The text of a UTF-8 or UTF-16 file, with its line ends as ``\\n``."""
+    with _reading(path):
+        text, _ = webencodings.decode(Path(path).read_bytes(), "utf-8", errors)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def stream_lines(path: AnyPath) -> Iterator[str]:
+    """The lines of `read_text` without their ends, read as they are needed."""
+    with _reading(path), Path(path).open("rb") as file:
+        is_utf16 = file.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        try:
+            with io.TextIOWrapper(file, "utf-16" if is_utf16 else "utf-8-sig") as text:
+                yield from (line.removesuffix("\n") for line in text)
+        except UnicodeDecodeError:
+            read_text(path)  # fails too, and knows in which line
+            raise
+
+
+@contextmanager
+def _reading(path: AnyPath) -> Iterator[None]:
     try:
         if Path(path).stat().st_size > MAX_TEXT_BYTES:
             raise CorpusError(f"{path} is over the limit of 1 GiB for a text file; split it")
-        text, _ = webencodings.decode(Path(path).read_bytes(), "utf-8", errors)
+        yield
     except OSError as error:
         raise CorpusError(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
@@ -32,12 +54,11 @@ def read_text(path: AnyPath, *, errors: str = "strict") -> str:
             f"{path}, line {line}: this is not UTF-8 text; save the file as UTF-8 "
             "(in a spreadsheet, as 'CSV UTF-8')"
         ) from error
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_lines(path: AnyPath, *, comment: str = "#") -> Iterator[tuple[int, str]]:
     """The number and stripped text of each line that is not blank or a comment."""
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate(stream_lines(path), 1):
         if (text := line.lstrip("\ufeff").strip()) and not text.startswith(comment):
             yield number, text
 

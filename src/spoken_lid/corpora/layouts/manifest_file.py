@@ -40,6 +40,7 @@ _USUAL_NAMES = (
     r"\.(csv|tsv|parquet|jsonl?(\.gz)?)"
 )
 _ROWS_TO_SNIFF = 100
+_PIECE_ROWS = 4000
 _CHANNEL_NAMES = {
     **dict.fromkeys(("a", "l", "left"), "0"),
     **dict.fromkeys(("b", "r", "right"), "1"),
@@ -62,6 +63,20 @@ def read(request: Request) -> Listing:
     if request.labelled and listing.path_column is None and "client_id" in listing.columns:
         return Listing(request.without_leaks(listing.manifest))  # Common Voice, from the Hub
     return listing
+
+
+def read_pieces(request: Request) -> Iterator[Listing]:
+    """One table, a few thousand rows at a time. Each piece's `Listing.rows` are the whole table's.
+
+    How times are written is inferred from a piece's rows, so the last piece is never a scrap.
+    """
+    cells = read_cells(request.tree.root, _required(request.labelled), ALIASES)
+    rows = iter(cells.rows)
+    held = list(islice(rows, 2 * _PIECE_ROWS))
+    while len(held) == 2 * _PIECE_ROWS:
+        yield _list_file(request.tree.root, request, cells._replace(rows=held[:_PIECE_ROWS]))
+        held = [*held[_PIECE_ROWS:], *islice(rows, _PIECE_ROWS)]
+    yield _list_file(request.tree.root, request, cells._replace(rows=held))
 
 
 def _tables_in(request: Request) -> list[Path]:
@@ -97,7 +112,9 @@ def _has_columns(path: Path, request: Request) -> bool:
     required, is_json = _required(request.labelled), table_kind(path) == "json"
     try:
         if is_json:
-            cells = records.record_cells("", islice(records.read_json(path), _ROWS_TO_SNIFF))
+            cells = records.record_cells(
+                "", lambda: islice(records.read_json(path), _ROWS_TO_SNIFF)
+            )
         else:
             cells = read_cells(path, required, ALIASES)
         return bool(column_names(cells, required, ALIASES))
@@ -117,11 +134,11 @@ def _required(labelled: bool) -> tuple[str, ...]:
     return ("path", "language") if labelled else ("path",)
 
 
-def _list_file(path: Path, request: Request) -> Listing:
+def _list_file(path: Path, request: Request, cells: Cells | None = None) -> Listing:
     tree, kind, required = request.tree, table_kind(path), _required(request.labelled)
     folders = origins(path) if tree.is_file else [*origins(path), tree.root]
     listing = list_cells(
-        read_cells(path, required, ALIASES),
+        cells or read_cells(path, required, ALIASES),
         [*folders, Path.cwd()] if kind == "json" else folders,  # as NeMo does
         "train" if tree.is_file else tree.split_of(path),
         request.labelled,
