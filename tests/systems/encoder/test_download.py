@@ -300,7 +300,7 @@ def test_loading_a_model_fetches_every_encoder_and_opens_none(hub, listed, machi
     command("info", path)
     assert not home.exists()
     loaded = Recognizer.load(path).model.front_ends
-    assert len(list(home.rglob("*int8*"))) == 2
+    assert len(list(home.rglob("*int8*[0-9a-f]"))) == 2
     assert not any(each.network()._sessions for each in loaded.values())
 
 
