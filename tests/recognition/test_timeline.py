@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from spoken_lid.recognition import segmenter, timeline
 from spoken_lid.recognition.candidates import Candidates
 from spoken_lid.recognition.changes import cut_windows, has_change_of_voice, locate_change
 from spoken_lid.recognition.identification import conclude
-from spoken_lid.recognition.segments import Segment
+from spoken_lid.recognition.segments import Segment, score_speech
 from spoken_lid.recognition.timeline import find_turns, join_speech
 from spoken_lid.scoring.calibration import Calibration
 
@@ -192,3 +193,23 @@ def test_sessions_judge_a_clip_a_doubtful_recording_and_all_for_a_model_of_long_
     np.testing.assert_allclose(
         np.log([*probabilities.values()]), verdict.log_likelihoods, atol=1e-3
     )
+
+
+@pytest.mark.parametrize("sure", [0, 2])
+def test_a_long_recording_gets_sessions_only_in_doubt_however_they_arrive(
+    recognizer, two, monkeypatch, sure
+):
+    monkeypatch.setattr(segmenter, "_SURE", sure)
+    model = recognizer.model
+    model.audio = model.audio.model_copy(update={"session_seconds": 14})
+    recording = Recording(np.resize(next(iter(two.values())), 170 * RATE), RATE)
+    sessions = list(recording.sessions(model.audio))
+    assert sum(each.seconds for each in sessions) > 140
+    candidates, lengths = Candidates.choose(model.calibration.targets), []
+    for size in (1, 7, len(sessions)):
+        cutter = segmenter.Segmenter(model, candidates, partial(score_speech, model, candidates))
+        for first in range(0, len(sessions), size):
+            cutter.add(sessions[first : first + size])
+        lengths.append([each.seconds for each in cutter.segments()])
+    assert lengths[0] == lengths[1] == lengths[2]
+    assert (lengths[0] == [each.seconds for each in sessions]) == (sure > 1)

@@ -21,6 +21,7 @@ from spoken_lid.recognition.timeline import find_turns
 
 _CLIP_SECONDS = 21.0
 _SHORT_SECONDS = 120.0
+_OPENING_WINDOWS = 12  # a recording that is not short has more than this many
 _SURE = 0.6  # mean probability of the windows; above it, sessions did no better on training speech
 _LONG_SESSION_SECONDS = 20.0
 _LEAST_CONTRAST = 10.0  # nats between two neighbours, for a change to be looked for
@@ -38,7 +39,8 @@ class Segmenter:
     But sessions give the better answer about one language, so unless the windows show a change:
 
     - A clip keeps its sessions. It gets windows only if its voice or its language changes.
-    - A short recording whose windows are in doubt is scored again, in sessions.
+    - A recording whose windows are in doubt is scored in sessions too. A long one's audio is not
+      held to its end, so its opening windows decide that.
     - A model that was trained on long sessions scores them all, besides the windows.
     """
 
@@ -50,6 +52,7 @@ class Segmenter:
 
     def __post_init__(self) -> None:
         self._held: list[Speech] | None = []  # every session, while the recording is short
+        self._scores_sessions = self.model.audio.session_seconds > _LONG_SESSION_SECONDS
         self._sessions: list[Segment] = []
         self._windows: list[Segment] = []
         self._last: list[_Scored] = []  # the latest scored window
@@ -59,14 +62,17 @@ class Segmenter:
     def add(self, sessions: Sequence[Speech]) -> None:
         """Take the next sessions. How they are grouped makes no difference."""
         if self._held is not None:
-            before, held = self._held, [*self._held, *sessions]
-            self._held = held if is_clip(held) or _seconds(held) <= _SHORT_SECONDS else None
-            if is_clip(held):
+            before, self._held = self._held, [*self._held, *sessions]
+            if is_clip(self._held):
                 return
-            sessions = held if is_clip(before) else sessions
-        if self.model.audio.session_seconds > _LONG_SESSION_SECONDS:
-            self._sessions += self.score(sessions)
+            sessions = self._held if is_clip(before) else sessions
         self._add_windows(self._cut(sessions))
+        if self._held is not None and _seconds(self._held) > _SHORT_SECONDS:
+            held, self._held, opening = self._held, None, self._windows[:_OPENING_WINDOWS]
+            if not (self._scores_sessions or self._is_sure(opening) or self._is_mixed(opening)):
+                self._scores_sessions, sessions = True, held
+        if self._scores_sessions:
+            self._sessions += self.score(sessions)
 
     def segments(self, last: Sequence[Speech] = ()) -> list[Segment]:
         """Those of a recording that ends with these sessions. More can still be added instead."""
