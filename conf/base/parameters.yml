@@ -93,8 +93,8 @@ audio:
 
 augment:
   # The copies made of each session: any of crop, speed, noise, telephone, reverberation, clipping,
-  # rumble, codec and pitch, joined by `+`, or `[]`; null is the first four up to an hour of speech,
-  # and then crop alone.
+  # rumble, codec, pitch and noisy_telephone, joined by `+`, or `[]`; null is the first four up to
+  # an hour of speech (fewer for encoder_vsm), and then crop alone.
   copies: null
   # Copies are added to a split only until it has this many sessions.
   max_sessions: 8000

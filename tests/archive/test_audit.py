@@ -152,3 +152,13 @@ def test_python_audits_a_table_in_memory_and_prints_nothing(corpus, small, capfd
     found = audit_corpus(table, "ppr_vsm", small)
     assert capfd.readouterr().out == ""
     assert found.table.loc[0, ["row", "path"]].tolist() == [7, table["path"].iloc[7]]
+
+
+def test_the_default_audit_encodes_each_session_once(corpus, tmp_path):
+    table = read_manifest(corpus).query("split == 'train'").groupby("language").head(4)
+    settings = {"encoder.model": "openai/whisper-tiny", "data_dir": tmp_path, "workers": 1}
+    found = audit_corpus(table[["path", "language", "speaker"]], parameters=settings)
+    assert found.table["probability"].count() == len(table)
+    (sessions,) = map(pd.read_parquet, tmp_path.glob("experiments/*/03_primary/sessions.parquet"))
+    assert set(sessions["copy"]) == {""}
+    assert len([*tmp_path.glob("cache/records/*/*")]) == len(sessions)

@@ -310,3 +310,16 @@ def test_odd_folder_names_are_only_names(corpus, small, model, tmp_path):
     folder.mkdir()
     odd = run(saved(read_manifest(corpus), folder), small, data_dir=folder)
     np.testing.assert_array_equal(scores(odd), scores(model.parents[1]))
+
+
+@pytest.mark.parametrize(
+    ("systems", "copies"),
+    [
+        ("encoder_vsm", {"crop", "noisy_telephone"}),
+        ("encoder_vsm+sdc_vsm", {"crop", "speed", "noise", "telephone"}),
+    ],
+)
+def test_only_an_encoder_alone_gets_fewer_copies(quick, systems, copies):
+    changes = {"augment.copies": None, "fusion.systems": systems}
+    folder = run_pipeline("fusion", quick | changes, to_outputs=["sessions@table"])
+    assert set(pd.read_parquet(folder / "03_primary/sessions.parquet")["copy"]) == {"", *copies}

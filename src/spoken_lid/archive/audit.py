@@ -16,8 +16,8 @@ from spoken_lid.archive.own_output import own_output
 from spoken_lid.corpora.listing import Listing
 from spoken_lid.corpora.manifest import class_labels, target_labels
 from spoken_lid.errors import CorpusError
-from spoken_lid.parameters.root import Parameters, flatten
-from spoken_lid.project.training import WORK_DIR, training
+from spoken_lid.parameters.root import Parameters
+from spoken_lid.project.training import DEFAULT_SYSTEM, WORK_DIR, dotted_values, training
 from spoken_lid.project.workspace import temporary_work_folder
 from spoken_lid.recognition.candidates import UNKNOWN
 from spoken_lid.reporting.trials import SCORE, scored_languages
@@ -76,7 +76,7 @@ def audit_corpus(
     The arguments are those of `train`. The work, which holds a copy of the speech, is deleted,
     unless there is a work folder already or ``parameters`` names one as ``data_dir``.
     """
-    values = flatten(parameters or {})
+    values = dotted_values(parameters)
     settings = Parameters().changed(values).corpus
     skip = own_output(corpus) if isinstance(corpus, str | os.PathLike) else lambda _: False
     listing = corpora.list_corpus(corpus, settings, labelled=True, skip=skip)
@@ -88,6 +88,9 @@ def audit_corpus(
     if listing.lines is not None and listing.kind != "parquet":
         rows["line"] = list(listing.lines)
     values |= {**_FIXED, "corpus.target": target}
+    if set(names) <= {DEFAULT_SYSTEM} and "fusion.systems" not in values:
+        # Only the recordings themselves are judged, and an encoder does that as well without.
+        values.setdefault("augment.copies", [])
     # A cluster's workers could not reach a temporary folder.
     stays = "data_dir" in values or values.get("scheduler") or Path(WORK_DIR).is_dir()
     with (

@@ -13,7 +13,7 @@ from spoken_lid.errors import ParameterError
 # A kind's place in this list seeds its copies, so new kinds go at the end.
 AUGMENTATIONS = (
     *("crop", "speed", "noise", "telephone"),
-    *("reverberation", "clipping", "rumble", "codec", "pitch"),
+    *("reverberation", "clipping", "rumble", "codec", "pitch", "noisy_telephone"),
 )
 TELEPHONE_RATE = 8000
 _MU = 255
@@ -27,6 +27,8 @@ def augment(speech: Speech, kind: str, *, seed: int) -> Speech:
         raise ParameterError(
             f"augmentation must be one of {', '.join(AUGMENTATIONS)}, not {kind!r}"
         )
+    if kind == "noisy_telephone":
+        return augment(augment(speech, "noise", seed=seed), "telephone", seed=seed)
     rng = np.random.default_rng([seed, AUGMENTATIONS.index(kind)])
     samples, rate, spans = speech.samples, speech.sample_rate, speech.spans
     if kind == "crop":

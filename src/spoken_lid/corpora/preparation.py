@@ -88,6 +88,7 @@ def make_sessions(
     augment: AugmentSettings,
     seed: int,
     cache: Cache,
+    few_copies: bool = False,
 ) -> tuple[pd.DataFrame, list[str]]:
     """Every session that training may use, with its fold and copies; and notes on the folds."""
     table = describe_sessions(pd.concat([train, dev, calibration]), cuts, train, cache)
@@ -97,7 +98,7 @@ def make_sessions(
         table = pd.concat([table, others], ignore_index=True)
     if KNOWN_CLASSES in train.attrs and augment.copies is None:
         augment = AugmentSettings(copies=["crop"])  # the model knows what channels do already
-    return add_copies(table, augment, seed), notes
+    return add_copies(table, augment, seed, few_copies), notes
 
 
 def limit_session_length(sessions: pd.DataFrame, audio: AudioSettings) -> AudioSettings:

@@ -1,7 +1,5 @@
 """The table of sessions: a row of the manifest for each, with its class, fold and cached audio."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
@@ -13,7 +11,9 @@ from spoken_lid.parameters.back_end import AugmentSettings
 from spoken_lid.stages.session_table import copy_seed
 
 _SMALL_SECONDS = 3600
-_USUAL_COPIES = ["crop", "speed", "noise", "telephone"]
+# Each kind of copy, and of how many sessions one gets it.
+_USUAL_COPIES = {"crop": 1, "speed": 1, "noise": 1, "telephone": 1}
+_FEW_COPIES = {"crop": 1, "noisy_telephone": 2}
 
 
 def describe_sessions(
@@ -29,20 +29,30 @@ def describe_sessions(
     return table
 
 
-def add_copies(table: pd.DataFrame, settings: AugmentSettings, seed: int) -> pd.DataFrame:
-    """The table with augmented copies, in order of split. They are made when they are read."""
-    kinds: Sequence[str] | None = settings.copies
-    if kinds is None:
-        # Crops teach the calibration about short speech. The others help a little, at four times
-        # the front end's work, which only a small corpus does not notice.
-        kinds = _USUAL_COPIES if table["speech_seconds"].sum() <= _SMALL_SECONDS else ["crop"]
+def add_copies(
+    table: pd.DataFrame, settings: AugmentSettings, seed: int, few: bool = False
+) -> pd.DataFrame:
+    """The table with augmented copies, in order of split. They are made when they are read.
+
+    ``few`` asks for the default that suits a pretrained encoder.
+    """
+    kinds = _FEW_COPIES if few else _USUAL_COPIES
+    if settings.copies is not None:
+        kinds = dict.fromkeys(settings.copies, 1)
+    elif table["speech_seconds"].sum() > _SMALL_SECONDS:
+        # Crops teach the calibration about short speech. The others help a little, and are worth
+        # the front end's work only on a small corpus.
+        kinds = {"crop": 1}
     parts = []
     for split in SPLITS:
         originals = table[table["split"] == split]
         parts.append(originals)
         room = settings.max_sessions - len(originals)
-        for kind in dict.fromkeys(kinds):
-            chosen = originals.sample(min(max(room, 0), len(originals)), random_state=seed)
+        # Counted within each class, so that no class can be told by its share of spoilt speech.
+        place = originals.groupby("label").cumcount()
+        for kind, step in kinds.items():
+            due = originals[place % step == 0]
+            chosen = due.sample(min(max(room, 0), len(due)), random_state=seed)
             copies = chosen.sort_index().assign(copy=kind)
             copies["key"] = [fingerprint(key, kind, seed) for key in copies["key"]]
             if kind == "crop":

@@ -17,7 +17,16 @@ def split_names(value: Any) -> Any:
 Item = TypeVar("Item")
 Joined = Annotated[list[Item], BeforeValidator(split_names)]
 CopyKind = Literal[
-    "crop", "speed", "noise", "telephone", "reverberation", "clipping", "rumble", "codec", "pitch"
+    "crop",
+    "speed",
+    "noise",
+    "telephone",
+    "reverberation",
+    "clipping",
+    "rumble",
+    "codec",
+    "pitch",
+    "noisy_telephone",
 ]
 
 
@@ -27,8 +36,9 @@ class AugmentSettings(Settings):
     copies: Joined[CopyKind] | None = Field(
         default=None,
         description="The copies made of each session: any of crop, speed, noise, telephone, "
-        "reverberation, clipping, rumble, codec and pitch, joined by `+`, or `[]`; null is the "
-        "first four up to an hour of speech, and then crop alone.",
+        "reverberation, clipping, rumble, codec, pitch and noisy_telephone, joined by `+`, or "
+        "`[]`; null is the first four up to an hour of speech (fewer for encoder_vsm), and then "
+        "crop alone.",
     )
     max_sessions: int = Field(
         default=8000,

@@ -44,8 +44,9 @@ def trials(name: str, configs: list[SystemConfig]) -> Pipeline:
 def recognizer(run: Run, name: str, systems: list[str]) -> Pipeline:
     """From the corpus to a model and its report: one system under its own name, or a fusion."""
     configs = [SystemConfig(run.parameters, each) for each in dict.fromkeys(systems)]
+    few_copies = all(config.recipe.few_copies for config in configs)
     return join(
-        corpus.create_pipeline(run.source, run.parameters),
+        corpus.create_pipeline(run.source, run.parameters, few_copies),
         *(trials(config.name, [config]) for config in configs if config.name != name),
         trials(name, configs),
         fusion.create_model_pipeline(name, configs, run.warnings),

@@ -44,7 +44,7 @@ def train(
     ``language`` labels all of a corpus of one language. Progress and results are logged as INFO.
     """
     given = {"grow.model": from_model, "corpus.language": language}
-    parameters = _dotted(parameters) | {k: v for k, v in given.items() if v is not None}
+    parameters = dotted_values(parameters) | {k: v for k, v in given.items() if v is not None}
     if corpus is None:
         raise ParameterError("train needs a corpus, and was given None")
     names = systems.split(",") if isinstance(systems, str) else systems
@@ -77,7 +77,7 @@ def training(
         check_destination(out, replaceable=storage.is_stored)
     if not isinstance(systems, Sequence) or not all(isinstance(each, str) for each in systems):
         raise ParameterError(f"systems must be names, such as ['ppr_vsm'], not {systems!r}")
-    names, values = list(dict.fromkeys(name.strip() for name in systems)), _dotted(parameters)
+    names, values = list(dict.fromkeys(name.strip() for name in systems)), dotted_values(parameters)
     check_systems(names)
     grows = values.get("grow.model") is not None
     if grows and names:
@@ -111,7 +111,7 @@ def running(
     """
     if name not in ("fusion", "paper_a", "paper_b", "ready", "grow"):
         check_systems([name])
-    dotted = _dotted(parameters)
+    dotted = dotted_values(parameters)
     values = nest(dotted | {"data_dir": _work_folder(dotted, env)})
     with _one_at_a_time:
         _configure_kedro_quietly()
@@ -176,7 +176,9 @@ def _work_folder(values: dict[str, Any], env: str | None) -> str:
     return WORK_DIR
 
 
-def _dotted(parameters: Mapping[str, Any] | None) -> dict[str, Any]:
+def dotted_values(parameters: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Parameters as Python callers give them, with dotted keys and with paths as text."""
+
     def plain(value: Any) -> Any:
         if isinstance(value, list | tuple):
             return list(map(plain, value))

@@ -24,6 +24,8 @@ class Recipe:
     vectorizer: Vectorizer | None
     scorers: dict[str, Scorer]
     """Each gives one stream of scores to the fuser. At most one is an `OutputCodes`."""
+    few_copies: bool = False
+    """Whether its front end is too slow, and too robust, to be worth the usual augmented copies."""
 
 
 @dataclass

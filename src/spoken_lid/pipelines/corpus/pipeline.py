@@ -1,4 +1,5 @@
 from functools import partial
+from operator import attrgetter
 
 from kedro.pipeline import Pipeline
 
@@ -7,18 +8,20 @@ from spoken_lid.corpora.layouts.ldc import LDC_READERS
 from spoken_lid.corpora.manifest import SPLITS
 from spoken_lid.parameters.root import Parameters
 from spoken_lid.pipelines.corpus import nodes, side_corpora
-from spoken_lid.pipelines.wiring import node
+from spoken_lid.pipelines.wiring import Input, node
 
 _node = partial(node, "preparation", "")
 
 
-def create_pipeline(source: str, parameters: Parameters) -> Pipeline:
+def create_pipeline(source: str, parameters: Parameters, few_copies: bool = False) -> Pipeline:
     """``source`` is "corpus" (the catalog's entry), "ldc", "demo", or "matched" to a model."""
     corpus = "corpus" if source == "corpus" else f"{source}_corpus"
     grows = source == "matched"  # and the model keeps its own audio settings
     train, dev, calibration, test = splits = [f"{split}_split" for split in SPLITS]
     settings, seed, audio = "params:corpus", "params:seed", "audio_settings"
-    training = [train, dev, calibration, "cuts", "other_sessions", settings, "params:augment", seed]
+    training: list[Input] = [train, dev, calibration, "cuts", "other_sessions"]
+    training += [attrgetter("corpus"), attrgetter("augment"), seed, "cache"]
+    make_sessions = partial(preparation.make_sessions, few_copies=few_copies)
     graph = [
         _node(
             preparation.find_speech,
@@ -31,7 +34,7 @@ def create_pipeline(source: str, parameters: Parameters) -> Pipeline:
             ["other_languages", "manifest", "cuts", audio, "cache"],
             "other_sessions",
         ),
-        _node(preparation.make_sessions, [*training, "cache"], ["sessions@table", "fold_notes"]),
+        _node(make_sessions, training, ["sessions@table", "fold_notes"]),
         _node(
             preparation.make_test_sessions,
             [test, "cuts", train, audio if grows else "model_settings", "cache"],

@@ -28,4 +28,5 @@ def encoder_vsm(parameters: "Parameters") -> Recipe:
     if parameters.encoder.decoder:  # without it, this is `decoder_means` again
         scorers["means"] = CosineScorer()
     make_front_end = partial(EncoderFrontEnd, parameters.encoder)
-    return Recipe("encoder_layers", make_front_end, PooledLayers(parameters.encoder.layer), scorers)
+    vectorizer = PooledLayers(parameters.encoder.layer)
+    return Recipe("encoder_layers", make_front_end, vectorizer, scorers, few_copies=True)
