@@ -41,6 +41,7 @@ LONG = (
     "detector",
     "long_recordings",
     "segments",
+    "monologues",
     "listed_unknown",
 )
 
