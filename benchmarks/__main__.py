@@ -1,10 +1,12 @@
 """python -m benchmarks [GROUP...]: time each stage beside its peer, and print the ratios."""
 
+import compileall
 import importlib
 import os
 import sys
 from pathlib import Path
 
+import spoken_lid
 from benchmarks.timing import Bench
 from spoken_lid.reporting.results import format_grid
 
@@ -18,6 +20,7 @@ QUICK = (
     "encoder_families",
     "workers",
     "start_up",
+    "ready_speed",
     "decoding",
 )
 LONG = (
@@ -54,6 +57,7 @@ def main(groups: list[str]) -> None:
     bench = Bench(
         Path(reference).resolve(), Path(os.environ.get("BENCH_DIR", "data/bench")).resolve()
     )
+    compileall.compile_dir(spoken_lid.__path__[0], quiet=1)  # as installing a wheel does
     for group in groups or QUICK:
         print(f"\n{group}", flush=True)
         rows = []
@@ -79,4 +83,5 @@ def _cells(row: dict) -> list[str]:
     ]
 
 
-main(sys.argv[1:])
+if __name__ == "__main__":
+    main(sys.argv[1:])

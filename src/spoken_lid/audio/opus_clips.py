@@ -9,6 +9,7 @@ from spoken_lid.audio.stream import Stream
 from spoken_lid.core.arrays import Array
 
 _LONGEST_SECONDS = 60
+_RESAMPLED_AT_ONCE = 7680  # eight usual packets, which is quicker than one at a time
 _SLACK_SECONDS = 0.002  # less than the shortest packet
 
 
@@ -28,6 +29,8 @@ def decode_clip(file: BinaryIO, stream: Stream, header: bytes) -> Array | None:
         graph = av.filter.Graph()
         steps: tuple[Any, ...] = (
             graph.add("amovie", filename=f"pipe:{file.fileno()}", f="ogg", dec_threads="1"),
+            graph.add("asetnsamples", nb_out_samples=str(_RESAMPLED_AT_ONCE), pad="0"),
+            graph.add("aresample", str(rate)),
             graph.add("aformat", sample_fmts="flt", sample_rates=str(rate)),
             graph.add("asetnsamples", nb_out_samples=str(stated + rate), pad="0"),
             graph.add("abuffersink"),

@@ -27,6 +27,7 @@ _BATCH_SESSIONS = 4  # that each of a recording's threads gets at a time
 _FILES_AHEAD = 16
 _ARRAYS_AHEAD = 2
 _MOST_ENCODER_THREADS = 8
+_LARGE_BLOCK_BYTES = 2**24
 _STRAY_SECONDS = 30
 _SAMPLED_DAMAGE = (
     "Only stretches of it were heard, so more may be lost; --thorough measures it all."
@@ -50,6 +51,9 @@ class Inference:
         self._on_gpu = current_device() == "cuda"
         score = partial(score_speech, self.model, self.candidates)
         self._score_batch = SharedBatches(score) if self._on_gpu else score
+        # Once it has freed a block this large, glibc keeps the memory of one clip for the next.
+        # Fetching its pages anew each time took a tenth of the time of the classic systems.
+        bytes(_LARGE_BLOCK_BYTES)
 
     def answers(
         self, recordings: Iterable[Recording | AudioError], count: int | None, workers: int
