@@ -11,7 +11,6 @@ from markupsafe import Markup
 
 from spoken_lid.core.files import AnyPath, check_destination, write_text
 from spoken_lid.formats.language_names import english_name
-from spoken_lid.reporting.figures import to_svg
 from spoken_lid.reporting.playlist import Playlist
 from spoken_lid.reporting.results import format_interval
 from spoken_lid.reporting.trials import METRICS
@@ -61,6 +60,8 @@ def render(template: str, **content: Any) -> str:
 
 @cache
 def _templates() -> Environment:
+    from spoken_lid.reporting.figures import to_svg  # loads Matplotlib
+
     environment = Environment(
         loader=PackageLoader("spoken_lid.reporting"),
         autoescape=True,

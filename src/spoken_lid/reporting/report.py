@@ -12,7 +12,7 @@ import pandas as pd
 from spoken_lid.core.files import AnyPath
 from spoken_lid.errors import ParameterError
 from spoken_lid.parameters.report import ReportSettings
-from spoken_lid.reporting import breakdowns, figures
+from spoken_lid.reporting import breakdowns
 from spoken_lid.reporting.compare import flat_parameters
 from spoken_lid.reporting.pages import Cell, Page, check_page_destination, measured, render
 from spoken_lid.reporting.playlist import Playlist
@@ -51,6 +51,8 @@ def write_report(run: RunSummary, path: AnyPath) -> None:
 
 def render_report(run: RunSummary, *, resamples: int | None = None, seed: int = 0) -> Page:
     """The page. ``resamples`` defaults to 1,000, falling to 200 as the scores grow many."""
+    from spoken_lid.reporting import figures  # loads Matplotlib, which `evaluate` seldom needs
+
     if not run.trials or not all(len(trials) for trials in run.trials.values()):
         raise ParameterError("a report needs at least one scored recording for every system")
     system, trials = list(run.trials.items())[-1]
