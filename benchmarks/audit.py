@@ -1,4 +1,4 @@
-"""`audit` on main15 with 5% of its labels swapped, beside cleanlab on the same probabilities."""
+"""`audit` on part of main15 with 5% of its labels swapped, with copies and without."""
 
 import time
 from collections.abc import Iterator
@@ -13,10 +13,14 @@ from spoken_lid.corpora import read_corpus
 from spoken_lid.reporting.trials import SCORE, scored_languages
 
 SWAPPED_SHARE = 0.05
+CLIPS_A_LANGUAGE = 20
+COPIES = {"default": {}, "four copies": {"augment.copies": "crop+speed+noise+telephone"}}
 
 
-def run(bench: Bench, seeds: tuple[int, ...] = (0, 1, 2)) -> Iterator[dict]:
-    clean = read_corpus(bench.speech / "main15.csv").assign(dialect="")
+def run(bench: Bench, seeds: tuple[int, ...] = (0, 1, 2, 3)) -> Iterator[dict]:
+    rows = read_corpus(bench.speech / "main15.csv").query("split == 'train'")
+    clean = rows.groupby("language").sample(CLIPS_A_LANGUAGE, random_state=0)
+    clean = clean.assign(dialect="").reset_index(drop=True)
     languages = sorted(set(clean["language"]))
     settings = {"data_dir": bench.folder, "encoder.model": "openai/whisper-base", "workers": 1}
     for seed in seeds:
@@ -25,15 +29,16 @@ def run(bench: Bench, seeds: tuple[int, ...] = (0, 1, 2)) -> Iterator[dict]:
         for row in swapped:
             others = [name for name in languages if name != clean["language"][row]]
             manifest.loc[row, "language"] = random.choice(others)
-        start = time.process_time()
-        audit = audit_corpus(manifest, ["encoder_vsm"], settings)
-        seconds = time.process_time() - start
-        ours = _found(audit.rows["row"].to_numpy(), swapped, audit.wrong_labels)
-        yield {
-            "work": f"{len(swapped)} of {len(clean):,} labels swapped, seed {seed}",
-            "ours_seconds": seconds,
-            "check": f"ours: {ours}; cleanlab: {_cleanlab(audit.rows, swapped)}",
-        }
+        for label, changes in COPIES.items():
+            start = time.process_time()
+            audit = audit_corpus(manifest, parameters=settings | changes)
+            seconds = time.process_time() - start
+            ours = _found(audit.rows["row"].to_numpy(), swapped, audit.wrong_labels)
+            yield {
+                "work": f"{len(swapped)} of {len(clean):,} labels swapped, seed {seed}, {label}",
+                "ours_seconds": seconds,
+                "check": f"ours: {ours}; cleanlab: {_cleanlab(audit.rows, swapped)}",
+            }
 
 
 def _cleanlab(rows: pd.DataFrame, swapped: np.ndarray) -> str:
@@ -48,5 +53,6 @@ def _cleanlab(rows: pd.DataFrame, swapped: np.ndarray) -> str:
 
 
 def _found(ranking: np.ndarray, swapped: np.ndarray, estimate: float) -> str:
-    share = np.isin(swapped, ranking[: len(swapped)]).mean()
-    return f"{share:.1%} in the top {SWAPPED_SHARE:.0%}, estimates {estimate:.0f}"
+    sizes = len(swapped), 2 * len(swapped)
+    found = (f"{np.isin(swapped, ranking[:size]).sum()} in the top {size}" for size in sizes)
+    return f"{', '.join(found)}, estimates {estimate:.0f}"

@@ -4,6 +4,7 @@ import tracemalloc
 from dataclasses import replace
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -36,8 +37,9 @@ def class_means(vectors, labels):
     return np.array([vectors[labels == label].mean(axis=0) for label in np.unique(labels)])
 
 
-def test_scores_are_cosines_under_the_shrunk_covariance(make_sessions):
-    sessions = make_sessions(list("abcd"), 50)
+@pytest.mark.parametrize("each", [50, 250])  # for the exact decomposition, and the randomised
+def test_scores_are_cosines_under_the_shrunk_covariance(make_sessions, each):
+    sessions = make_sessions(list("abcd"), each)
     vectors = clusters(sessions.labels)
     means = class_means(vectors, sessions.labels)
     expected = cosines(vectors, means, vectors - means[sessions.labels])

@@ -95,7 +95,7 @@ def audit_corpus(
     stays = "data_dir" in values or values.get("scheduler") or Path(WORK_DIR).is_dir()
     with (
         nullcontext(values.get("data_dir", WORK_DIR)) if stays else temporary_work_folder() as work,
-        training(_training_rows(rows), names, values | {"data_dir": work}) as run,
+        training(_training_rows(rows), names, values | {"data_dir": work}, until="trials") as run,
     ):
         trials = run.catalog.load(f"{run.name}.trials")
         skipped, notes = run.catalog.load("skipped"), run.catalog.load("fold_notes")

@@ -68,10 +68,11 @@ def training(
     parameters: Mapping[str, Any] | None = None,
     env: str | None = None,
     out: AnyPath | None = None,
+    until: str | None = None,
 ) -> Iterator["FinishedRun"]:
     """Train one system, or fuse several, as in `running`, and copy the model to any ``out``.
 
-    With no corpus, this is the demo.
+    With no corpus, this is the demo. ``until`` stops at a dataset of its own, such as "trials".
     """
     if out is not None:
         check_destination(out, replaceable=storage.is_stored)
@@ -93,7 +94,8 @@ def training(
         values["corpus.path"] = _corpus_path(corpus, values, env)
     if len(names) > 1:
         values["fusion.systems"] = names
-    with running("fusion" if len(names) > 1 else names[0], values, env) as run:
+    name = "fusion" if len(names) > 1 else names[0]
+    with running(name, values, env, to_outputs=[f"{name}.{until}"] if until else None) as run:
         if out is not None:
             check_destination(out, replaceable=storage.is_stored)  # hours may have passed
             copy_file(run.model, out)

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from spoken_lid.core.arrays import Array, Matrix, chunks
-from spoken_lid.core.cache import Record, Records
+from spoken_lid.core.cache import Record
 from spoken_lid.core.fields import learnt
 from spoken_lid.core.parallel import map_threads
 from spoken_lid.scoring.whitened_means import DIRECTIONS, SESSIONS_AT_ONCE, WhitenedMeans
@@ -25,7 +25,9 @@ class CosineScorer(GrowingScorer, tag="cosine_scorer", training_only="directions
     """How many directions of variation within classes are whitened."""
     means_: WhitenedMeans = learnt()
 
-    def fit_score(self, records: Records, vectors: Matrix | None, sessions: SessionTable) -> Array:
+    def fit_score(
+        self, records: Sequence[Record], vectors: Matrix | None, sessions: SessionTable
+    ) -> Array:
         def fit(mask: Array) -> WhitenedMeans:
             rows = np.flatnonzero(mask)
             return WhitenedMeans().fit(

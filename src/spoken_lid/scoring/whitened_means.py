@@ -20,6 +20,7 @@ ReadVectors = Callable[[slice], Array]
 
 DIRECTIONS = 128
 SESSIONS_AT_ONCE = 512
+_FEW_SESSIONS = 800  # for which an exact decomposition is the quicker
 _SPARE_DIRECTIONS = 32  # a randomised decomposition finds its last few directions badly
 # Directions with less than this share of the variance within classes are left as they are.
 _SHRINKAGE = 1 / 800
@@ -67,7 +68,10 @@ class WhitenedMeans(Stored, tag="whitened_means"):
         # A user's recordings are from no collection here, so how those differ must not count.
         nuisance = _COLLECTION_EMPHASIS * effects
         count = min(count, len(sessions), plain.shape[1])
-        directions, variances, total = _principal_directions(residuals, count, plain.shape[1])
+        if len(sessions) <= _FEW_SESSIONS:
+            directions, variances, total = _exact_directions(np.vstack([*residuals()]), count)
+        else:
+            directions, variances, total = _principal_directions(residuals, count, plain.shape[1])
         floor = _SHRINKAGE * (total - float(np.vdot(nuisance, nuisance))) + 1e-12
         self.directions_ = _in_bytes(directions)
         self.attenuations_ = (1 - np.sqrt(floor / (variances + floor))).astype(np.float32)
@@ -187,6 +191,14 @@ def _principal_directions(
     root = product @ (vectors / np.sqrt(values.clip(0) + 1e-6 * trace + 1e-30))
     variances, turns = np.linalg.eigh(root.T @ root)
     return (root @ turns).T[::-1][:count], variances[::-1][:count].clip(0), trace
+
+
+def _exact_directions(rows: Array, count: int) -> tuple[Array, Array, float]:
+    """As `_principal_directions`, from the rows' inner products. The lengths are arbitrary."""
+    gram = rows @ rows.T
+    variances, turns = np.linalg.eigh(gram)
+    directions = np.ascontiguousarray(turns.T[::-1][:count]) @ rows
+    return directions, variances[::-1][:count].clip(0), float(gram.trace())
 
 
 def _turned_away(mean: Array, others: Array, gain: float) -> Array:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spoken_lid.core.arrays import Array, Matrix
-from spoken_lid.core.cache import Record, Records
+from spoken_lid.core.cache import Record
 from spoken_lid.core.fields import learnt
 from spoken_lid.scoring.cosine import CosineScorer
 from spoken_lid.stages.session_table import SessionTable
@@ -21,11 +21,15 @@ class DecoderCosineScorer(CosineScorer, tag="decoder_cosine_scorer"):
 
     scaler_: UnitScaler | None = learnt()
 
-    def fit_score(self, records: Records, vectors: Matrix | None, sessions: SessionTable) -> Array:
+    def fit_score(
+        self, records: Sequence[Record], vectors: Matrix | None, sessions: SessionTable
+    ) -> Array:
         self.scaler_ = None
         if "decoder" in records[0]:
             sample = balanced_sample(sessions, sessions.scorer_rows, _SESSIONS_TO_SCALE)
-            self.scaler_ = UnitScaler().fit(_states(records[sample]))
+            self.scaler_ = UnitScaler().fit(_states(records[row] for row in sample))
+            if len(records) <= _SESSIONS_TO_SCALE:  # or else every fold reads every file again
+                records = [{"decoder": record["decoder"]} for record in records]
         return super().fit_score(records, vectors, sessions)
 
     def inputs(self, records: Sequence[Record], vectors: Matrix, rows: Array) -> Array:
