@@ -86,9 +86,8 @@ def _refuse_split_lists(tree: Tree, manifest: pd.DataFrame) -> None:
         lists_some = len(paths) < len(tree.audio) if paths else words & set(manifest["speaker"])
         if (is_list and lists_some) or (paths and "test" in map(_split, words)):
             raise CorpusError(
-                f"{table} seems to set recordings aside, but it has no language column, so it "
-                "cannot be used; name a manifest with the columns path, language and split, or "
-                "move the file away"
+                f"{table} seems to set recordings aside, but the folders would train on them; "
+                "name a manifest with the columns path, language and split, or move the file away"
             )
 
 
