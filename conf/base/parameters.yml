@@ -482,9 +482,9 @@ ready:
   # Its pooled layer, from 1.
   best_layer: 22
   # The speech of each language in each collection that this slow encoder hears.
-  best_seconds: 25.0
+  best_seconds: 40.0
   # The most sessions of each language in each collection.
-  most_clips: 40
+  most_clips: 150
   # A corpus of music and noise, to mix into copies of the speech.
   sounds: null
   # The probability under which ready asks on.
@@ -498,9 +498,9 @@ ready:
   # The probability under which all of it is heard.
   excerpt_ask_below: 0.95
   # A language's default prior is its number of speakers to this power.
-  prior_power: 0.4
+  prior_power: 0.3
   # The default prior of a language that it lacks.
-  unknown_prior: 0.05
+  unknown_prior: 0.08
   # Whose speech the models learnt from.
   credit: ""
 

@@ -71,7 +71,7 @@ def test_the_gain_of_a_new_class_fades_as_it_gains_speech(make_sessions):
     sessions = make_sessions(list("abc"), 30)
     vectors = clusters(sessions.labels)
     known = fit(vectors[:60], replace(sessions[:60], classes=["a", "b"]))
-    noise = 20 * np.sqrt(3 / 100)
+    noise = 12 * np.sqrt(3 / 100)
     few = known.grown(vectors[60:70].__getitem__, sessions[60:70])
     np.testing.assert_allclose(few.scales_ / 30, [1, 1, np.sqrt(1 + noise / 10)])
     more = few.grown(vectors[70:].__getitem__, sessions[70:])

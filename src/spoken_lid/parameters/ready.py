@@ -31,11 +31,11 @@ class ReadySettings(Settings):
     )
     best_layer: int = Field(default=22, ge=1, description="Its pooled layer, from 1.")
     best_seconds: PositiveFloat = Field(
-        default=25.0,
+        default=40.0,
         description="The speech of each language in each collection that this slow encoder hears.",
     )
     most_clips: int = Field(
-        default=40, ge=1, description="The most sessions of each language in each collection."
+        default=150, ge=1, description="The most sessions of each language in each collection."
     )
     sounds: str | None = Field(
         default=None, description="A corpus of music and noise, to mix into copies of the speech."
@@ -57,13 +57,13 @@ class ReadySettings(Settings):
         default=0.95, gt=0, le=1, description="The probability under which all of it is heard."
     )
     prior_power: float = Field(
-        default=0.4,
+        default=0.3,
         ge=0,
         le=1,
         description="A language's default prior is its number of speakers to this power.",
     )
     unknown_prior: float = Field(
-        default=0.05, gt=0, lt=1, description="The default prior of a language that it lacks."
+        default=0.08, gt=0, lt=1, description="The default prior of a language that it lacks."
     )
     credit: str = Field(default="", description="Whose speech the models learnt from.")
 

@@ -60,6 +60,10 @@ class Cascade(Calibration, tag="cascade"):
         asked = sum(step.excerpt_seconds is None for step in self.earlier)
         return [*self.earlier, Step(asked, list(range(len(self.fuser.scales_))), whole)]
 
+    def without_excerpts(self) -> Self:
+        """The cascade for sessions that were encoded whole."""
+        return replace(self, earlier=[step for step in self.earlier if not step.excerpt_seconds])
+
     def ask(
         self, score: Callable[[Step, Array], Array], seconds: Array, allowed: Array | None = None
     ) -> Array:

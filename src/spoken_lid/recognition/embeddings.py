@@ -51,9 +51,7 @@ class Embedder:
         self.model = model = growing_part(model)
         self.systems, self.calibration = model.systems, model.calibration
         if isinstance(self.calibration, Cascade):
-            step = [each for each in self.calibration.steps if not each.excerpt_seconds][:_STEPS][
-                -1
-            ]
+            step = self.calibration.without_excerpts().steps[:_STEPS][-1]
             self.systems, self.calibration = self.systems[: step.system + 1], step.calibration
         names = [system.front_end_name for system in self.systems]
         self.front_ends = {name: model.front_ends[name] for name in names}

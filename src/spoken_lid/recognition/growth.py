@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # The shares of other languages' speech that an added one may take, and the nats by which its prior
-# may fall short of the largest for that.
-_MOST_OF_ONE = 0.05
+# may fall short of the largest for that. About half of what it takes was not recognised before.
+_MOST_OF_ONE = 0.1
 _MOST_OF_ALL = 0.005
 _HANDICAPS = np.arange(0, 4.1, 0.25)
 
@@ -52,29 +52,36 @@ def grow(model: Model, records: Mapping[str, Records], sessions: SessionTable) -
         return grown
     own = np.array(sessions.target_names)[np.unique(sessions.targets)].tolist()
     weights, raised = max(model.prior.values()) * np.exp(-_HANDICAPS), {}
-    for name, taken in zip(own, shares_taken(grown, own, weights), strict=True):
-        is_harmless = (taken.max() <= _MOST_OF_ONE) & (taken.mean() <= _MOST_OF_ALL)
+    for name, taken in shares_taken(grown, dict.fromkeys(own, weights)):
+        is_harmless = (taken.max() <= _MOST_OF_ONE) & (overall(grown, taken) <= _MOST_OF_ALL)
         weight = next(iter(weights[is_harmless.to_numpy()]), weights[-1])
         raised[name] = max(float(weight), model.prior.get(name, 0))
     return replace(grown, prior=model.prior | raised)
 
 
-def shares_taken(model: Model, rivals: list[str], weights: Array) -> Iterator["pd.DataFrame"]:
-    """For each rival, the estimated share of each other language's speech that it takes.
+def shares_taken(model: Model, rivals: Mapping[str, Array]) -> Iterator[tuple[str, "pd.DataFrame"]]:
+    """Each rival, with the estimated share of each other language's speech that it takes.
 
-    There is a column for each of its possible prior ``weights``.
+    A rival comes with some weights that its prior might have, and gets a column for each.
     """
     import pandas as pd
 
     assert model.prior is not None and model.confusability is not None
     targets = model.calibration.targets
     similar = similarities(model.systems, model.calibration.class_targets)
-    others = pd.DataFrame(similar, targets, targets).drop(index=rivals)
-    for rival in rivals:
-        own = others[rival].dropna()
-        priors = np.array([model.prior[name] for name in own.index])
-        shares = [model.confusability.shares_taken(dict(own), np.log(x / priors)) for x in weights]
-        yield pd.DataFrame(np.transpose(shares), own.index)
+    table = pd.DataFrame(similar, targets, targets)
+    for rival, weights in rivals.items():
+        own = table[rival].drop([*rivals]).dropna()
+        advantages = np.log(weights[:, None] / [model.prior[name] for name in own.index])
+        shares = model.confusability.shares_taken(dict(own), advantages, table[rival][rival])
+        yield rival, pd.DataFrame(shares.T, own.index)
+
+
+def overall(model: Model, shares: "pd.DataFrame") -> Array:
+    """(columns,) the mean of `shares_taken`, in which each language weighs as its prior does."""
+    assert model.prior is not None
+    weights = np.array([model.prior[name] for name in shares.index])
+    return weights @ shares.to_numpy() / (weights.sum() or 1)
 
 
 def _growing(system: System) -> dict[str, Scorer]:

@@ -11,7 +11,7 @@ from spoken_lid.core.arrays import Array, log_softmax, log_sum_exp
 from spoken_lid.core.storage import Stored
 from spoken_lid.parameters.back_end import FusionSettings
 from spoken_lid.scoring.fusion import Fuser, merge_classes
-from spoken_lid.scoring.out_of_set import OutOfSetModel
+from spoken_lid.scoring.out_of_set import SIMULATED_WORTH, OutOfSetModel
 from spoken_lid.scoring.penalties import stream_penalties
 from spoken_lid.stages.session_table import SessionTable
 
@@ -50,6 +50,7 @@ class Calibration(Stored, tag="calibration"):
         seed: int,
         absolute: Sequence[bool] | Array = (),
         class_offsets: bool = True,
+        simulated_worth: int = SIMULATED_WORTH,
     ) -> Self:
         """Learn from held-out (sessions, streams, classes) scores.
 
@@ -77,6 +78,7 @@ class Calibration(Stored, tag="calibration"):
             targets[used],
             penalties=for_out_of_set,
             class_offsets=class_offsets,
+            simulated_worth=simulated_worth,
         )
         return cls(sessions.classes, sessions.class_targets, fuser, out_of_set)
 

@@ -15,8 +15,8 @@ from spoken_lid.scoring.logistic import fit_logistic
 # The next two were set on models that really were trained without some of their languages.
 _MOST_INHERITED = 0.7
 _TARGET_OFFSET_SHARE = 0.5
-# This many sessions of real foreign speech count as much as all the simulated ones.
-_REAL_SESSIONS_FOR_HALF = 200
+SIMULATED_WORTH = 200
+"""This many sessions of real foreign speech count as much as all the simulated ones."""
 _DURATION_BANDS = 5
 
 
@@ -51,6 +51,7 @@ class OutOfSetModel(Stored, tag="out_of_set"):
         *,
         penalties: Array | float = 0.0,
         class_offsets: bool = True,
+        simulated_worth: int = SIMULATED_WORTH,
     ) -> Self:
         """Learn from held-out scores. ``targets`` is -1 for speech in another language.
 
@@ -64,7 +65,7 @@ class OutOfSetModel(Stored, tag="out_of_set"):
             [features[known], self._features(hidden, seconds[known]), features[~known]]
         )
         inside = balanced_weights(targets[known])
-        outside = _outside_weights(inside, seconds[known], seconds[~known])
+        outside = _outside_weights(inside, seconds[known], seconds[~known], simulated_worth)
         by_measure = np.zeros(len(self.centre_) + 1)
         by_measure[: len(self.absolute_)] = penalties
         self.weights_, _ = fit_logistic(
@@ -148,13 +149,13 @@ class OutOfSetModel(Stored, tag="out_of_set"):
         return np.hstack([(1 - length) * fits, length * fits])
 
 
-def _outside_weights(inside: Array, seconds: Array, real_seconds: Array) -> Array:
+def _outside_weights(inside: Array, seconds: Array, real_seconds: Array, worth: int) -> Array:
     """The importance of the simulated sessions and then the real ones, from the known sessions'.
 
     In each band of durations they weigh as much as the known sessions do. Otherwise a foreign
     corpus of longer recordings would teach the model that long speech is foreign.
     """
-    simulated = inside * min(len(inside), _REAL_SESSIONS_FOR_HALF)
+    simulated = inside * min(len(inside), worth)
     weights = np.append(simulated, np.ones(len(real_seconds)))
     edges = np.quantile(seconds, np.arange(1, _DURATION_BANDS) / _DURATION_BANDS, method="lower")
     bands = np.searchsorted(edges, np.append(seconds, real_seconds))

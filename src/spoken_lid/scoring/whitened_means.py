@@ -29,8 +29,8 @@ _NATS_A_COSINE = 30.0  # about what calibration finds; the dialects of a languag
 _LEAST_CLASSES_IN_A_COLLECTION = 3
 _COLLECTION_EMPHASIS = 4.0
 # The next two were chosen on languages that a ready model was built without.
-_NOISE_CLIPS = 20.0
-_CLOSEST_COSINE = 0.45
+_NOISE_CLIPS = 12.0
+_CLOSEST_COSINE = 0.65
 _MANY_CLASSES = 100
 _LEAST_CLIPS = 4
 _MOST_TURNS = 12

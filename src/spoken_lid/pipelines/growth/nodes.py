@@ -10,7 +10,7 @@ from spoken_lid.parameters.ready import GrowSettings
 from spoken_lid.pipelines.fusion.nodes import make_card
 from spoken_lid.pipelines.growth.labels import check_labels, named
 from spoken_lid.pipelines.system.nodes import score_test_sessions
-from spoken_lid.recognition.growth import grow, growing_part, shares_taken
+from spoken_lid.recognition.growth import grow, growing_part, overall, shares_taken
 from spoken_lid.recognition.model import Model
 from spoken_lid.reporting.scored_recordings import judge_recordings, language_results
 from spoken_lid.stages.cross_fitting import Fold, cross_validate, speaker_folds
@@ -126,12 +126,12 @@ def _harm(grown: Model, learnt: list[str]) -> list[str]:
     check = "`spoken-lid compare OLD_MODEL NEW_MODEL CORPUS` measures that on your own recordings."
     if grown.prior is None or grown.confusability is None:
         return [f"The other languages may have lost some of their speech. {check}"]
-    lines, weights = [], np.array([grown.prior[name] for name in learnt])
-    for column, table in enumerate(shares_taken(grown, learnt, weights)):
-        if len(taken := table[column]):
+    lines, weights = [], {name: np.array([grown.prior[name]]) for name in learnt}
+    for rival, table in shares_taken(grown, weights):
+        if len(taken := table[0]):
             losses = [f"{named(name)} {share:.0%}" for name, share in taken.nlargest(3).items()]
             lines.append(
-                f"{learnt[column]} takes an estimated {taken.mean():.1%} of other languages' "
+                f"{rival} takes an estimated {overall(grown, table)[0]:.1%} of other languages' "
                 f"speech, and most from {', '.join(losses)}."
             )
     return [*lines, check]

@@ -14,6 +14,7 @@ from spoken_lid.recognition.confusability import Confusability, similarities
 from spoken_lid.recognition.model import Model
 from spoken_lid.reporting.scored_recordings import judge_recordings, language_results
 from spoken_lid.scoring.calibration import Calibration
+from spoken_lid.scoring.cosine import CosineScorer
 from spoken_lid.stages.session_table import SessionTable
 from spoken_lid.systems.base import System
 
@@ -22,6 +23,8 @@ _SESSION_SECONDS = 14.0
 # Every language weighs the same in the calibration, so one with very few sessions would sway it.
 _LEAST_SESSIONS_TO_CALIBRATE = 10
 _LEAST_CLIPS_TO_REPORT = 5
+# Real speech in many other languages shows what the model lacks better than a simulation does.
+_SIMULATED_WORTH = 20
 # Constructed and classical languages have more recordings than their speakers would suggest.
 _LEAST_SPEAKERS = 100_000
 
@@ -72,7 +75,16 @@ def _fit(
     # Spoilt copies count like the rest, so that the probability stays honest on bad audio.
     alike = replace(sessions, copies=np.full(len(sessions), ""))
     fusion, seed = parameters.fusion, parameters.seed
-    return Calibration.fit(scores, alike, rows, fusion, seed, absolute, class_offsets=False)
+    return Calibration.fit(
+        scores,
+        alike,
+        rows,
+        fusion,
+        seed,
+        absolute,
+        class_offsets=False,
+        simulated_worth=_SIMULATED_WORTH,
+    )
 
 
 def finish_model(
@@ -88,7 +100,7 @@ def finish_model(
     assert isinstance(cascade, Cascade)
     tested = sessions[names[-1]].folds > 0
     held_out, own = _stack(names, scores, sessions)[tested], sessions[names[-1]][tested]
-    whole = replace(cascade, earlier=[step for step in cascade.earlier if not step.excerpt_seconds])
+    whole = cascade.without_excerpts()
     widths = [scores[name].shape[1] for name in names]
     heard = whole.ask(
         lambda step, rows: held_out[rows][:, step.streams[-widths[step.system] :]], own.seconds
@@ -114,12 +126,7 @@ def finish_model(
         card=card,
         growth=cascade,
         unknown_prior=ready.unknown_prior,
-        confusability=Confusability.fit(
-            whole.log_likelihoods(heard[originals], own.seconds[originals]),
-            own.targets[originals],
-            cascade.targets,
-            similarities(model.systems, cascade.class_targets),
-        ),
+        confusability=_confusability(model.systems, whole, heard[originals], own[originals]),
         prior={
             name: max(speaker_count(name), _LEAST_SPEAKERS) ** ready.prior_power
             for name in cascade.targets
@@ -128,6 +135,20 @@ def finish_model(
     minutes = (pd.Series(card.speech_seconds) / 60).round(1).to_frame("minutes")
     support = minutes.join(languages).rename_axis("language").reset_index()
     return model, support, pd.DataFrame(results).round(3).to_string(index=False) + "\n"
+
+
+def _confusability(
+    systems: list[System], cascade: Cascade, scores: Array, sessions: SessionTable
+) -> Confusability:
+    scorers = [each for system in systems for each in system.scorers.values()]
+    is_cosine = np.array([isinstance(each, CosineScorer) for each in scorers])
+    return Confusability.fit(
+        cascade.log_likelihoods(scores, sessions.seconds),
+        cascade.log_likelihoods(scores * is_cosine[:, None], sessions.seconds),
+        sessions.targets,
+        cascade.targets,
+        similarities(systems, cascade.class_targets),
+    )
 
 
 def _measure(cascade: Cascade, scores: Array, sessions: SessionTable) -> dict[str, Any]:

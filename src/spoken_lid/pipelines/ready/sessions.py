@@ -34,7 +34,7 @@ def choose_sessions(
     seed: int,
     cache: Cache,
 ) -> pd.DataFrame:
-    """The sessions with folds across collections, and a copy of each one that is tested.
+    """The sessions with folds across collections, and a copy of each one that calibrates.
 
     Each language that the front end scores itself gets a class, even without speech.
     """
@@ -51,7 +51,8 @@ def choose_sessions(
     rows = rows[rows.groupby(["language", "collection"]).cumcount() < most].sort_index()
     rows["fold"] = _folds(rows)
     sounds = _sounds(settings.sounds)
-    copies = [_copy(row, sounds, seed, cache) for _, row in rows[rows["fold"] > 0].iterrows()]
+    calibrating = rows[(rows["fold"] > 0) | (rows["row"] < 0)]
+    copies = [_copy(row, sounds, seed, cache) for _, row in calibrating.iterrows()]
     chosen = pd.concat([rows, pd.DataFrame(copies)], ignore_index=True)
     named = {find_code(name, front_end.codes) for name in targets}
     untrained = [language_code(code) or code for code in front_end.codes if code not in named]
