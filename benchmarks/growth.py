@@ -128,7 +128,7 @@ def _grow(bench: Bench, rows: pd.DataFrame, base: Path) -> tuple[Timing, Recogni
         "--out",
         work / "new.model",
         "--params",
-        as_params({"data_dir": work, "grow.trust_labels": True}),  # Whisper lists Tatar, badly
+        as_params({"data_dir": work}),
     ]
     timing = timed_process("-m", "spoken_lid", "train", work / "new.csv", *options)
     print(timing.result, flush=True)

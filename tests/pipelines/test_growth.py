@@ -146,6 +146,12 @@ def test_a_join_that_the_speech_bears_out_is_printed_by_name(village, work):
     assert re.search(r"Mandarin: \d+ s of speech added to zh \(Chinese\)", printed)
 
 
+def test_a_listed_language_that_had_no_speech_is_taken_on_trust(village, work):
+    assert spoken_lid.Recognizer.load("ready-fast").model.card.speech_seconds["si"] == 0
+    printed = train(village("dv", "anna", "ben"), work, "--language", "Sinhala").stdout
+    assert re.search(r"Sinhala: \d+ s of speech added to si", printed)
+
+
 def test_the_chinese_of_hong_kong_is_cantonese(clips, work, log):
     calibration = grow(clips.assign(language="zh-HK"), work | TRUST).model.calibration
     assert "added to yue (Cantonese)" in log.text

@@ -1,5 +1,7 @@
 """Matching the labels of added speech to a model's, and whether the speech bears that out."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -41,10 +43,11 @@ def named(label: str) -> str:
     return f"{label} ({name})" if name and name.casefold() != label.casefold() else label
 
 
-def check_labels(trials: pd.DataFrame) -> None:
+def check_labels(trials: pd.DataFrame, speech_seconds: Mapping[str, float]) -> None:
     """Refuse labels that the speech speaks against, from the base model's trials of that speech.
 
-    A short label is often another language's code by chance, or a speaker's name.
+    A short label is often another language's code by chance, or a speaker's name. The model cannot
+    judge a language in which it has no ``speech_seconds`` of training.
     """
     languages = scored_languages(trials)
     scores = trials[[SCORE + name for name in languages]].set_axis(languages, axis=1)
@@ -52,7 +55,7 @@ def check_labels(trials: pd.DataFrame) -> None:
     for (given, truth), own in means.iterrows():
         # A language that the model is poor at still comes near the top, unlike a namesake.
         likeliest = own.nlargest(np.clip(len(languages) // 10, 1, _WORST_RANK)).index
-        if truth in languages and truth not in likeliest:
+        if speech_seconds.get(truth) and truth not in likeliest:
             raise CorpusError(
                 f"the label {given} would add to {named(truth)}, but the model takes its speech "
                 f"for {named(likeliest[0])}. If it is another language, give it a longer label; "

@@ -39,7 +39,9 @@ def grow_model(
         known = replace(sessions[rows], class_targets=model.calibration.class_targets)
         train = manifest.loc[np.unique(known.recordings)]
         scores = _score(model, _take(paths, rows))
-        check_labels(judge_recordings(model.calibration.judge, scores, known, train))
+        trials = judge_recordings(model.calibration.judge, scores, known, train)
+        assert model.card is not None
+        check_labels(trials, model.card.speech_seconds)
     return grow(model, _take(paths), sessions)
 
 
