@@ -3,6 +3,8 @@
 import resource
 from collections.abc import Iterator
 
+import pandas as pd
+
 from benchmarks.timing import Bench, timed_process
 from spoken_lid.corpora import read_corpus
 
@@ -27,6 +29,8 @@ def run(bench: Bench) -> Iterator[dict]:
         }
         identifying = _cpu_seconds("identify", model, corpus)
         minutes = rows["seconds"].astype(float).sum() / 60
+        (results,) = work.glob("a/experiments/*/08_reporting/*/results.parquet")
+        print(f"{name}: {pd.read_parquet(results)['accuracy'].item():.1%} right, cross-validated")
         for command, own in seconds.items():
             yield {
                 "work": f"{command}, {len(rows)} clips of {name}, {minutes:.0f} minutes",
