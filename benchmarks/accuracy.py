@@ -12,6 +12,7 @@ RUNS = [
     ("bottleneck_vsm", BY_DIALECT),
     (CLASSIC, {}),
     (CLASSIC, BY_DIALECT),
+    ("gmm_ubm,gmm_svm,gmm_unigram,gmm_bigram", {}),
     ("ppr_vsm,brno_vsm,sdc_vsm", {}),
     ("ppr_vsm,brno_vsm,sdc_vsm", {"fusion.method": "polynomial"}),
     *(("ppr_vsm", {"ensemble.strategy": name}) for name in ("ovr", "ovo", "svd", "pca", "lda")),
@@ -20,6 +21,11 @@ RUNS = [
     ("encoder_vsm", {"encoder.model": "openai/whisper-base"}),
     ("encoder_vsm", BY_DIALECT | {"encoder.model": "openai/whisper-base"}),
     ("encoder_vsm", {"encoder.model": "openai/whisper-small"}),
+    ("encoder_vsm", {"encoder.model": "facebook/w2v-bert-2.0"}),
+    (
+        "encoder_vsm",
+        BY_DIALECT | {"encoder.model": "facebook/w2v-bert-2.0", "augment.copies": "crop"},
+    ),
 ]
 
 
