@@ -26,6 +26,12 @@ def write_files(folder, shared, synthetic):
     world = read_manifest(shared / "speech/world.csv").astype({"seconds": float})
     _write_single_recordings(folder, shared, world.query("collection == 'fleurs'"))
     _write_corpora(folder, world.query("collection == 'commonvoice'"))
+    # These must be new to the ready models too.
+    unheard = read_manifest(shared / "speech/main15.csv").query(
+        "split == 'test' and collection == 'commonvoice' and language in @LANGUAGES"
+    )
+    for row in unheard.groupby("language").head(ARCHIVED).itertuples():
+        _copy(row.path, folder / f"test-corpus/{row.language}/{row.Index}.opus")
     _write_synthetic(folder, read_manifest(synthetic))
     (folder / "brno").mkdir()
     for recognizer in shared.glob("phnrec/models/PHN_CZ_*"):
@@ -57,7 +63,6 @@ def _write_corpora(folder, common_voice):
             rows.append({"path": path, "language": language, "speaker": f"{language}{number}"})
         for number, clip in enumerate(clips[language][SPEAKERS : SPEAKERS + ARCHIVED]):
             _copy(clip, folder / f"archive/box{number}/{language}{number}.opus")
-            _copy(clip, folder / f"test-corpus/{language}/{number}.opus")
             archived.append({"bytes": Path(clip).read_bytes(), "path": Path(clip).name})
     for language in ("ja", "tr"):
         for number, clip in enumerate(clips[language][:2]):

@@ -96,7 +96,7 @@ def test_a_released_second_opinion_keeps_its_calibration(scored):
     for part in ("fuser", "out_of_set"):
         fields = tree["fields"][part]["fields"]
         fields |= {k: arrays[v["array"]] for k, v in fields.items() if "array" in str(v)[:9]}
-    cascade = storage._decode(format_2._cascade(tree, 0.9), arrays)
+    cascade = storage._decode(format_2._cascade(tree, 0.9), arrays, lambda tag: None)
     heard = np.concatenate([scores[:, :2], np.full_like(scores[:, 2:], np.nan)], axis=1)
     twice = np.concatenate([scores[:, :2]] * 2, axis=1)
     answers = cascade.by_session(heard, sessions.seconds), old.by_session(twice, sessions.seconds)
