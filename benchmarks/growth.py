@@ -17,7 +17,7 @@ from spoken_lid.recognition.segments import score_speech
 from spoken_lid.stages import FrontEnd
 from tools.ready_models import build, training_rows
 
-# The settings of growth were chosen on six other languages. Each five are left out together.
+# The settings of growth were chosen on ten other languages. Each five are left out together.
 LEFT_OUT = [["cnh", "cv", "dv", "eo", "fy"], ["hsb", "kab", "rm", "sah", "tt"]]
 CLIPS = (5, 15)
 _TEST_CLIPS = 30
